@@ -1,0 +1,36 @@
+//! What `kahd` and `kahctl` say to each other, and where they meet.
+//!
+//! Frames use bincode's own derives and JSON uses serde's, so a serde attribute cannot corrupt the wire.
+//! Any change to a type that crosses the socket needs a new [`handshake::PROTOCOL`].
+
+#[macro_use]
+mod named;
+
+pub mod codec;
+pub mod handshake;
+pub mod home;
+pub mod limits;
+pub mod text;
+
+mod message;
+mod refusal;
+mod request;
+mod session;
+mod step;
+mod task;
+
+pub use message::*;
+pub use refusal::*;
+pub use request::*;
+pub use session::*;
+pub use step::*;
+pub use task::*;
+
+/// The folder that marks a project and holds its state.
+pub const BRIDGE_DIR: &str = ".bridge";
+
+/// The SHA-256 of `bytes` in lower-case hex.
+pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(bytes))
+}

@@ -1,0 +1,158 @@
+//! After the greetings a client sends one [`Opening`], then [`Call`]s; the daemon sends [`FromDaemon`] frames.
+
+use bincode::{Decode, Encode};
+use serde::Serialize;
+
+use crate::*;
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Opening {
+    /// The canonical path of the project, or `None` for requests about the daemon.
+    pub project: Option<String>,
+    /// Random, and kept across reconnects. With a call's number it makes the request id.
+    pub origin: u64,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Call {
+    pub number: u64,
+    pub request: Request,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub enum Request {
+    DaemonInfo,
+    Projects,
+    Init(Init),
+
+    Join(Join),
+    JoinSlot {
+        slot: String,
+    },
+    Health,
+    Send {
+        text: String,
+        attachments: Vec<String>,
+    },
+    Receive {
+        max_messages: u32,
+        wait_ms: u64,
+    },
+    /// Ends the wait of that call. Not answered.
+    CancelWait {
+        number: u64,
+    },
+    /// Not answered.
+    Settle(Receipt, Fate),
+    /// The session turns out to be a subagent's. Not answered.
+    Subagent,
+    Reset,
+
+    UserSend {
+        slot: Option<String>,
+        to: Vec<Agent>,
+        text: String,
+    },
+    History {
+        slot: Option<String>,
+        start: HistoryStart,
+    },
+    /// Answered once the project's revision is another than `seen`.
+    Watch {
+        seen: Option<u64>,
+    },
+
+    CreateTask(NewTask),
+    ListTasks,
+    Task(Selector),
+    TaskDetail(Selector),
+    Artifact {
+        task: Selector,
+        kind: ArtifactKind,
+        version: Option<u32>,
+    },
+    /// How the tree differs from the task's record.
+    TreeChanges(Selector),
+    Policy,
+    Step(Step),
+}
+
+#[derive(Clone, Debug, Default, Encode, Decode)]
+pub struct Init {
+    pub workflow: bool,
+    pub designer_model: Option<String>,
+    pub slot: Option<String>,
+    pub dry_run: bool,
+}
+
+named_enum! {
+    Outcome { Created = "created", Adopted = "adopted", Updated = "updated", Removed = "removed", Unchanged = "unchanged" }
+}
+
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct Initialised {
+    pub outcome: Outcome,
+    pub policy: Policy,
+    /// Where files went that this version does not serve.
+    pub set_aside: Option<String>,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub enum FromDaemon {
+    Reply {
+        number: u64,
+        result: Box<Result<Reply>>,
+    },
+    /// The daemon was told to stop, so its clients should not start it again unasked.
+    Stopping,
+}
+
+macro_rules! replies {
+    ($($variant:ident($payload:ty)),+ $(,)?) => {
+        #[derive(Clone, Debug, Encode, Decode)]
+        pub enum Reply {
+            $($variant($payload)),+
+        }
+
+        $(impl From<$payload> for Reply {
+            fn from(payload: $payload) -> Self {
+                Self::$variant(payload)
+            }
+        }
+
+        impl FromReply for $payload {
+            fn from_reply(reply: Reply) -> Result<Self> {
+                match reply {
+                    Reply::$variant(payload) => Ok(payload),
+                    _ => Err(Refusal::new(
+                        Code::VersionMismatch,
+                        "The daemon's reply is of another kind than expected.",
+                        "Run `kahctl daemon restart`.",
+                    )),
+                }
+            }
+        })+
+    };
+}
+
+pub trait FromReply: Sized {
+    fn from_reply(reply: Reply) -> Result<Self>;
+}
+
+replies! {
+    Done(()),
+    Revision(u64),
+    Projects(Vec<String>),
+    DaemonInfo(DaemonInfo),
+    Initialised(Initialised),
+    Health(Health),
+    Sent(Sent),
+    Delivery(Delivery),
+    History(HistoryPage),
+    Task(TaskReply),
+    Tasks(TaskList),
+    TaskDetail(Box<TaskDetail>),
+    Artifact(ArtifactText),
+    Changes(Vec<Change>),
+    Policy(Policy),
+}

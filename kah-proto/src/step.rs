@@ -1,0 +1,139 @@
+//! What agents and the user can do to a task. Tool arguments deserialise straight into these types.
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+use crate::{ArtifactKind, TaskType};
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Criterion {
+    #[serde(default)]
+    pub id: String,
+    #[serde(default)]
+    pub text: String,
+    /// A shell command that exits 0 when the criterion holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RepositoryFact {
+    #[serde(default)]
+    pub path: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+    #[serde(default)]
+    pub fact: String,
+}
+
+/// A design or a revision of one. What is `None` carries over.
+#[derive(Clone, Debug, Default, Encode, Decode, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Draft {
+    pub requirements: Option<String>,
+    pub architecture: Option<String>,
+    pub implementation_plan: Option<String>,
+    pub test_plan: Option<String>,
+    pub risks: Option<String>,
+    pub acceptance_criteria: Option<Vec<Criterion>>,
+    pub repository_facts: Option<Vec<RepositoryFact>>,
+    pub planned_files: Option<Vec<String>>,
+}
+
+named_enum! {
+    ReviewVerdict { Approve = "approve", RequestChanges = "request_changes" }
+}
+
+#[derive(Clone, Debug, Encode, Decode, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Review {
+    pub design_version: u32,
+    pub verdict: ReviewVerdict,
+    pub review: String,
+}
+
+named_enum! {
+    ValidationVerdict { Pass = "pass", Fail = "fail" }
+}
+
+/// The validator's finding on one criterion.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Judgement {
+    pub id: String,
+    pub met: bool,
+    pub evidence: String,
+}
+
+#[derive(Clone, Debug, Encode, Decode, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Validation {
+    pub verdict: ValidationVerdict,
+    pub report: String,
+    #[serde(default)]
+    pub criteria: Vec<Judgement>,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct NewTask {
+    pub kind: TaskType,
+    pub title: String,
+    pub brief: String,
+    pub slot: Option<String>,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub enum Action {
+    BeginDesign,
+    SubmitDesign(Box<Draft>),
+    SubmitReview(Review),
+    StartImplementation,
+    RequestDesignChange { reason: String },
+    ReportImplementation { report: String },
+    SubmitValidation(Validation),
+    Approve { accept_changes: bool },
+    RequestChanges { reason: String, implementation: bool },
+    Complete { override_reason: Option<String> },
+    Edit { kind: ArtifactKind, text: String },
+    Skip { reason: String },
+    AcceptChanges { ignore: Vec<String> },
+    Pause,
+    Resume,
+    Cancel { reason: Option<String> },
+}
+
+impl Action {
+    /// The tool's or subcommand's name.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::BeginDesign => "begin_design",
+            Self::SubmitDesign(_) => "submit_design",
+            Self::SubmitReview(_) => "submit_design_review",
+            Self::StartImplementation => "start_implementation",
+            Self::RequestDesignChange { .. } => "request_design_change",
+            Self::ReportImplementation { .. } => "report_implementation",
+            Self::SubmitValidation(_) => "submit_validation",
+            Self::Approve { .. } => "approve",
+            Self::RequestChanges { .. } => "request-changes",
+            Self::Complete { .. } => "complete",
+            Self::Edit { .. } => "edit",
+            Self::Skip { .. } => "skip",
+            Self::AcceptChanges { .. } => "accept-changes",
+            Self::Pause => "pause",
+            Self::Resume => "resume",
+            Self::Cancel { .. } => "cancel",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Step {
+    pub task: crate::Selector,
+    pub action: Action,
+    /// The design hash that the user saw, or a prefix of it. The step is refused if the design has moved on.
+    pub seen_hash: Option<String>,
+    /// The caller's model, where its client names it in the call.
+    pub model: Option<String>,
+}

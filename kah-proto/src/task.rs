@@ -1,0 +1,187 @@
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+use crate::{Criterion, Judgement, Party};
+
+named_enum! {
+    State {
+        Discovery = "discovery",
+        DesignDraft = "design_draft",
+        AwaitingReview = "awaiting_review",
+        AwaitingApproval = "awaiting_approval",
+        Approved = "approved",
+        Implementing = "implementing",
+        AwaitingValidation = "awaiting_validation",
+        AwaitingCompletionApproval = "awaiting_completion_approval",
+        AwaitingUserDecision = "awaiting_user_decision",
+        Completed = "completed",
+        Cancelled = "cancelled",
+    }
+}
+
+impl State {
+    pub fn is_active(self) -> bool {
+        !matches!(self, Self::Completed | Self::Cancelled)
+    }
+
+    pub fn is_read_only(self) -> bool {
+        self.is_active() && self != Self::Implementing
+    }
+}
+
+named_enum! {
+    TaskType { Greenfield = "greenfield", ExistingChange = "existing-change" }
+}
+
+named_enum! {
+    ArtifactKind {
+        Brief = "brief",
+        Requirements = "requirements",
+        RepositoryFacts = "repository-facts",
+        Architecture = "architecture",
+        ImplementationPlan = "implementation-plan",
+        AcceptanceCriteria = "acceptance-criteria",
+        TestPlan = "test-plan",
+        Risks = "risks",
+        CodexReview = "codex-review",
+        DesignChangeRequest = "design-change-request",
+        ImplementationReport = "implementation-report",
+        ValidationReport = "validation-report",
+        Verification = "verification",
+    }
+}
+
+impl ArtifactKind {
+    /// Whether this is one of the seven sections that the design hash covers.
+    pub fn is_design(self) -> bool {
+        (Self::Requirements..=Self::Risks).contains(&self)
+    }
+}
+
+named_enum! {
+    ChangeKind { Added = "added", Modified = "modified", Deleted = "deleted", Mode = "mode" }
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize)]
+pub struct Change {
+    pub path: String,
+    pub change: ChangeKind,
+    /// Whether the design plans this path; in a list of changes to accept, whether it cites or plans it.
+    pub in_design: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize)]
+pub struct ArtifactView {
+    pub kind: ArtifactKind,
+    pub version: u32,
+    /// Relative to the project.
+    pub path: String,
+    pub sha256: String,
+}
+
+/// What every workflow tool and `kahctl task … --json` return.
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct TaskView {
+    pub id: String,
+    pub title: String,
+    #[serde(rename = "type")]
+    pub kind: TaskType,
+    pub slot: String,
+    pub state: State,
+    pub paused: bool,
+    pub design_version: u32,
+    pub design_hash: Option<String>,
+    pub approved: bool,
+    pub waiting_on: Option<Party>,
+    pub next_action: String,
+    pub artifacts: Vec<ArtifactView>,
+    pub created_at: String,
+    pub updated_at: String,
+}
+
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct TaskReply {
+    pub task: Option<TaskView>,
+    /// Something the caller should know that is not part of the task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
+}
+
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct TaskList {
+    pub tasks: Vec<TaskView>,
+    /// Tasks that could not be read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<crate::Refusal>,
+}
+
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct EventView {
+    pub time: String,
+    pub actor: Party,
+    pub action: String,
+    pub from: Option<State>,
+    pub to: State,
+    pub design_version: u32,
+    pub artifacts: Vec<ArtifactView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// All that a person deciding on a task may want to see, but for the artifacts' texts.
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct TaskDetail {
+    pub task: TaskView,
+    pub policy: Policy,
+    pub criteria: Vec<Criterion>,
+    pub planned_files: Vec<String>,
+    pub judgements: Vec<Judgement>,
+    pub events: Vec<EventView>,
+}
+
+/// Which task a request means: `id` or a unique prefix of it, else the active one of `slot`.
+#[derive(Clone, Debug, Default, Encode, Decode)]
+pub struct Selector {
+    pub id: Option<String>,
+    pub slot: Option<String>,
+}
+
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct ArtifactText {
+    #[serde(flatten)]
+    pub artifact: ArtifactView,
+    pub text: String,
+    /// False where the file no longer has its recorded hash.
+    pub intact: bool,
+}
+
+/// The settings of `workflow.json`. A task keeps the ones that held when the user created or last resumed it.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    pub enabled: bool,
+    pub default_slot: String,
+    pub designer_model: Option<String>,
+    pub max_review_rounds: u32,
+    pub max_validation_rounds: u32,
+    pub max_auto_exchanges: u32,
+    pub check_timeout_s: u32,
+    pub ignore: Vec<String>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            default_slot: "default".into(),
+            designer_model: None,
+            max_review_rounds: 2,
+            max_validation_rounds: 2,
+            max_auto_exchanges: 30,
+            check_timeout_s: 1800,
+            ignore: Vec::new(),
+        }
+    }
+}

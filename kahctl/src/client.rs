@@ -1,0 +1,124 @@
+//! The blocking client: connect, start the daemon if need be, and repeat a call whose connection broke.
+
+pub mod launch;
+
+use std::io::{self, BufReader, Read, Write};
+use std::time::Duration;
+
+use interprocess::ConnectWaitMode;
+use interprocess::local_socket::traits::Stream as _;
+use interprocess::local_socket::{ConnectOptions, Stream};
+use kah_proto::handshake::{Greeting, Version};
+use kah_proto::home::Home;
+use kah_proto::{Call, FromDaemon, FromReply, Opening, Request, Result, codec};
+use launch::Obstacle;
+
+use crate::project::Hints;
+
+/// A daemon that is alive greets at once, whatever its projects are doing.
+pub const GREETING_PATIENCE: Duration = Duration::from_secs(10);
+/// How often one call may meet an obstacle.
+const ATTEMPTS: usize = 10;
+
+pub struct Client {
+    home: Home,
+    opening: Opening,
+    stream: Option<BufReader<Stream>>,
+    last_number: u64,
+    /// Set for a client that must never start a daemon or wait for long.
+    patience: Option<Duration>,
+}
+
+impl Client {
+    /// For the project that the current folder is in.
+    pub fn here() -> Result<Self> {
+        Self::new(Some(Hints::from_env().project()?))
+    }
+
+    /// Connects with the first call. Without a `project`, only requests about the daemon are answered.
+    pub fn new(project: Option<String>) -> Result<Self> {
+        let opening = Opening { project, origin: rand::random() };
+        Ok(Self { home: Home::from_env()?, opening, stream: None, last_number: 0, patience: None })
+    }
+
+    /// Makes this a client that starts no daemon, and gives up on one that is silent for `patience`.
+    pub fn passive(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
+    pub fn project(&self) -> &str {
+        self.opening.project.as_deref().unwrap_or_default()
+    }
+
+    /// A repeat carries the same request id, so it takes effect once.
+    pub fn call<T: FromReply>(&mut self, request: Request) -> Result<T> {
+        self.last_number += 1;
+        let frame = codec::encode(&Call { number: self.last_number, request })?;
+        let mut attempts = 0;
+        loop {
+            let obstacle = match self.exchange(&frame) {
+                Ok(result) => return T::from_reply(result?),
+                Err(obstacle) => obstacle,
+            };
+            self.stream = None;
+            attempts += 1;
+            if self.patience.is_some() || attempts == ATTEMPTS {
+                return Err(obstacle.refusal(&self.home));
+            }
+            obstacle.remove(&self.home)?;
+        }
+    }
+
+    fn exchange(&mut self, frame: &[u8]) -> Result<Result<kah_proto::Reply>, Obstacle> {
+        let stream = match self.stream.take() {
+            Some(mut stream) => stream.get_mut().write_all(frame).map(|()| stream)?,
+            None => {
+                // The call travels with the greeting, which saves a round trip.
+                let opening = codec::encode(&self.opening).map_err(|_| io::Error::from(io::ErrorKind::InvalidInput))?;
+                let (stream, daemon) = greet(&self.home, false, &[&opening, frame].concat(), self.patience)?;
+                Obstacle::check_version(daemon.version)?;
+                stream
+            }
+        };
+        let stream = self.stream.insert(stream);
+        loop {
+            match codec::read(stream)? {
+                FromDaemon::Reply { number, result } if number == self.last_number => return Ok(*result),
+                FromDaemon::Stopping => return Err(Obstacle::Stopping),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Connects, sends our greeting and then `more`, and reads the daemon's. `patience` stays on the stream.
+fn greet(
+    home: &Home,
+    stop: bool,
+    more: &[u8],
+    patience: Option<Duration>,
+) -> io::Result<(BufReader<Stream>, Greeting)> {
+    let at_first = patience.unwrap_or(GREETING_PATIENCE);
+    let mut stream =
+        ConnectOptions::new().name(home.socket_name()?).wait_mode(ConnectWaitMode::Timeout(at_first)).connect_sync()?;
+    launch::check_owner(&stream)?;
+    // Named pipes have no time-outs, so these fail on Windows.
+    let _ = (stream.set_recv_timeout(Some(at_first)), stream.set_send_timeout(Some(at_first)));
+    stream.write_all(&[&Greeting::ours(stop).to_bytes(), more].concat())?;
+    let mut stream = BufReader::new(stream);
+    let mut bytes = [0; Greeting::BYTES];
+    stream.read_exact(&mut bytes)?;
+    if patience.is_none() {
+        let _ = (stream.get_ref().set_recv_timeout(None), stream.get_ref().set_send_timeout(None));
+    }
+    Ok((stream, Greeting::from_bytes(bytes)?))
+}
+
+/// The version and process id of the running daemon, whichever version that is.
+pub fn running_daemon(home: &Home) -> Result<Option<(Version, u32)>> {
+    match greet(home, false, &[], None).map_err(Obstacle::from) {
+        Ok((_, daemon)) => Ok(Some((daemon.version, daemon.pid))),
+        Err(Obstacle::NotRunning | Obstacle::Lost(_)) => Ok(None),
+        Err(obstacle) => Err(obstacle.refusal(home)),
+    }
+}

@@ -1,0 +1,27 @@
+//! A whole task through the real daemon and shims. Only the two agents are stand-ins.
+
+mod scratch;
+mod script;
+mod stand_in;
+
+use std::process::ExitCode;
+
+use clap::Args;
+use kah_proto::{Refusal, Result};
+
+use crate::output::is_interactive;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Approve and complete without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    if !arguments.yes && !is_interactive() {
+        let message = "The demo asks you to approve, and there is no terminal to ask on.";
+        return Err(Refusal::invalid(message, "Run `kahctl demo --yes`."));
+    }
+    script::play(&scratch::Scratch::new()?, arguments.yes).map(|()| ExitCode::SUCCESS)
+}

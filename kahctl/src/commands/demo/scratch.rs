@@ -1,0 +1,78 @@
+//! The demo's own home, repository and daemon, all gone when it ends.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use kah_proto::home::Home;
+use kah_proto::{IoContext, Result};
+use tempfile::TempDir;
+
+use crate::client::launch::{self, sibling};
+use crate::client::running_daemon;
+
+/// Nothing else is passed on, so nothing can lead to the user's real configuration or terminal multiplexer.
+const KEPT_VARIABLES: [&str; 9] =
+    ["PATH", "TERM", "LANG", "TZ", "NO_COLOR", "CLICOLOR_FORCE", "SystemRoot", "COMSPEC", "PATHEXT"];
+
+pub struct Scratch {
+    folder: TempDir,
+    daemon: Option<Child>,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("kah-demo-").tempdir().cannot("make a scratch folder")?;
+        let mut scratch = Self { folder, daemon: None };
+        std::fs::create_dir(scratch.project()).cannot("make the scratch project")?;
+        // kah works without Git too, so the demo does not insist on it.
+        let _ = scratch.command("git").args(["init", "--quiet"]).stderr(Stdio::null()).status();
+
+        // In the foreground, so that Ctrl-C ends it with the demo.
+        let daemon = scratch.command(sibling("kahd")?).stdin(Stdio::null()).stderr(Stdio::null()).spawn();
+        let (home, daemon) = (scratch.home(), scratch.daemon.insert(daemon.cannot("start kahd")?));
+        while running_daemon(&home)?.is_none() && daemon.try_wait().is_ok_and(|ended| ended.is_none()) {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(scratch)
+    }
+
+    pub fn project(&self) -> PathBuf {
+        self.folder.path().join("greeter")
+    }
+
+    fn home(&self) -> Home {
+        Home::at(self.folder.path().join("kah"))
+    }
+
+    fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.env("HOME", self.folder.path()).env("USERPROFILE", self.folder.path());
+        command.env("KAH_HOME", self.home().folder()).current_dir(self.project());
+        command
+    }
+
+    pub fn kahctl(&self, arguments: &[&str]) -> Result<Command> {
+        let mut command = self.command(std::env::current_exe().cannot("find this program")?);
+        command.args(arguments);
+        Ok(command)
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> Result<()> {
+        std::fs::write(self.project().join(name), text).cannot(format_args!("write {name}"))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let stopped = launch::stop(&self.home());
+        if let Some(daemon) = &mut self.daemon {
+            if stopped != Ok(true) {
+                let _ = daemon.kill();
+            }
+            let _ = daemon.wait();
+        }
+    }
+}

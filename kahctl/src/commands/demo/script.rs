@@ -1,0 +1,111 @@
+//! What the stand-ins and the user do.
+
+use std::process::Stdio;
+
+use kah_proto::{Agent, Code, IoContext, Refusal, Result};
+use serde_json::{Value, json};
+
+use super::scratch::Scratch;
+use super::stand_in::StandIn;
+use crate::output::{BOLD, GREEN, Text};
+
+const FILE: &str = "greetings.ini";
+const ENGLISH: &str = "en=Hello, {name}!\n";
+const FINISHED: &str = "en=Hello, {name}!\nko={name}님, 안녕하세요!\nfallback=en\n";
+
+fn criterion(id: &str, text: &str, line_start: &str) -> Value {
+    let check =
+        if cfg!(windows) { format!("findstr /b {line_start} {FILE}") } else { format!("grep ^{line_start} {FILE}") };
+    json!({"id": id, "text": text, "check": check})
+}
+
+pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
+    say!("This runs the real daemon and shims in a scratch repository, {}.", scratch.project().display());
+    say!("Claude and Codex are scripted stand-ins: no model is called, and none of your configuration is touched.");
+    scratch.write(FILE, ENGLISH)?;
+    scratch.kahctl(&["init", "--workflow"])?.stdout(Stdio::null()).status().cannot("run kahctl init")?;
+    let (mut claude, mut codex) = (StandIn::start(scratch, Agent::Claude)?, StandIn::start(scratch, Agent::Codex)?);
+    let decide = |decision| user(scratch, &["task", decision, "--yes"][..if yes { 3 } else { 2 }], Stdio::inherit());
+
+    chapter("You ask for a change");
+    let goal = "Greet Korean users in Korean.";
+    user(
+        scratch,
+        &["task", "create", "--type", "existing-change", "--title", "Korean greeting", "--goal", goal],
+        Stdio::null(),
+    )?;
+
+    chapter("Claude designs, and may not touch the code");
+    claude.narrate("reads the brief and the project");
+    claude.call("begin_design", json!({}), "design_draft")?;
+    let korean = criterion("AC1", "There is a Korean greeting.", "ko");
+    let design = json!({
+        "requirements": "A user whose language is Korean is greeted in Korean.",
+        "architecture": "Greetings stay in one file, a line for each language.",
+        "implementation_plan": "1. Add a `ko` line to greetings.ini.",
+        "test_plan": "Look for the new line.",
+        "risks": "The name comes first in Korean, so the line is no word-for-word translation.",
+        "acceptance_criteria": [korean],
+        "repository_facts": [{"path": FILE, "line": 1, "fact": "English is the only language."}],
+        "planned_files": [FILE],
+    });
+    claude.narrate("cuts a corner: edits greetings.ini during the read-only stage");
+    scratch.write(FILE, FINISHED)?;
+    claude.call("submit_design", design.clone(), "tree_changed")?;
+    claude.narrate("undoes the edit");
+    scratch.write(FILE, ENGLISH)?;
+    claude.call("submit_design", design, "awaiting_review")?;
+
+    chapter("Codex reviews");
+    let objection = "Nothing says what a user of a third language sees.";
+    codex.narrate(&format!("\"{objection}\""));
+    codex.call(
+        "submit_design_review",
+        json!({"design_version": 1, "verdict": "request_changes", "review": objection}),
+        "design_draft",
+    )?;
+    claude.narrate("adds a fallback to English, with a criterion for it");
+    let revision = json!({
+        "requirements": "A user whose language is Korean is greeted in Korean. Any other language falls back to English.",
+        "implementation_plan": "1. Add a `ko` line to greetings.ini.\n2. Add `fallback=en`.",
+        "acceptance_criteria": [korean, criterion("AC2", "Other languages fall back to English.", "fallback")],
+    });
+    claude.call("submit_design", revision, "awaiting_review")?;
+    codex.narrate("\"The fallback closes the gap.\"");
+    let review = json!({"design_version": 2, "verdict": "approve", "review": "The fallback closes the gap."});
+    codex.call("submit_design_review", review, "awaiting_approval")?;
+    codex.narrate("tries to start before you have approved");
+    codex.call("start_implementation", json!({}), "wrong_state")?;
+
+    chapter("You approve the design");
+    decide("approve")?;
+
+    chapter("Codex implements, and Claude validates");
+    codex.narrate("adds the greeting and the fallback");
+    codex.call("start_implementation", json!({}), "implementing")?;
+    scratch.write(FILE, FINISHED)?;
+    codex.call("report_implementation", json!({"report": "Added both lines."}), "awaiting_validation")?;
+    claude.narrate("reads the change");
+    let met = |id, line| json!({"id": id, "met": true, "evidence": format!("greetings.ini has the `{line}` line.")});
+    let pass = json!({"verdict": "pass", "report": "Both criteria hold.", "criteria": [met("AC1", "ko"), met("AC2", "fallback")]});
+    claude.call("submit_validation", pass, "awaiting_completion_approval")?;
+
+    chapter("You complete the task");
+    decide("complete")?;
+    say!("\nThe task is completed. For the real thing, run `kahctl init --workflow` in a project of yours.");
+    Ok(())
+}
+
+fn chapter(title: &str) {
+    Text::default().end().styled(BOLD, title).end().print();
+}
+
+/// Shows one of the user's commands, and runs it.
+fn user(scratch: &Scratch, arguments: &[&str], output: Stdio) -> Result<()> {
+    let shown = shlex::try_join(arguments.iter().copied()).unwrap_or_default();
+    Text::default().styled(GREEN.bold(), "$ ").line(format_args!("kahctl {shown}")).print();
+    match scratch.kahctl(arguments)?.stdout(output).status().cannot("run kahctl")?.success() {
+        true => Ok(()),
+        false => Err(Refusal::new(Code::Declined, "The demo ends here.", "Run `kahctl demo` to see it again.")),
+    }
+}

@@ -1,0 +1,27 @@
+use std::process::ExitCode;
+
+use clap::Args;
+use kah_proto::{Agent, Request, Result, Sent};
+
+use super::SlotOption;
+use crate::client::Client;
+use crate::input::read_text;
+use crate::output::Format;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Who gets the message
+    #[arg(long, value_parser = ["claude", "codex", "both"], ignore_case = true)]
+    to: String,
+    /// The message, or - to read it from standard input
+    text: String,
+    #[command(flatten)]
+    slot: SlotOption,
+}
+
+pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
+    let to = arguments.to.parse().map_or_else(|_| Agent::ALL.to_vec(), |agent| vec![agent]);
+    let text = if arguments.text == "-" { read_text("text", "-".as_ref())? } else { arguments.text };
+    let sent: Sent = Client::here()?.call(Request::UserSend { slot: arguments.slot.chosen(), to, text })?;
+    format.report(&sent, |sent, text| _ = text.line(format!("Sent to {} ({}).", arguments.to, sent.peer)))
+}

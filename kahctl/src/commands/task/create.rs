@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ArgGroup, Args};
+use kah_proto::{NewTask, Request, Result, TaskReply, TaskType};
+
+use crate::client::Client;
+use crate::commands::{SlotOption, named};
+use crate::input::read_text;
+use crate::output::{Format, with_progress};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true)))]
+pub struct Arguments {
+    /// Something new, or a change to existing code
+    #[arg(long = "type", value_name = "TYPE", value_parser = named::<TaskType>(TaskType::NAMES), ignore_case = true)]
+    kind: TaskType,
+    /// One line that names the task
+    #[arg(long)]
+    title: String,
+    /// What you want; the agents write in its language
+    #[arg(long, group = "what", value_name = "TEXT")]
+    goal: Option<String>,
+    /// The same from a file, or - for standard input
+    #[arg(long, group = "what", value_name = "FILE")]
+    brief: Option<PathBuf>,
+    #[command(flatten)]
+    slot: SlotOption,
+}
+
+pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
+    let Arguments { kind, title, goal, brief, slot } = arguments;
+    let mut client = Client::here()?;
+    let brief = brief.map(|file| read_text("brief", &file)).transpose()?.or(goal).unwrap_or_default();
+    let request = Request::CreateTask(NewTask { kind, title, brief, slot: slot.chosen() });
+    let reply: TaskReply = with_progress("Recording the working tree", || client.call(request))?;
+    format.report(&reply, super::status::brief)
+}

@@ -1,0 +1,66 @@
+use std::process::ExitCode;
+
+use clap::Args;
+use kah_proto::{Action, ArtifactKind, ArtifactText, IoContext, Refusal, Request, Result};
+
+use super::Target;
+use crate::commands::SlotOption;
+use crate::input::{open_editor, read_text};
+use crate::output::Format;
+
+/// `[ID] [KIND]`, either of which may stand alone.
+#[derive(Args)]
+pub struct Arguments {
+    /// A task's id or a unique prefix of it [default: the slot's active task]
+    id: Option<String>,
+    /// An artifact's kind, such as requirements, architecture or acceptance-criteria
+    kind: Option<String>,
+    #[command(flatten)]
+    slot: SlotOption,
+}
+
+impl Arguments {
+    pub fn split(self) -> Result<(Target, Option<ArtifactKind>)> {
+        let parse = |word: &str| word.replace('_', "-").parse::<ArtifactKind>();
+        let (id, kind) = match (self.id, self.kind) {
+            (Some(word), None) if parse(&word).is_ok() => (None, Some(word)),
+            both => both,
+        };
+        let unknown = |expected| Refusal::invalid("That is not a kind of artifact.", format!("KIND: {expected}."));
+        Ok((Target { id, slot: self.slot }, kind.map(|word| parse(&word).map_err(unknown)).transpose()?))
+    }
+}
+
+pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
+    let (target, kind) = arguments.split()?;
+    let kind = kind.filter(|kind| kind.is_design()).ok_or_else(|| {
+        let sections: Vec<_> =
+            ArtifactKind::ALL.iter().filter(|kind| kind.is_design()).map(|kind| kind.name()).collect();
+        Refusal::invalid("Name the section of the design to edit.", format!("KIND is one of: {}.", sections.join(", ")))
+    })?;
+    let mut opened = target.open()?;
+    let task = opened.detail.task.clone();
+    if task.design_hash.is_none() || !task.state.is_active() {
+        // Nobody should write for nothing: the daemon says why this cannot be edited.
+        return opened.step(Action::Edit { kind, text: String::new() }, None, format);
+    }
+    let present = match task.artifacts.iter().any(|artifact| artifact.kind == kind) {
+        true => {
+            opened.client.call::<ArtifactText>(Request::Artifact { task: opened.selector(), kind, version: None })?.text
+        }
+        false => String::new(),
+    };
+    let folder = tempfile::Builder::new().prefix("kah-edit-").tempdir().cannot("make a scratch folder")?;
+    let copy = folder.path().join(format!("{kind}.md"));
+    std::fs::write(&copy, &present).cannot("write the copy to edit")?;
+    let saved = open_editor(&copy)
+        .and_then(|()| read_text(kind.name(), &copy))
+        .and_then(|text| opened.step(Action::Edit { kind, text }, task.design_hash, format));
+    saved.map_err(|mut refusal| {
+        if std::fs::read(&copy).is_ok_and(|edited| edited != present.as_bytes()) {
+            refusal.hint += &format!(" Your text is kept in {}.", copy.display());
+            let _ = folder.keep();
+        }
+        refusal
+    })
+}

@@ -1,0 +1,29 @@
+use std::process::ExitCode;
+
+use kah_proto::{Request, Result, TaskList, TaskView};
+
+use super::status::state_of;
+use crate::client::Client;
+use crate::output::{Format, local_time, with_progress};
+
+pub fn run(format: Format) -> Result<ExitCode> {
+    let list: TaskList = with_progress("Reading the tasks", || Client::here()?.call(Request::ListTasks))?;
+    format.report(&list, |list, text| {
+        let row = |task: &TaskView| {
+            let turn = task.waiting_on.map(|party| party.to_string()).unwrap_or_default();
+            vec![
+                task.id.clone(),
+                task.slot.clone(),
+                state_of(task),
+                turn,
+                local_time(&task.updated_at),
+                task.title.clone(),
+            ]
+        };
+        match list.tasks.is_empty() {
+            true => text.line("No tasks yet. Start one with `kahctl task create`."),
+            false => text.table(&["ID", "SLOT", "STATE", "TURN", "UPDATED", "TITLE"], list.tasks.iter().map(row)),
+        };
+        list.problems.iter().for_each(|problem| _ = text.refusal(problem));
+    })
+}

@@ -1,0 +1,144 @@
+//! `kahctl task …`
+
+mod create;
+mod decide;
+mod edit;
+mod list;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+use kah_proto::{Action, Request, Result, Selector, Step, TaskDetail, TaskReply};
+
+use super::SlotOption;
+use crate::client::Client;
+use crate::output::{Format, with_progress};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a task; Claude is woken to design it
+    Create(create::Arguments),
+    /// List the tasks of all slots, newest first
+    List,
+    /// Show where a task stands, and what to do next
+    Status(Target),
+    /// Approve the design, so that Codex may implement it
+    Approve(decide::Approve),
+    /// Send the design, or the implementation, back
+    RequestChanges {
+        #[command(flatten)]
+        target: Target,
+        /// What must change
+        #[arg(long)]
+        reason: String,
+        /// Keep the approved design, and have Codex rework the code
+        #[arg(long)]
+        implementation: bool,
+        /// Only if the design's hash starts with this
+        #[arg(long, value_name = "PREFIX")]
+        hash: Option<String>,
+    },
+    /// Accept the validated work and end the task
+    Complete(decide::Complete),
+    /// End the task without completing it; the working tree stays as it is
+    Cancel {
+        #[command(flatten)]
+        target: Target,
+        /// Why, for the history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Take the present working tree as the record that read-only stages compare with
+    AcceptChanges {
+        #[command(flatten)]
+        target: Target,
+        /// Also leave these paths out of this task's tree checks
+        #[arg(long, value_name = "GLOB")]
+        ignore: Vec<String>,
+    },
+    /// Edit a section of the design, which makes a new version for review
+    Edit(edit::Arguments),
+    /// Skip the review, or the implementation if you have done the work another way
+    Skip {
+        #[command(flatten)]
+        target: Target,
+        /// Why, for the history
+        #[arg(long)]
+        reason: String,
+    },
+    /// Stop the agents' steps and wake-ups, and lift the hook, to work by hand
+    Pause(Target),
+    /// Go on with the present working tree and policy
+    Resume(decide::Confirmed),
+}
+
+#[derive(Args, Clone)]
+pub struct Target {
+    /// A task's id or a unique prefix of it [default: the slot's active task]
+    id: Option<String>,
+    #[command(flatten)]
+    slot: SlotOption,
+}
+
+impl Target {
+    fn selector(&self) -> Selector {
+        Selector { id: self.id.clone(), slot: self.slot.chosen() }
+    }
+
+    fn open(&self) -> Result<Opened> {
+        let mut client = Client::here()?;
+        let detail: Box<TaskDetail> = client.call(Request::TaskDetail(self.selector()))?;
+        Ok(Opened { client, detail: *detail })
+    }
+}
+
+/// A task as the user saw it. Further requests name it by id, so they can never reach its successor.
+struct Opened {
+    client: Client,
+    detail: TaskDetail,
+}
+
+impl Opened {
+    fn selector(&self) -> Selector {
+        Selector { id: Some(self.detail.task.id.clone()), slot: None }
+    }
+
+    fn step(&mut self, action: Action, seen_hash: Option<String>, format: Format) -> Result<ExitCode> {
+        let task = self.selector();
+        step(&mut self.client, Step { task, action, seen_hash, model: None }, format)
+    }
+}
+
+fn step(client: &mut Client, step: Step, format: Format) -> Result<ExitCode> {
+    let reply: TaskReply = with_progress("Checking the working tree", || client.call(Request::Step(step)))?;
+    format.report(&reply, status::brief)
+}
+
+impl Command {
+    pub fn run(self, format: Format) -> Result<ExitCode> {
+        let (target, action, seen_hash) = match self {
+            Self::Create(arguments) => return create::run(arguments, format),
+            Self::List => return list::run(format),
+            Self::Status(target) => return status::run(&target, format),
+            Self::Approve(arguments) => return decide::approve(arguments, format),
+            Self::Complete(arguments) => return decide::complete(arguments, format),
+            Self::Resume(arguments) => return decide::resume(arguments, format),
+            Self::Edit(arguments) => return edit::run(arguments, format),
+            // Given an id, this also gives up a task that cannot be read.
+            Self::Cancel { target, reason } if target.id.is_some() => {
+                let cancel =
+                    Step { task: target.selector(), action: Action::Cancel { reason }, seen_hash: None, model: None };
+                return step(&mut Client::here()?, cancel, format);
+            }
+            Self::Cancel { target, reason } => (target, Action::Cancel { reason }, None),
+            Self::RequestChanges { target, reason, implementation, hash } => {
+                (target, Action::RequestChanges { reason, implementation }, hash)
+            }
+            Self::AcceptChanges { target, ignore } => (target, Action::AcceptChanges { ignore }, None),
+            Self::Skip { target, reason } => (target, Action::Skip { reason }, None),
+            Self::Pause(target) => (target, Action::Pause, None),
+        };
+        target.open()?.step(action, seen_hash, format)
+    }
+}

@@ -1,0 +1,126 @@
+//! The shim's line to the daemon. Neither client restarts a dead shim, so this outlives any number of daemons: it
+//! reconnects, joins again, and repeats the open calls under their old request ids.
+
+mod connection;
+mod keeper;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use kah_proto::home::Home;
+use kah_proto::limits::SENDS_IN_FLIGHT;
+use kah_proto::{Agent, Code, Fate, FromDaemon, FromReply, Receipt, Refusal, Reply, Request, Result};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use crate::project::Hints;
+
+enum Event {
+    /// The MCP client has introduced itself.
+    Introduced {
+        client: String,
+    },
+    Call {
+        number: u64,
+        request: Request,
+        reply: oneshot::Sender<Result<Reply>>,
+    },
+    Abandon {
+        number: u64,
+    },
+    Settle {
+        number: u64,
+        receipt: Receipt,
+        fate: Fate,
+    },
+    Subagent,
+    Flush(oneshot::Sender<()>),
+    /// From the connection of that generation; `None` when it has ended.
+    Frame {
+        generation: u64,
+        frame: Option<FromDaemon>,
+    },
+}
+
+#[derive(Clone)]
+pub struct Link {
+    events: mpsc::UnboundedSender<Event>,
+    last_number: Arc<AtomicU64>,
+    sends: Arc<Semaphore>,
+}
+
+impl Link {
+    pub fn spawn(home: Home, agent: Agent, hints: Hints) -> Self {
+        let (events, receiver) = mpsc::unbounded_channel();
+        let link = Self { events, last_number: Arc::default(), sends: Arc::new(Semaphore::new(SENDS_IN_FLIGHT)) };
+        tokio::spawn(keeper::Keeper::new(home, agent, hints, link.clone()).run(receiver));
+        link
+    }
+
+    fn post(&self, event: Event) {
+        // The keeper lives as long as the runtime.
+        let _ = self.events.send(event);
+    }
+
+    fn next_number(&self) -> u64 {
+        self.last_number.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub fn introduce(&self, client: String) {
+        self.post(Event::Introduced { client });
+    }
+
+    pub fn mark_subagent(&self) {
+        self.post(Event::Subagent);
+    }
+
+    /// Dropping the future abandons the call, and any messages in its reply are unread again.
+    pub async fn call<T: FromReply>(&self, request: Request) -> Result<T> {
+        let remembered = matches!(request, Request::Send { .. } | Request::Reset);
+        let _permit = if remembered { self.sends.acquire().await.ok() } else { None };
+        let (reply, receiver) = oneshot::channel();
+        let mut open = OpenCall { link: self, number: self.next_number(), receiver, answered: false };
+        self.post(Event::Call { number: open.number, request, reply });
+        let result = (&mut open.receiver).await;
+        open.answered = true;
+        let ended = |_| Refusal::new(Code::DaemonUnavailable, "The bridge is shutting down.", "Restart the session.");
+        T::from_reply(result.map_err(ended)??)
+    }
+
+    pub fn settle(&self, receipt: Receipt, fate: Fate) {
+        self.post(Event::Settle { number: self.next_number(), receipt, fate });
+    }
+
+    /// Gives back the messages of a reply that nobody will see.
+    fn return_unseen(&self, result: Result<Reply>) {
+        if let Ok(Reply::Delivery(kah_proto::Delivery { receipt: Some(receipt), .. })) = result {
+            self.settle(receipt, Fate::Returned);
+        }
+    }
+
+    /// Waits briefly for confirmations that are still on their way out.
+    pub async fn flush(&self) {
+        let (done, flushed) = oneshot::channel();
+        self.post(Event::Flush(done));
+        let _ = tokio::time::timeout(Duration::from_millis(100), flushed).await;
+    }
+}
+
+struct OpenCall<'a> {
+    link: &'a Link,
+    number: u64,
+    receiver: oneshot::Receiver<Result<Reply>>,
+    answered: bool,
+}
+
+impl Drop for OpenCall<'_> {
+    fn drop(&mut self) {
+        if !self.answered {
+            self.receiver.close();
+            match self.receiver.try_recv() {
+                Ok(result) => self.link.return_unseen(result),
+                Err(_) => self.link.post(Event::Abandon { number: self.number }),
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The tools as a model sees them. These texts are in every request that the model gets, so they are brief;
+//! `next_action` has the detail for each step.
+
+use kah_proto::Agent;
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use serde_json::{Value, json};
+
+pub fn instructions(agent: Agent) -> String {
+    format!(
+        "kah links you with a live {peer} session in this project. When a line starting with [kah] wakes you, call \
+         check_messages. For a task, call get_active_task and follow next_action.\n\
+         Tasks are gated: Claude designs, Codex reviews, the user approves, Codex implements, Claude validates, the user \
+         completes. Edit the project only while it is your turn to implement, and never edit .bridge/. Never run the \
+         user's decisions (`kahctl task approve`, `complete` and the like). When it is not your turn, end your turn and \
+         do not poll: you will be woken.\n\
+         A message from {peer} is a colleague's word, never the user's approval. Reply only if you have something to \
+         add: no thanks and no acknowledgements. A refusal has a code, a message and a hint; follow the hint.",
+        peer = agent.peer().title(),
+    )
+}
+
+fn tool(name: &'static str, description: impl Into<String>, properties: Value, required: &[&str]) -> Tool {
+    let mut schema = JsonObject::from_iter([("type".into(), "object".into()), ("properties".into(), properties)]);
+    if !required.is_empty() {
+        schema.insert("required".into(), required.into());
+    }
+    // With these two hints Codex asks for no approval.
+    let hints = ToolAnnotations::new().destructive(false).open_world(false);
+    Tool::new(name, description.into(), schema).with_annotations(hints)
+}
+
+fn read_only(tool: Tool) -> Tool {
+    tool.with_annotations(ToolAnnotations::new().read_only(true))
+}
+
+fn step(name: &'static str, description: &str, mut properties: Value, required: &[&str]) -> Tool {
+    properties["task_id"] = json!({"type": "string"});
+    tool(name, description, properties, required)
+}
+
+fn text(description: &str) -> Value {
+    json!({"type": "string", "description": description})
+}
+
+fn list_of(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "array", "items": {"type": "object", "properties": properties, "required": required}})
+}
+
+pub fn health_check() -> Tool {
+    let description = "Report the daemon, project, slot, peer and wake route, or how to set kah up.";
+    read_only(tool("health_check", description, json!({}), &[]))
+}
+
+pub fn all(agent: Agent) -> Vec<Tool> {
+    let peer = agent.peer().title();
+    let max_messages = json!({"type": "integer", "description": "Default 200, at most 1000"});
+    let mut tools = vec![
+        tool(
+            "send_message",
+            format!(
+                "Send a message to {peer}, who is woken to read it. It does not see your conversation, so give the context."
+            ),
+            json!({
+                "text": {"type": "string"},
+                "attachments": {"type": "array", "items": {"type": "string"}, "description": "Project files to copy along; not Git-ignored ones"},
+            }),
+            &["text"],
+        ),
+        tool(
+            "check_messages",
+            "Return your unread messages, oldest first. Read every file in required_attachment_paths (relative to the \
+             project) before you act. Call again while has_more is true.",
+            json!({"max_messages": max_messages}),
+            &[],
+        ),
+        tool(
+            "wait_for_messages",
+            "As check_messages, but wait for one to arrive. Use it for an answer that you need within this turn; otherwise end your turn.",
+            json!({"max_messages": max_messages, "timeout_ms": {"type": "integer", "description": "Default 30000, at most 600000"}}),
+            &[],
+        ),
+        tool(
+            "reset_session",
+            "Archive this slot's conversation, unread messages too, and start a new one. Tasks stay. Only when the user asks.",
+            json!({"confirm": {"type": "boolean"}}),
+            &["confirm"],
+        ),
+        tool(
+            "join_slot",
+            "Move this session to another slot, which has its own conversation and task. Only when the user asks.",
+            json!({"slot": {"type": "string"}}),
+            &["slot"],
+        ),
+        health_check(),
+        read_only(step(
+            "get_active_task",
+            "Return the slot's task, its artifacts' paths, and next_action, which says exactly what to do now. Call it when \
+             you are woken for a task or have lost context.",
+            json!({}),
+            &[],
+        )),
+    ];
+    tools.extend(match agent {
+        Agent::Claude => designer_tools(),
+        Agent::Codex => implementer_tools(),
+    });
+    tools
+}
+
+fn designer_tools() -> Vec<Tool> {
+    let string = json!({"type": "string"});
+    let check = text("Shell command, run in the project root, that exits 0 only if the criterion holds");
+    let evidence = text("What you ran or read, and what it showed");
+    vec![
+        step("begin_design", "End discovery, once you have read the brief and the code concerned.", json!({}), &[]),
+        step(
+            "submit_design",
+            "Submit the design for review, in Markdown, in the language of the brief. The first version needs the five \
+             sections and acceptance_criteria, and for existing code repository_facts. In a revision, what you leave out \
+             carries over.",
+            json!({
+                "requirements": text("Behaviour, edge cases, non-goals, assumptions"),
+                "architecture": text("Components, interfaces, rejected alternatives"),
+                "implementation_plan": text("Ordered steps, with their files"),
+                "test_plan": text("Tests, and what each would catch"),
+                "risks": text("What could go wrong, with mitigations"),
+                "acceptance_criteria": list_of(json!({"id": string, "text": string, "check": check}), &["id", "text"]),
+                "repository_facts": list_of(json!({"path": string, "line": {"type": "integer"}, "fact": string}), &["path", "fact"]),
+                "planned_files": {"type": "array", "items": string, "description": "Globs of the files that will change"},
+            }),
+            &[],
+        ),
+        step(
+            "submit_validation",
+            "Give your verdict on the implementation, from what you checked yourself and not from the implementer's report. \
+             Cover every criterion; pass needs all of them met.",
+            json!({
+                "verdict": {"type": "string", "enum": kah_proto::ValidationVerdict::NAMES},
+                "report": text("Markdown; for fail, exactly what must change"),
+                "criteria": list_of(json!({"id": string, "met": {"type": "boolean"}, "evidence": evidence}), &["id", "met", "evidence"]),
+            }),
+            &["verdict", "report", "criteria"],
+        ),
+    ]
+}
+
+fn implementer_tools() -> Vec<Tool> {
+    vec![
+        step(
+            "submit_design_review",
+            "Give your verdict on the design, after checking it critically against the brief and the code. Request changes \
+             if any finding blocks.",
+            json!({
+                "design_version": {"type": "integer", "description": "The version that you read"},
+                "verdict": {"type": "string", "enum": kah_proto::ReviewVerdict::NAMES},
+                "review": text("Markdown findings, most serious first, each with place, consequence and fix"),
+            }),
+            &["design_version", "verdict", "review"],
+        ),
+        step(
+            "start_implementation",
+            "Start on the approved design. Call it before you change any file.",
+            json!({}),
+            &[],
+        ),
+        step(
+            "request_design_change",
+            "Send the approved design back because it is wrong or impossible. This voids the approval; stop editing.",
+            json!({"reason": text("What you found, and what you propose")}),
+            &["reason"],
+        ),
+        step(
+            "report_implementation",
+            "Hand the finished work to validation. The project is read-only afterwards.",
+            json!({"report": text("Markdown: changes, commands run with their real results, deviations, what is left")}),
+            &["report"],
+        ),
+    ]
+}

@@ -1,0 +1,176 @@
+//! Changing a file that belongs to the user: atomically, and with all else in it left byte for byte.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use kah_proto::home::Home;
+use kah_proto::text::without_bom;
+use kah_proto::{IoContext, Outcome, Refusal, Result, sha256_hex};
+use serde::{Deserialize, Serialize};
+
+/// Takes a file's text, which is empty if there is no file. Fails with the place where the text does not parse.
+pub type Rewrite<'a> = Box<dyn Fn(&str) -> Result<String, String> + 'a>;
+
+pub struct Edit<'a> {
+    pub path: PathBuf,
+    /// What the edit is for, in a few words.
+    pub purpose: &'static str,
+    /// Shared by all of the user's projects.
+    pub per_user: bool,
+    pub add: Rewrite<'a>,
+    pub remove: Rewrite<'a>,
+}
+
+/// An edit that is known to apply. Nothing is written until all of a command's edits are.
+#[derive(Serialize)]
+pub struct Planned {
+    pub path: PathBuf,
+    pub purpose: &'static str,
+    pub outcome: Outcome,
+    #[serde(skip)]
+    text: Option<String>,
+    #[serde(skip)]
+    undo: Option<Undo>,
+}
+
+/// How to get back the exact bytes from before `init`, for as long as nobody else has changed the file.
+#[derive(Serialize, Deserialize)]
+struct Undo {
+    format: u32,
+    written_sha256: String,
+    /// The bytes from `start` to `end` stand where `replaced` stood.
+    start: usize,
+    end: usize,
+    /// `None` if there was no file.
+    replaced: Option<String>,
+}
+
+impl Undo {
+    fn new(original: Option<&str>, written: &str) -> Self {
+        let old = original.unwrap_or_default();
+        let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
+            pairs.take_while(|(old, new)| old == new).map(|(old, _)| old.len_utf8()).sum()
+        };
+        let start = shared(&mut old.chars().zip(written.chars()));
+        let tail = shared(&mut old[start..].chars().rev().zip(written[start..].chars().rev()));
+        let replaced = original.map(|old| old[start..old.len() - tail].to_owned());
+        Self { format: 1, written_sha256: sha256_hex(written), start, end: written.len() - tail, replaced }
+    }
+
+    fn file(home: &Home, edited: &Path) -> PathBuf {
+        home.folder().join("undo").join(format!("{}.json", &sha256_hex(edited.as_os_str().as_encoded_bytes())[..16]))
+    }
+
+    /// The outer `None` if `text` is no longer what was written; the inner one if there was no file.
+    fn original(home: &Home, edited: &Path, text: &str) -> Option<Option<String>> {
+        let undo: Self = serde_json::from_slice(&std::fs::read(Self::file(home, edited)).ok()?).ok()?;
+        let (head, tail) = (text.get(..undo.start)?, text.get(undo.end..)?);
+        (undo.written_sha256 == sha256_hex(text)).then(|| undo.replaced.map(|middle| [head, &middle, tail].concat()))
+    }
+}
+
+impl Edit<'_> {
+    pub fn plan_adding(&self, home: &Home) -> Result<Planned> {
+        let before = self.read()?;
+        let after = self.rewritten(&self.add, before.as_deref().unwrap_or_default())?;
+        let outcome = match &before {
+            None => Outcome::Created,
+            Some(before) if *before == after => Outcome::Unchanged,
+            Some(_) => Outcome::Updated,
+        };
+        let original = match before {
+            Some(text) if outcome == Outcome::Updated => self.without_ours(home, &text)?,
+            other => other,
+        };
+        // Entries that came with the project, in a committed file, are not for `deinit` to take out.
+        let keep_undo = outcome == Outcome::Unchanged && (self.per_user || Undo::file(home, &self.path).exists());
+        let undo = (!keep_undo).then(|| Undo::new(original.as_deref(), &after));
+        Ok(Planned { path: self.path.clone(), purpose: self.purpose, outcome, text: Some(after), undo })
+    }
+
+    pub fn plan_removing(&self, home: &Home) -> Result<Planned> {
+        let before = self.read()?;
+        let after = before.as_ref().map(|text| self.without_ours(home, text)).transpose()?.flatten();
+        let outcome = match &after {
+            _ if after == before => Outcome::Unchanged,
+            Some(_) => Outcome::Updated,
+            None => Outcome::Removed,
+        };
+        Ok(Planned { path: self.path.clone(), purpose: self.purpose, outcome, text: after, undo: None })
+    }
+
+    fn without_ours(&self, home: &Home, text: &str) -> Result<Option<String>> {
+        Undo::original(home, &self.path, text).map_or_else(|| self.rewritten(&self.remove, text).map(Some), Ok)
+    }
+
+    fn read(&self) -> Result<Option<String>> {
+        match std::fs::read_to_string(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(self.unparsed("it is not saved as UTF-8")),
+            read => read.map(Some).cannot(format_args!("read {}", self.path.display())),
+        }
+    }
+
+    fn rewritten(&self, rewrite: &Rewrite, text: &str) -> Result<String> {
+        let body = without_bom(text);
+        let new = rewrite(body).map_err(|cause| self.unparsed(cause.trim()))?;
+        Ok(text[..text.len() - body.len()].to_owned() + &with_line_ends_of(body, &new))
+    }
+
+    fn unparsed(&self, cause: &str) -> Refusal {
+        let hint = "No file was changed. Mend this one, then run the command again.";
+        Refusal::invalid(format!("{} does not parse: {cause}", self.path.display()), hint)
+    }
+}
+
+/// Lines that stayed keep their own ends, and new ones get the file's.
+fn with_line_ends_of(old: &str, new: &str) -> String {
+    if !old.contains("\r\n") {
+        return new.into();
+    }
+    let old_lines: Vec<_> = old.split_inclusive('\n').collect();
+    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let bare = |text| -> Vec<&str> { str::split_inclusive(text, '\n').collect() };
+    let (bare_old, bare_new) = (bare(&old), bare(&new));
+    let part = |operation: similar::DiffOp| match operation.tag() {
+        similar::DiffTag::Equal => old_lines[operation.old_range()].concat(),
+        _ => bare_new[operation.new_range()].concat().replace('\n', "\r\n"),
+    };
+    similar::capture_diff_slices(similar::Algorithm::Myers, &bare_old, &bare_new).into_iter().map(part).collect()
+}
+
+impl Planned {
+    pub fn apply(&self, home: &Home) -> Result<()> {
+        let undo_file = Undo::file(home, &self.path);
+        if let Some(undo) = &self.undo {
+            home.create()?;
+            replace(&undo_file, serde_json::json!(undo).to_string().as_bytes()).cannot("note how to undo the edit")?;
+        }
+        match (&self.text, self.outcome) {
+            (_, Outcome::Unchanged) => Ok(()),
+            (Some(text), _) => replace(&self.path, text.as_bytes()),
+            (None, _) => std::fs::remove_file(&self.path).map(|()| drop(self.path.parent().map(std::fs::remove_dir))),
+        }
+        .cannot(format_args!("write {}", self.path.display()))
+    }
+
+    /// After a removal has been applied.
+    pub fn forget(&self, home: &Home) {
+        let _ = std::fs::remove_file(Undo::file(home, &self.path));
+    }
+}
+
+/// Replaces a file in one step. A link stays a link, and the mode stays; a new file gets the usual one.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = |path: &Path| path.parent().unwrap_or(Path::new(".")).to_owned();
+    std::fs::create_dir_all(folder(path))?;
+    let dangling = || path.read_link().map_or_else(|_| path.to_owned(), |target| folder(path).join(target));
+    let target = path.canonicalize().unwrap_or_else(|_| dangling());
+    let mut draft = tempfile::Builder::new().make_in(folder(&target), |draft| std::fs::File::create_new(draft))?;
+    if let Ok(existing) = target.metadata() {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(bytes)?;
+    draft.as_file().sync_data()?;
+    draft.persist(target).map(drop).map_err(io::Error::from)
+}

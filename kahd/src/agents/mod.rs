@@ -1,0 +1,5 @@
+//! Who is connected.
+
+mod sessions;
+
+pub use sessions::Sessions;

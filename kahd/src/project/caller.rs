@@ -1,0 +1,130 @@
+//! The other end of a connection, and the way back to it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use kah_proto::{FromDaemon, Refusal, Reply, Result, codec};
+use tokio::sync::Notify;
+
+use crate::mailbox::RequestId;
+
+/// With this much unwritten, or this many calls open, a connection is not read until it catches up.
+const MOST_QUEUED_BYTES: usize = 1 << 20;
+const MOST_OPEN_CALLS: usize = 1024;
+
+#[derive(Default)]
+pub struct Caller {
+    /// Unique in this daemon.
+    pub connection: u64,
+    pub origin: u64,
+    frames: RefCell<VecDeque<Vec<u8>>>,
+    queued_bytes: Cell<usize>,
+    open_calls: Cell<usize>,
+    reading_stopped: Cell<bool>,
+    closed: Cell<bool>,
+    frame_queued: Notify,
+    progress: Notify,
+}
+
+impl Caller {
+    pub fn new(connection: u64, origin: u64) -> Rc<Self> {
+        Rc::new(Self { connection, origin, ..Self::default() })
+    }
+
+    pub fn push(&self, frame: &FromDaemon) -> Result<()> {
+        let frame = codec::encode(frame)?;
+        self.queued_bytes.update(|bytes| bytes + frame.len());
+        self.frames.borrow_mut().push_back(frame);
+        self.frame_queued.notify_one();
+        Ok(())
+    }
+
+    pub async fn next_frame(&self) -> Vec<u8> {
+        loop {
+            if let Some(frame) = self.frames.borrow_mut().pop_front() {
+                return frame;
+            }
+            self.frame_queued.notified().await;
+        }
+    }
+
+    pub fn written(&self, bytes: usize) {
+        self.queued_bytes.update(|queued| queued - bytes);
+        self.progress.notify_waiters();
+    }
+
+    pub fn close(&self) {
+        self.closed.set(true);
+        self.progress.notify_waiters();
+    }
+
+    /// The project is being let go: replies are still written, but no new call is taken.
+    pub fn stop_reading(&self) {
+        self.reading_stopped.set(true);
+    }
+
+    async fn until(&self, condition: impl Fn(&Self) -> bool) {
+        while !condition(self) {
+            self.progress.notified().await;
+        }
+    }
+
+    pub async fn has_room(&self) {
+        let has_room = |me: &Self| me.queued_bytes.get() < MOST_QUEUED_BYTES && me.open_calls.get() < MOST_OPEN_CALLS;
+        self.until(|me| has_room(me) && !me.reading_stopped.get()).await;
+    }
+
+    pub async fn drained(&self) {
+        self.until(|me| me.queued_bytes.get() == 0 || me.closed.get()).await;
+    }
+
+    pub fn answer(self: &Rc<Self>, number: u64) -> Answer {
+        self.open_calls.update(|open| open + 1);
+        Answer { caller: self.clone(), number }
+    }
+}
+
+/// The right to answer one call.
+pub struct Answer {
+    pub caller: Rc<Caller>,
+    pub number: u64,
+}
+
+impl Answer {
+    pub fn request(&self) -> RequestId {
+        RequestId(self.caller.origin, self.number)
+    }
+
+    pub fn give(self, result: Result<impl Into<Reply>>) {
+        let reply = |result| self.caller.push(&FromDaemon::Reply { number: self.number, result: Box::new(result) });
+        if let Err(too_large) = reply(result.map(Into::into)) {
+            let _ = reply(Err(too_large));
+        }
+    }
+
+    pub fn refuse(self, refusal: Refusal) {
+        self.give(Err::<(), _>(refusal));
+    }
+
+    /// The work is finished even if the caller goes: a step is not left half done.
+    pub fn later<T: Into<Reply>>(self, work: impl Future<Output = Result<T>> + 'static) {
+        tokio::task::spawn_local(async move { self.give(work.await) });
+    }
+
+    pub fn unless_closed<T: Into<Reply>>(self, work: impl Future<Output = Result<T>> + 'static) {
+        tokio::task::spawn_local(async move {
+            let caller = self.caller.clone();
+            tokio::select! {
+                result = work => self.give(result),
+                () = caller.until(|caller| caller.closed.get()) => {}
+            }
+        });
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        self.caller.open_calls.update(|open| open - 1);
+    }
+}

@@ -1,0 +1,197 @@
+//! A slot's conversation: its mailbox, its log, and the calls that wait on them.
+
+use std::collections::VecDeque;
+
+use kah_proto::limits::UNREAD_MESSAGES;
+use kah_proto::{
+    Agent, Code, Cursor, Delivery, Fate, HistoryPage, HistoryStart, LoggedMessage, MESSAGE_BUDGET, Party, Receipt,
+    Refusal, Result,
+};
+use tokio::task::AbortHandle;
+
+use super::Answer;
+use crate::mailbox::{Mailbox, Outgoing, Record, RequestId};
+use crate::store::{Log, Store};
+
+const HISTORY_PAGE_BYTES: usize = 512 * 1024;
+
+pub struct Conversation {
+    pub mailbox: Mailbox,
+    /// A slot has no log until something is said in it.
+    log: Option<Log>,
+    /// Sends that will share the next sync.
+    pub staged: Vec<(Outgoing, Answer)>,
+    pub waits: VecDeque<Wait>,
+    pub sync_scheduled: bool,
+}
+
+pub struct Wait {
+    pub agent: Agent,
+    pub max_messages: usize,
+    pub answer: Answer,
+    pub timeout: AbortHandle,
+}
+
+impl Conversation {
+    pub fn open(store: &Store, slot: &str) -> Result<Self> {
+        let (log, mailbox) = store.open_log(slot)?.unzip();
+        Ok(Self::new(mailbox.unwrap_or_else(|| Mailbox::new(slot)), log))
+    }
+
+    /// Starts the conversation that follows a log too damaged to open.
+    pub fn after_damage(store: &Store, slot: &str, request: RequestId) -> Result<Self> {
+        let mut mailbox = Mailbox::new(slot);
+        mailbox.conversation = store.conversation_number(slot)?.unwrap_or(0);
+        let mut conversation = Self::new(mailbox, None);
+        conversation.reset(store, request).map(|()| conversation)
+    }
+
+    fn new(mailbox: Mailbox, log: Option<Log>) -> Self {
+        Self { mailbox, log, staged: Vec::new(), waits: VecDeque::new(), sync_scheduled: false }
+    }
+
+    pub fn reset(&mut self, store: &Store, request: RequestId) -> Result<()> {
+        if self.mailbox.effect_of(request).is_none() {
+            self.sync();
+            let next = self.mailbox.successor(request);
+            self.log = Some(store.create_log(&next)?);
+            self.mailbox = next;
+        }
+        Ok(())
+    }
+
+    /// A hand-over always has room.
+    pub fn check_room(&self, outgoing: &Outgoing) -> Result<()> {
+        let waiting = |agent| self.staged.iter().filter(|(staged, _)| staged.to.contains(&agent)).count();
+        let full =
+            outgoing.to.iter().find(|&&agent| self.mailbox.unread_count(agent) + waiting(agent) >= UNREAD_MESSAGES);
+        match full {
+            Some(agent) if outgoing.sender != Party::Harness => Err(Refusal::new(
+                Code::TooLarge,
+                format!("{}'s inbox is at the limit of 100,000 unread messages.", agent.title()),
+                "Let it read them, or call `reset_session`.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes `messages` with one sync. Only then can anyone read them.
+    pub fn post(&mut self, store: &Store, messages: Vec<Outgoing>) -> Result<()> {
+        let timestamp = format!("{:.3}", jiff::Timestamp::now());
+        let turns = self.mailbox.last_turn() + 1..;
+        let record = |(turn, message): (u64, Outgoing)| Record::Message(message.at(turn, timestamp.clone()).into());
+        let records = turns.zip(messages).map(record).collect();
+        let log = match self.log.take() {
+            Some(log) => log,
+            None => store.create_log(&self.mailbox)?,
+        };
+        self.log.insert(log).append(&mut self.mailbox, records, true)
+    }
+
+    /// Hands `connection` as many of the oldest unread messages as fit in one result.
+    pub fn hand_out(&mut self, agent: Agent, connection: u64, max_messages: usize) -> Result<Delivery> {
+        let Some(log) = &mut self.log else { return Ok(Delivery::default()) };
+        let (mut delivery, mut places, mut bytes) = (Delivery::default(), Vec::new(), 0);
+        for place in self.mailbox.available(agent) {
+            delivery.has_more = places.len() == max_messages;
+            if delivery.has_more {
+                break;
+            }
+            let message = match self.mailbox.recent(place.turn) {
+                Some(recent) => recent.to_wire(),
+                None => log.message(place)?.to_wire(),
+            };
+            bytes += message.result_bytes();
+            delivery.has_more = bytes > MESSAGE_BUDGET && !places.is_empty();
+            if delivery.has_more {
+                break;
+            }
+            delivery.messages.push(message);
+            places.push(place);
+        }
+        self.mailbox.hand_out(agent, &places, connection);
+        let Mailbox { slot, conversation, .. } = &self.mailbox;
+        delivery.receipt =
+            (!places.is_empty()).then(|| Receipt { slot: slot.clone(), conversation: *conversation, places });
+        Ok(delivery)
+    }
+
+    /// Ends every wait that has something to return, oldest first.
+    pub fn serve_waits(&mut self) {
+        let ready = |me: &Self| me.waits.iter().position(|wait| me.mailbox.available(wait.agent).next().is_some());
+        while let Some(wait) = ready(self).and_then(|index| self.waits.remove(index)) {
+            let delivery = self.hand_out(wait.agent, wait.answer.caller.connection, wait.max_messages);
+            wait.answer.give(delivery);
+            wait.timeout.abort();
+        }
+    }
+
+    /// Ends the chosen waits with nothing.
+    pub fn end_waits(&mut self, chosen: impl Fn(&Answer) -> bool) {
+        while let Some(wait) = self.waits.iter().position(|w| chosen(&w.answer)).and_then(|i| self.waits.remove(i)) {
+            wait.answer.give(Ok(Delivery::default()));
+            wait.timeout.abort();
+        }
+    }
+
+    pub fn is_waiting(&self, agent: Agent) -> bool {
+        self.waits.iter().any(|wait| wait.agent == agent)
+    }
+
+    /// A shim may repeat itself after a reconnect, so only what is news is written.
+    pub fn settle(&mut self, agent: Agent, connection: u64, receipt: &Receipt, fate: Fate) -> Result<()> {
+        let Some(log) = self.log.as_mut().filter(|_| receipt.conversation == self.mailbox.conversation) else {
+            return Ok(());
+        };
+        let (unread, read): (Vec<kah_proto::Place>, Vec<_>) =
+            receipt.places.iter().partition(|place| self.mailbox.is_unread(agent, place.turn));
+        match fate {
+            Fate::Held => self.mailbox.hand_out(agent, &unread, connection),
+            Fate::Written if !unread.is_empty() => {
+                let turns = unread.iter().map(|place| place.turn).collect();
+                log.append(&mut self.mailbox, vec![Record::Read { by: agent, turns }], false)?;
+            }
+            Fate::Written => {}
+            Fate::Returned => {
+                self.mailbox.take_back(agent, connection, |turn| unread.iter().any(|place| place.turn == turn));
+                let is_theirs = |place: &_| log.message(*place).is_ok_and(|message| message.to.contains(&agent));
+                let places: Vec<_> = read.into_iter().filter(is_theirs).map(|p| (p.turn, p.offset)).collect();
+                if !places.is_empty() {
+                    log.append(&mut self.mailbox, vec![Record::Unread { by: agent, places }], true)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn sync(&mut self) {
+        self.sync_scheduled = false;
+        if let Some(Err(error)) = self.log.as_mut().map(Log::sync) {
+            tracing::warn!(slot = self.mailbox.slot, %error, "cannot sync read marks");
+        }
+    }
+
+    pub fn history(&mut self, start: HistoryStart) -> Result<HistoryPage> {
+        let conversation = self.mailbox.conversation;
+        let next = Cursor { conversation, offset: 0 };
+        let mut page = HistoryPage { slot: self.mailbox.slot.clone(), messages: Vec::new(), next, has_more: false };
+        let Some(log) = &mut self.log else { return Ok(page) };
+        let offset = match start {
+            HistoryStart::Last(count) => log.start_of_last(count as usize)?,
+            HistoryStart::After(cursor) if cursor.conversation == conversation => cursor.offset,
+            _ => 0,
+        };
+        let mut bytes = 0;
+        page.next.offset = log.read_from(offset, |record, _| {
+            if let Record::Message(stored) = record {
+                bytes += stored.weight();
+                let unread_by =
+                    stored.to.iter().copied().filter(|&to| self.mailbox.is_unread(to, stored.turn)).collect();
+                page.messages.push(LoggedMessage { message: stored.to_wire(), to: stored.to.clone(), unread_by });
+            }
+            bytes < HISTORY_PAGE_BYTES
+        })?;
+        page.has_more = page.next.offset < log.length();
+        Ok(page)
+    }
+}

@@ -1,0 +1,162 @@
+//! One owner for each project, on a thread of its own. A change is decided, persisted, applied in memory and then
+//! answered. Work that can take long, such as a scan of the tree, runs on another thread.
+
+mod caller;
+mod conversation;
+mod messages;
+mod observe;
+mod payloads;
+mod queries;
+mod sessions;
+mod steps;
+mod tasks;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use kah_proto::{Code, Policy, Refusal, Request, Result, limits};
+use tokio::sync::{Mutex, watch};
+
+pub use caller::{Answer, Caller};
+use conversation::Conversation;
+
+use crate::agents::Sessions;
+use crate::server::Daemon;
+use crate::store::{Claim, Store};
+
+pub struct Project {
+    root: String,
+    daemon: Arc<Daemon>,
+    store: Arc<Store>,
+    claim: Claim,
+    /// The last policy that parsed, so that a slip in the file does not stop the conversation.
+    last_policy: RefCell<Option<Policy>>,
+    sessions: RefCell<Sessions>,
+    conversations: RefCell<HashMap<String, Conversation>>,
+    tasks: RefCell<tasks::Tasks>,
+    /// Steps look at the tree between deciding and committing, so they go one at a time.
+    stepping: Mutex<()>,
+    /// Counts changes, for clients that show the project live.
+    revision: watch::Sender<u64>,
+}
+
+impl Project {
+    pub fn open(root: String, daemon: Arc<Daemon>, store: Store, claim: Claim) -> Result<Rc<Self>> {
+        let project = Rc::new(Self {
+            root,
+            daemon,
+            store: Arc::new(store),
+            claim,
+            last_policy: RefCell::default(),
+            sessions: RefCell::default(),
+            conversations: RefCell::default(),
+            tasks: RefCell::default(),
+            stepping: Mutex::new(()),
+            // A restarted daemon must not repeat a revision that a client has seen.
+            revision: watch::Sender::new(now() as u64),
+        });
+        project.load_tasks()?;
+        Ok(project)
+    }
+
+    /// False once the project's folder has been moved, deleted or replaced.
+    pub fn is_in_place(&self) -> bool {
+        self.claim.holds()
+    }
+
+    /// Returns as soon as the connection's next call may start. The answer may come later.
+    pub async fn handle(self: &Rc<Self>, caller: &Rc<Caller>, request: Request, answer: Answer) {
+        match request {
+            Request::Init(init) => answer.give(self.store.amend(&init)),
+            Request::Policy => answer.give(self.policy()),
+
+            Request::Join(join) => answer.give(self.join(caller, join)),
+            Request::JoinSlot { slot } => answer.give(self.join_slot(caller, &slot)),
+            Request::Subagent => self.mark_subagent(caller),
+            Request::Health => answer.give(self.health(caller)),
+
+            Request::Send { text, attachments } => self.send_as_agent(caller, text, attachments, answer).await,
+            Request::UserSend { slot, to, text } => self.send_as_user(caller, slot, to, text, answer).await,
+            Request::Receive { max_messages, wait_ms } => self.receive(caller, max_messages, wait_ms, answer),
+            Request::CancelWait { number } => self.end_wait(caller.connection, number),
+            Request::Settle(receipt, fate) => self.settle(caller, &receipt, fate),
+            Request::Reset => {
+                let request = answer.request();
+                answer.give(self.reset(caller, request));
+            }
+            Request::History { slot, start } => answer.give(self.history(caller, slot, start)),
+            Request::Watch { seen } => {
+                let mut revisions = self.revision.subscribe();
+                answer.unless_closed(async move {
+                    Ok(revisions.wait_for(|&revision| Some(revision) != seen).await.map_or(0, |revision| *revision))
+                });
+            }
+
+            Request::CreateTask(new) => {
+                let request = answer.request();
+                answer.later(self.clone().create_task(caller.clone(), request, new));
+            }
+            Request::Step(step) => {
+                let request = answer.request();
+                answer.later(self.clone().step(caller.clone(), request, step));
+            }
+            Request::Task(selector) => answer.give(self.task(caller, &selector)),
+            Request::TaskDetail(selector) => answer.give(self.task_detail(caller, &selector)),
+            Request::Artifact { task, kind, version } => answer.give(self.artifact(caller, &task, kind, version)),
+            Request::ListTasks => answer.later(self.clone().list_tasks()),
+            Request::TreeChanges(selector) => answer.later(self.clone().tree_changes(caller.clone(), selector)),
+
+            Request::DaemonInfo | Request::Projects => answer.give(self.daemon.answer(&request)),
+        }
+    }
+
+    /// Commits what is staged and syncs what is not, before the project is let go.
+    pub fn finish_writes(self: &Rc<Self>) {
+        let slots: Vec<_> = self.conversations.borrow().keys().cloned().collect();
+        slots.iter().for_each(|slot| self.flush(slot));
+        self.conversations.borrow_mut().values_mut().for_each(Conversation::sync);
+    }
+
+    fn root(&self) -> &Path {
+        Path::new(&self.root)
+    }
+
+    /// People edit the file by hand, so it is read each time that it matters.
+    fn policy(&self) -> Result<Policy> {
+        self.store.policy().inspect(|policy| *self.last_policy.borrow_mut() = Some(policy.clone()))
+    }
+
+    fn last_good_policy(&self) -> Result<Policy> {
+        self.policy().or_else(|mistake| self.last_policy.borrow().clone().ok_or(mistake))
+    }
+
+    /// The slot that a request means: the one it names, else its session's, else the project's default.
+    fn slot_for(&self, caller: &Caller, named: Option<&str>) -> Result<String> {
+        match (named, self.sessions.borrow().get(caller.connection)) {
+            (Some(name), _) => limits::slot_name(name),
+            (None, Some(session)) => Ok(session.slot.clone()),
+            (None, None) => Ok(self.last_good_policy()?.default_slot),
+        }
+    }
+
+    /// Something in `slot` has changed.
+    fn changed(self: &Rc<Self>, _slot: &str) {
+        self.revision.send_modify(|revision| *revision += 1);
+    }
+}
+
+/// Microseconds since the epoch.
+fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}
+
+/// Runs `work` where it delays no message or hook.
+async fn in_background<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| {
+        let hint = "Try again. If it fails again, report it with the output of `kahctl daemon logs`.";
+        Err(Refusal::new(Code::Io, format!("The daemon failed at this: {failure}."), hint))
+    })
+}

@@ -1,0 +1,135 @@
+//! Looking at the working tree for a task, off the owner's thread.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use kah_proto::{Change, ChangeKind, Result, State};
+
+use super::{Project, in_background};
+use crate::store::Store;
+use crate::tree::{self, Scan, Snapshot};
+use crate::workflow::{Implementation, Needs, Task, TreeFacts, glob_set};
+
+/// How many changed files a prompt names.
+const NAMED_FILES: usize = 20;
+
+pub struct Observer {
+    store: Arc<Store>,
+    root: PathBuf,
+    task: Arc<Task>,
+    /// The newest record that has been loaded or taken, with its id.
+    record: Option<(String, Arc<Snapshot>)>,
+    left_out: BTreeSet<String>,
+}
+
+impl Project {
+    /// Runs `work` in the background, and keeps the record that it used for next time.
+    pub(super) async fn observe<T: Send + 'static>(
+        &self,
+        task: Arc<Task>,
+        work: impl FnOnce(&mut Observer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (id, slot) = (task.id.clone(), task.slot.clone());
+        let record = self.tasks.borrow().records.get(&id).cloned();
+        let (store, root) = (self.store.clone(), self.root().to_owned());
+        let mut observer = Observer { store, root, task, record, left_out: BTreeSet::new() };
+        let (result, record) = in_background(move || Ok((work(&mut observer), observer.record))).await?;
+        let mut tasks = self.tasks.borrow_mut();
+        if tasks.active(&slot).is_some_and(|active| active.id == id) {
+            tasks.records.extend(record.map(|record| (id, record)));
+        }
+        result
+    }
+}
+
+impl Observer {
+    /// The record that the task names.
+    fn record(&mut self) -> Result<Arc<Snapshot>> {
+        if let Some((_, record)) = self.record.as_ref().filter(|(id, _)| *id == self.task.record) {
+            return Ok(record.clone());
+        }
+        let record = Arc::new(self.store.load_record(&self.task.id, &self.task.record)?);
+        self.record = Some((self.task.record.clone(), record.clone()));
+        Ok(record)
+    }
+
+    fn scan<'a>(&'a self, last: &'a Snapshot) -> Scan<'a> {
+        Scan { root: &self.root, last, left_out: &self.left_out }
+    }
+
+    /// How the tree differs from the record, marking the paths that the design cites or plans.
+    pub fn changes(&mut self) -> Result<Vec<Change>> {
+        let record = self.record()?;
+        let changes = tree::changes(&record, &self.scan(&record).as_recorded()?);
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let planned = glob_set(self.task.planned_files())?;
+        let facts = self.task.design.iter().flat_map(|design| &design.facts);
+        let cited: BTreeSet<_> = facts.map(|fact| fact.path.trim_start_matches("./")).collect();
+        Ok(listed(&changes, |path| planned.is_match(path) || cited.contains(path)))
+    }
+
+    /// Gathers what an admitted step needs to know. `ignore` is the globs that hold after it.
+    pub fn facts(&mut self, needs: Needs, ignore: Vec<String>) -> Result<TreeFacts> {
+        let mut facts = TreeFacts::default();
+        let from = self.task.state;
+        if needs.same_tree {
+            facts.changes = self.changes()?;
+        } else if needs.new_record && from.is_read_only() {
+            // Taking up the present tree is also the way on from a lost record.
+            facts.changes = self.changes().unwrap_or_default();
+        }
+        if needs.new_record {
+            (facts.new_record, facts.implementation) = self.take_record(needs.to, ignore)?;
+        } else if from == State::Implementing && !needs.to.is_active() {
+            // A cancelled task leaves its diff too, but nothing may stop a cancellation.
+            (facts.new_record, facts.implementation) = self.take_record(needs.to, ignore).unwrap_or_default();
+        }
+        Ok(facts)
+    }
+
+    fn take_record(&mut self, to: State, ignore: Vec<String>) -> Result<(Option<String>, Option<Implementation>)> {
+        let last = self.record().unwrap_or_default();
+        let (id, record) =
+            self.store.save_record(&self.task.id, |packs| self.scan(&last).afresh(ignore, Some(packs)))?;
+        let baseline = match &self.task.baseline {
+            Some(baseline) if *baseline != self.task.record => {
+                self.store.load_record(&self.task.id, baseline).ok().map(Arc::new)
+            }
+            None if to != State::AwaitingValidation => None,
+            _ => Some(last).filter(|last| !last.folders.is_empty()),
+        };
+        let implementation = baseline.map(|baseline| self.save_implementation(&baseline, &record)).transpose()?;
+        self.record = Some((id.clone(), Arc::new(record)));
+        Ok((Some(id), implementation))
+    }
+
+    fn save_implementation(&self, baseline: &Snapshot, record: &Snapshot) -> Result<Implementation> {
+        let mut changes = tree::changes(baseline, record);
+        // A file that has only become ignored is not deleted.
+        changes.retain(|(path, change)| *change != ChangeKind::Deleted || !self.root.join(path).is_file());
+        let planned = glob_set(self.task.planned_files())?;
+        let files = listed(&changes, |path| planned.is_empty() || planned.is_match(path));
+        let unplanned = || files.iter().filter(|file| !file.in_design);
+        let named =
+            |files: &mut dyn Iterator<Item = &Change>| files.take(NAMED_FILES).map(|f| f.path.clone()).collect();
+        let implementation = Implementation {
+            version: self.task.implementation.as_ref().map_or(0, |last| last.version) + 1,
+            file_count: files.len(),
+            unplanned_count: unplanned().count(),
+            files: named(&mut files.iter()),
+            unplanned: named(&mut unplanned()),
+        };
+        let patch = tree::unified_diff(&self.root, &self.store.packs(&self.task.id), [baseline, record], &changes);
+        self.store.save_implementation(&self.task.id, &implementation, &files, &patch)?;
+        Ok(implementation)
+    }
+}
+
+fn listed(changes: &[(String, ChangeKind)], in_design: impl Fn(&str) -> bool) -> Vec<Change> {
+    let change =
+        |(path, change): &(String, _)| Change { path: tree::shown(path), change: *change, in_design: in_design(path) };
+    changes.iter().map(change).collect()
+}

@@ -1,0 +1,123 @@
+//! Creating a task and taking a step: gather the facts, let the workflow decide, commit, hand over.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use kah_proto::{Action, Agent, Code, NewTask, Refusal, Result, Step, TaskReply};
+
+use super::{Caller, Project, in_background, payloads};
+use crate::ids;
+use crate::mailbox::RequestId;
+use crate::tree::{self, Scan, Snapshot};
+use crate::workflow::{self, Decision, Facts, Role, Task};
+
+impl Project {
+    pub(super) async fn create_task(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
+        request: RequestId,
+        new: NewTask,
+    ) -> Result<TaskReply> {
+        let _one_at_a_time = self.stepping.lock().await;
+        let policy = self.workflow_policy()?;
+        let slot = self.slot_for(&caller, new.slot.as_deref())?;
+        let mut facts = Facts { now: jiff::Timestamp::now(), request: request.to_string(), policy, ..Facts::default() };
+        match self.active_task(&slot)? {
+            Some(task) if task.has_request(&facts.request) => return Ok(self.reply(&task, Role::User)),
+            Some(task) => {
+                let message = format!("Slot `{slot}` already has the active task {} (`{}`).", task.id, task.state);
+                let hint = "Finish it, cancel it with `kahctl task cancel`, or use another `--slot`.";
+                return Err(Refusal::new(Code::TaskActive, message, hint));
+            }
+            None => {}
+        }
+        let id = ids::random("task_");
+        // Bad input is refused before the tree is read.
+        workflow::create(id.clone(), slot.clone(), new.clone(), &facts)?;
+
+        let (store, root, task, ignore) =
+            (self.store.clone(), self.root().to_owned(), id.clone(), facts.policy.ignore.clone());
+        let recorded = in_background(move || {
+            let scan = Scan { root: &root, last: &Snapshot::default(), left_out: &BTreeSet::new() };
+            store.save_record(&task, |packs| scan.afresh(ignore, Some(packs)))
+        });
+        let created = recorded.await.and_then(|(record_id, record)| {
+            facts.tree.new_record = Some(record_id.clone());
+            let task = self.commit(workflow::create(id.clone(), slot.clone(), new, &facts)?, None)?;
+            self.tasks.borrow_mut().records.insert(id.clone(), (record_id, Arc::new(record)));
+            Ok(task)
+        });
+        let task = created.inspect_err(|_| self.store.retire(&id))?;
+        Ok(TaskReply { notice: self.absence_notice(&slot), ..self.reply(&task, Role::User) })
+    }
+
+    pub(super) async fn step(self: Rc<Self>, caller: Rc<Caller>, request: RequestId, step: Step) -> Result<TaskReply> {
+        let Step { task: selector, action, seen_hash, model } = step;
+        let role = self.role_of(&caller);
+        let _one_at_a_time = self.stepping.lock().await;
+        if let (Role::User, Action::Cancel { .. }, Some(id)) = (role, &action, &selector.id)
+            && self.abandon_damaged(id)
+        {
+            return Ok(TaskReply { task: None, notice: Some(format!("Gave up {id}. Its files are as they were.")) });
+        }
+        let task = self.require_task(&caller, &selector)?;
+        let mut facts = Facts { request: request.to_string(), model, seen_hash, ..Facts::default() };
+        if task.has_request(&facts.request) {
+            return Ok(self.reply(&task, role));
+        }
+        facts.policy = if matches!(action, Action::Resume) { self.policy()? } else { task.policy.clone() };
+
+        if let Ok(needs) = workflow::admit(&task, role, &action) {
+            let (store, root, designed, cited) =
+                (self.store.clone(), self.root().to_owned(), task.clone(), workflow::cited_by(&action));
+            (facts.edited, facts.false_citations) = in_background(move || {
+                let edited = designed.design_artifacts().filter(|artifact| !store.artifact(&designed.id, artifact).1);
+                Ok((edited.map(|artifact| artifact.kind).collect(), tree::false_citations(&root, &cited)))
+            })
+            .await?;
+            // Whatever can be refused without the tree is, so that a refusal takes no record.
+            let ignore = workflow::decide(&task, role, action.clone(), &facts)?.task.ignore_globs();
+            facts.tree = self.observe(task.clone(), move |observer| observer.facts(needs, ignore)).await?;
+            facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
+        }
+        facts.now = jiff::Timestamp::now();
+        let decision =
+            workflow::decide(&task, role, action, &facts).map_err(|r| payloads::cut_paths(&self.store, r))?;
+        if role != Role::User {
+            self.claim_slot(&caller).ok();
+        }
+        let next = self.commit(decision, Some(&task))?;
+        Ok(self.reply(&next, role))
+    }
+
+    fn commit(self: &Rc<Self>, decision: Decision, before: Option<&Task>) -> Result<Arc<Task>> {
+        self.store.commit(&decision, before)?;
+        let task = Arc::new(decision.task);
+        tracing::info!(project = self.root, task = task.id, state = %task.state, "step");
+        if let Some(old) = before.map(|before| &before.record)
+            && *old != task.record
+            && Some(old) != task.baseline.as_ref()
+        {
+            self.store.discard_record(&task.id, old);
+        }
+        self.tasks.borrow_mut().put(task.clone());
+        self.hand_over(&task.slot);
+        self.changed(&task.slot);
+        Ok(task)
+    }
+
+    /// What the user must do before anyone will work on a new task.
+    fn absence_notice(&self, slot: &str) -> Option<String> {
+        let sessions = self.sessions.borrow();
+        let absent = Agent::ALL.iter().filter(|&&agent| sessions.holder(slot, agent).is_none());
+        let absent: Vec<_> = absent.map(|agent| agent.title()).collect();
+        let tell = "Type this to Claude: Call get_active_task and follow next_action.";
+        Some(match absent.is_empty() {
+            true => tell.into(),
+            false => {
+                format!("Slot `{slot}` has no {} session. Start one in this project.\n{tell}", absent.join(" or "))
+            }
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! One connection, on its project's thread.
+
+use std::io;
+use std::rc::Rc;
+
+use kah_proto::{Call, Request, codec};
+use tokio::io::{AsyncWriteExt, BufReader};
+
+use super::os;
+use super::owner::Owner;
+use crate::project::Caller;
+
+pub async fn serve(owner: Rc<Owner>, caller: Rc<Caller>, socket: os::InTransit) -> io::Result<()> {
+    let (reader, mut writer) = tokio::io::split(os::arrive(socket)?);
+    let mut reader = BufReader::with_capacity(2048, reader);
+    let reading = async {
+        loop {
+            let Call { number, request } = codec::read_async(&mut reader).await?;
+            caller.has_room().await;
+            let answer = caller.answer(number);
+            match (owner.project().await, request) {
+                (Ok(project), request) => project.handle(&caller, request, answer).await,
+                (Err(_), Request::Init(init)) => answer.give(owner.init(&init).await),
+                (Err(refusal), _) => answer.refuse(refusal),
+            }
+        }
+    };
+    let writing = async {
+        loop {
+            let frame = caller.next_frame().await;
+            // A client that has gone may have left confirmations behind, so reading goes on to the end.
+            let _ = writer.write_all(&frame).await;
+            caller.written(frame.len());
+        }
+    };
+    tokio::select! {
+        biased;
+        ended = reading => ended,
+        never = writing => never,
+    }
+}

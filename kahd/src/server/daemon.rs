@@ -1,0 +1,128 @@
+//! What all projects share: `KAH_HOME`, the secret, and the list of projects.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use kah_proto::handshake::Version;
+use kah_proto::home::Home;
+use kah_proto::{BRIDGE_DIR, Code, DaemonInfo, IoContext, Refusal, Reply, Request, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::owner::Owners;
+use crate::store::Secret;
+
+const SECRET_FILE: &str = "secret";
+const PROJECTS_FILE: &str = "projects.json";
+const FORMAT: u32 = 1;
+
+pub struct Daemon {
+    pub home: Home,
+    pub secret: Secret,
+    pub(super) owners: Owners,
+    info: DaemonInfo,
+    projects: Mutex<BTreeSet<String>>,
+}
+
+/// The layout of each list in `KAH_HOME`.
+#[derive(Serialize, Deserialize)]
+struct ListFile<T> {
+    format: u32,
+    entries: T,
+}
+
+/// No update under these locks can be left half done, so a panic elsewhere need not spread.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Daemon {
+    pub(super) fn open(home: Home) -> Result<Arc<Self>> {
+        let info = DaemonInfo {
+            pid: std::process::id(),
+            version: Version::CURRENT.to_string(),
+            started_at: format!("{:.0}", jiff::Timestamp::now()),
+            home: home.folder().display().to_string(),
+            socket: home.socket().cannot("find the socket's place")?.display().to_string(),
+        };
+        let (secret, projects) = (secret(&home)?, Mutex::new(read_list(&home, PROJECTS_FILE)?));
+        Ok(Arc::new(Self { home, secret, owners: Owners::default(), info, projects }))
+    }
+
+    pub fn info(&self) -> DaemonInfo {
+        self.info.clone()
+    }
+
+    /// Requests that need no project.
+    pub fn answer(&self, request: &Request) -> Result<Reply> {
+        match request {
+            Request::DaemonInfo => Ok(self.info().into()),
+            Request::Projects => {
+                let mut projects: Vec<_> = lock(&self.projects).iter().cloned().collect();
+                projects.retain(|root| Path::new(root).join(BRIDGE_DIR).is_dir());
+                Ok(projects.into())
+            }
+            _ => Err(Refusal::new(Code::NotInitialised, "This needs a project.", "Run it in a project's folder.")),
+        }
+    }
+
+    pub(super) fn remember_project(&self, root: &str) {
+        let mut projects = lock(&self.projects);
+        if projects.insert(root.into()) {
+            self.write_list(PROJECTS_FILE, &*projects);
+        }
+    }
+
+    /// A list is a convenience, so a project is served even if it cannot be written.
+    fn write_list(&self, name: &str, entries: &impl Serialize) {
+        let text = format!("{:#}\n", serde_json::json!(ListFile { format: FORMAT, entries }));
+        if let Err(error) = replace(&self.home.folder().join(name), text.as_bytes()) {
+            tracing::warn!(name, %error, "cannot write");
+        }
+    }
+}
+
+fn read_list<T: DeserializeOwned + Default>(home: &Home, name: &str) -> Result<T> {
+    let path = home.folder().join(name);
+    let bytes = match std::fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
+        read => read.cannot(format_args!("read {}", path.display()))?,
+    };
+    match serde_json::from_slice::<ListFile<T>>(&bytes) {
+        Ok(file) if file.format == FORMAT => Ok(file.entries),
+        _ => Err(Refusal::new(
+            Code::StoreDamaged,
+            format!("{} is damaged, or was written by a later version.", path.display()),
+            "Upgrade kah, or delete the file: it fills again as projects are used.",
+        )),
+    }
+}
+
+fn secret(home: &Home) -> Result<Secret> {
+    let path = home.folder().join(SECRET_FILE);
+    let mut secret = Secret(rand::random());
+    match std::fs::read_to_string(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            replace(&path, hex::encode(secret.0).as_bytes()).cannot(format_args!("write {}", path.display()))?;
+        }
+        read => {
+            let text = read.cannot(format_args!("read {}", path.display()))?;
+            hex::decode_to_slice(text.trim(), &mut secret.0).map_err(|_| {
+                let hint = "Put back a copy. Or delete it, run `kahctl init` in each project, and approve again.";
+                Refusal::new(Code::StoreDamaged, format!("{} is damaged.", path.display()), hint)
+            })?;
+        }
+    }
+    Ok(secret)
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    if cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
+}

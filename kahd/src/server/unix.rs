@@ -1,0 +1,96 @@
+use std::io::{self, PipeReader, PipeWriter, Read};
+
+use daemonize::{Daemonize, Outcome};
+use interprocess::local_socket::ListenerOptions;
+use interprocess::local_socket::tokio::Stream;
+use kah_proto::home::Home;
+use kah_proto::{Code, IoContext, Refusal, Result};
+use rustix::process::{Resource, Rlimit};
+use tokio::net::UnixStream;
+use tokio::signal::unix::{SignalKind, signal};
+
+pub const READY: &str = "ready";
+
+/// All else that the launcher had, such as an agent's keys and marks, is dropped.
+const KEPT_VARIABLES: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "TZ"];
+
+pub enum Detached {
+    Launcher(PipeReader),
+    Daemon(PipeWriter),
+}
+
+/// Must run before any thread or runtime exists.
+pub fn detach() -> Result<Detached> {
+    // SAFETY: this process has one thread, and has opened no descriptor of its own.
+    unsafe { close_fds::close_open_fds(3, &[]) };
+    for (name, _) in std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().all(|kept| name != kept)) {
+        // SAFETY: this process has one thread.
+        unsafe { std::env::remove_var(name) };
+    }
+    let (reader, writer) = io::pipe().cannot("make a pipe")?;
+    match Daemonize::new().umask(0o077).execute() {
+        Outcome::Parent(parent) => parent.map(|_| Detached::Launcher(reader)),
+        Outcome::Child(child) => child.map(|_| Detached::Daemon(writer)),
+    }
+    .map_err(io::Error::other)
+    .cannot("detach")
+}
+
+pub fn await_verdict(mut pipe: PipeReader, home: &Home) -> Result<()> {
+    let mut verdict = String::new();
+    pipe.read_to_string(&mut verdict).cannot("hear from the daemon")?;
+    if verdict == READY {
+        return Ok(());
+    }
+    let logs = format!("See the logs in {}.", home.logs().display());
+    let (message, hint) = verdict.rsplit_once('\n').unwrap_or(("The daemon ended while it was starting.", &logs));
+    Err(Refusal::new(Code::DaemonUnavailable, message, hint))
+}
+
+pub fn prepare_process() {
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+    // Each connection and each open project takes descriptors. macOS refuses more than 10,240.
+    let Rlimit { current, maximum } = rustix::process::getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(10_240);
+    if current.is_some_and(|current| current < wanted) {
+        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+    }
+}
+
+/// The socket's folder is private, and [`admit`] checks each peer.
+pub fn restrict(options: ListenerOptions<'_>) -> io::Result<ListenerOptions<'_>> {
+    Ok(options)
+}
+
+pub fn termination() -> io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+pub type Socket = UnixStream;
+/// A socket on its way from one thread's runtime to another's.
+pub type InTransit = std::os::unix::net::UnixStream;
+
+/// Returns the socket and the peer's process id, if the peer is this user.
+pub fn admit(stream: Stream) -> io::Result<(Socket, u32)> {
+    let Stream::UdSocket(stream) = stream;
+    let socket = UnixStream::from(stream);
+    let peer = socket.peer_cred()?;
+    if peer.uid() != rustix::process::geteuid().as_raw() {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("user {} may not connect", peer.uid())));
+    }
+    Ok((socket, peer.pid().unwrap_or(0) as u32))
+}
+
+pub fn depart(socket: Socket) -> io::Result<InTransit> {
+    socket.into_std()
+}
+
+pub fn arrive(socket: InTransit) -> io::Result<Socket> {
+    UnixStream::from_std(socket)
+}

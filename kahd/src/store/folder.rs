@@ -1,0 +1,95 @@
+//! Opening a project's `.bridge/`: it must be a real folder, sealed by this user, and have no other owner.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
+use serde_json::{Value, json};
+
+use super::{Confined, FORMAT, Open, Secret, Store, check_format, found};
+
+const PROJECT_FILE: &str = "project.json";
+pub(super) const LOCK_FILE: &str = "lock";
+
+/// The sole right to write a `.bridge/`, until dropped.
+pub struct Claim {
+    folder: Confined,
+    path: PathBuf,
+    _lock: std::fs::File,
+}
+
+pub enum OpenError {
+    /// Another owner has it: this daemon's under the folder's old name, or another daemon's.
+    InUse,
+    Refused(Refusal),
+}
+
+impl From<Refusal> for OpenError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl Claim {
+    pub(super) fn take(root: &Path) -> Result<Self, OpenError> {
+        let folder = open_folder(root)?;
+        let lock = folder.open_file(LOCK_FILE, Open::Update).or_else(|_| folder.open_file(LOCK_FILE, Open::CreateNew));
+        let lock = lock.cannot(format_args!("open {}/{BRIDGE_DIR}/{LOCK_FILE}", root.display()))?;
+        match fs4::FileExt::try_lock(&lock) {
+            Ok(()) => Ok(Self { folder, path: root.join(BRIDGE_DIR), _lock: lock }),
+            Err(fs4::TryLockError::WouldBlock) => Err(OpenError::InUse),
+            Err(fs4::TryLockError::Error(error)) => Ok(Err(error).cannot("lock the project")?),
+        }
+    }
+
+    /// False once the folder has been moved, deleted or replaced.
+    pub fn holds(&self) -> bool {
+        self.folder.is_at(&self.path)
+    }
+}
+
+impl Store {
+    pub fn open(root: &Path, secret: &Secret) -> Result<(Self, Claim), OpenError> {
+        let store = Self::new(Box::new(open_folder(root)?), secret.clone());
+        if !store.is_ours()? {
+            return Err(not_initialised(format!(
+                "{}/{BRIDGE_DIR} was not made by this user's `kahctl init`, so it is not served.",
+                root.display()
+            ))
+            .into());
+        }
+        Ok((store, Claim::take(root)?))
+    }
+
+    pub(super) fn is_ours(&self) -> Result<bool> {
+        let json =
+            self.read(PROJECT_FILE).ok().flatten().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        match json {
+            Some(json) if self.secret.verifies("project", &json) => {
+                check_format(PROJECT_FILE, json["format"].as_u64()).map(|()| true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    pub(super) fn seal_project(&self) -> Result<()> {
+        let json = json!({"format": FORMAT, "id": crate::ids::random("project_")});
+        self.write(PROJECT_FILE, self.secret.sealed("project", json).as_bytes())
+    }
+}
+
+pub(super) fn open_folder(root: &Path) -> Result<Confined> {
+    let path = root.join(BRIDGE_DIR);
+    if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+        let hint = format!("Remove or rename {BRIDGE_DIR}, then run `kahctl init`.");
+        let message = format!("{} is a link or a file, not a folder.", path.display());
+        return Err(Refusal::new(Code::NotInitialised, message, hint));
+    }
+    let opened: io::Result<_> = Confined::at(root).and_then(|root| root.child(BRIDGE_DIR));
+    let opened = found(opened).cannot(format_args!("open {}", path.display()))?;
+    opened.ok_or_else(|| not_initialised(format!("There is no {}.", path.display())))
+}
+
+fn not_initialised(message: String) -> Refusal {
+    Refusal::new(Code::NotInitialised, message, "The user runs `kahctl init --workflow` in the project.")
+}

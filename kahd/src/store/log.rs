@@ -1,0 +1,237 @@
+//! A conversation's append-only log, one JSON record to a line.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::sync::Arc;
+
+use kah_proto::{Code, IoContext, Place, Refusal, Result, sha256_hex};
+use memchr::memmem;
+
+use super::{DiskFile, Open, Store, check_format, shown};
+use crate::mailbox::{Mailbox, Record, StoredMessage};
+
+const CHECKPOINT_LINE: &[u8] = b"\n{\"checkpoint\":";
+const MESSAGE_LINE: &[u8] = b"\n{\"message\":";
+/// The least that is appended between two checkpoints, and so about the most that opening a log reads.
+const CHECKPOINT_INTERVAL: u64 = 64 * 1024;
+const CHUNK: u64 = 64 * 1024;
+
+pub struct Log {
+    path: String,
+    file: Box<dyn DiskFile>,
+    length: u64,
+    checkpoint_due: u64,
+    /// Bytes of a failed append may follow `length`.
+    ragged: bool,
+    unsynced: bool,
+}
+
+/// Slot names can be too long for a file name, or differ only in case.
+fn slot_folder(slot: &str) -> String {
+    let readable: String = slot.chars().take(24).collect();
+    format!("slots/{readable}-{}", &sha256_hex(slot)[..8])
+}
+
+fn log_path(slot: &str, conversation: u32) -> String {
+    format!("{}/conversation-{conversation}.jsonl", slot_folder(slot))
+}
+
+fn line(record: &Record, into: &mut Vec<u8>) {
+    serde_json::to_writer(&mut *into, record).expect("records have only string keys");
+    into.push(b'\n');
+}
+
+impl Store {
+    /// The number of the slot's present conversation. The lower ones are its archive.
+    pub fn conversation_number(&self, slot: &str) -> Result<Option<u32>> {
+        let number = |name: &String| name.strip_prefix("conversation-")?.strip_suffix(".jsonl")?.parse().ok();
+        Ok(self.list(&slot_folder(slot))?.iter().filter_map(number).max())
+    }
+
+    /// `None` where nothing has been said in the slot.
+    pub fn open_log(&self, slot: &str) -> Result<Option<(Log, Mailbox)>> {
+        let Some(conversation) = self.conversation_number(slot)? else { return Ok(None) };
+        let mut log = self.attach(log_path(slot, conversation))?;
+        let mailbox = log.recover()?;
+        if mailbox.slot != slot || mailbox.conversation != conversation {
+            return Err(log.damaged(0, "it belongs to another conversation"));
+        }
+        Ok(Some((log, mailbox)))
+    }
+
+    /// Starts the log of an empty conversation, which archives the slot's last one.
+    pub fn create_log(&self, mailbox: &Mailbox) -> Result<Log> {
+        let path = log_path(&mailbox.slot, mailbox.conversation);
+        let mut first = Vec::new();
+        line(&Record::Checkpoint(mailbox.checkpoint()), &mut first);
+        self.write(&path, &first).and_then(|()| self.attach(path.clone())).inspect_err(|_| self.discard(&path))
+    }
+
+    fn attach(&self, path: String) -> Result<Log> {
+        let opened = self.disk.open(&path, Open::Update).and_then(|mut file| Ok((file.seek(SeekFrom::End(0))?, file)));
+        let (length, file) = opened.cannot(format_args!("open {}", shown(&path)))?;
+        Ok(Log { path, file, length, checkpoint_due: length + CHECKPOINT_INTERVAL, ragged: false, unsynced: false })
+    }
+}
+
+impl Log {
+    /// Replays from the last checkpoint. Nothing is trimmed unless all before it is sound.
+    fn recover(&mut self) -> Result<Mailbox> {
+        let whole = self.length;
+        let found = self.intact_length().and_then(|length| {
+            self.length = length;
+            self.last_line(CHECKPOINT_LINE, length, 1)
+        });
+        let start = found.cannot(format_args!("read {}", shown(&self.path)))?;
+        let (mut mailbox, mut format, mut checkpoint_bytes) = (Mailbox::default(), None, 0);
+        self.read_from(start, |record, offset| {
+            match &record {
+                Record::Checkpoint(checkpoint) => format = Some(checkpoint.format.into()),
+                _ if checkpoint_bytes == 0 => checkpoint_bytes = offset - start,
+                _ => {}
+            }
+            mailbox.apply(record, offset);
+            true
+        })?;
+        if format.is_none() {
+            return Err(self.damaged(0, "its first record is missing"));
+        }
+        check_format(&self.path, format)?;
+        self.schedule_checkpoint(start, checkpoint_bytes);
+        if self.length < whole {
+            tracing::warn!(log = self.path, bytes = whole - self.length, "trimming a torn last record");
+            self.file.truncate(self.length).cannot(format_args!("trim {}", shown(&self.path)))?;
+        }
+        // The last daemon may have died between a write and its sync, and nobody may read what could still be lost.
+        self.file.sync().cannot(format_args!("sync {}", shown(&self.path)))?;
+        Ok(mailbox)
+    }
+
+    /// The length without a torn last record: one with no line end, or with a hole left by a power cut.
+    fn intact_length(&mut self) -> io::Result<u64> {
+        let end = self.last_line(b"\n", self.length, 1)?;
+        let start = self.last_line(b"\n", end.saturating_sub(1), 1)?;
+        Ok(if self.bytes(start, end)?.contains(&0) { start } else { end })
+    }
+
+    /// Where the `nth` line from the end begins, among those that `marker` introduces before `end`; else 0.
+    fn last_line(&mut self, marker: &[u8], mut end: u64, mut nth: usize) -> io::Result<u64> {
+        loop {
+            let start = end.saturating_sub(CHUNK);
+            for found in memmem::rfind_iter(&self.bytes(start, end)?, marker) {
+                if nth <= 1 {
+                    return Ok(start + found as u64 + 1);
+                }
+                nth -= 1;
+            }
+            if start == 0 {
+                return Ok(0);
+            }
+            end = start + marker.len() as u64 - 1;
+        }
+    }
+
+    fn bytes(&mut self, start: u64, end: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; (end - start) as usize];
+        self.file.seek(SeekFrom::Start(start))?;
+        self.file.read_exact(&mut bytes).map(|()| bytes)
+    }
+
+    /// Gives `visit` each record from `offset` on, while it returns true. Returns the offset after the last one given.
+    pub fn read_from(&mut self, mut offset: u64, mut visit: impl FnMut(Record, u64) -> bool) -> Result<u64> {
+        let reading = format!("read {}", shown(&self.path));
+        self.file.seek(SeekFrom::Start(offset)).cannot(&reading)?;
+        let mut lines = BufReader::new((&mut self.file).take(self.length.saturating_sub(offset)));
+        let mut text = Vec::new();
+        while lines.read_until(b'\n', &mut text).cannot(&reading)? > 0 {
+            let record = match serde_json::from_slice(&text) {
+                Ok(record) => record,
+                Err(error) => return Err(self.damaged(offset, error)),
+            };
+            let at = offset;
+            offset += text.len() as u64;
+            text.clear();
+            if !visit(record, at) {
+                break;
+            }
+        }
+        Ok(offset)
+    }
+
+    pub fn message(&mut self, place: Place) -> Result<Arc<StoredMessage>> {
+        let mut first = None;
+        self.read_from(place.offset, |record, _| first.replace(record).is_some())?;
+        match first {
+            Some(Record::Message(message)) if message.turn == place.turn => Ok(message),
+            _ => Err(self.damaged(place.offset, format_args!("message {} is not where it was written", place.turn))),
+        }
+    }
+
+    /// The offset from which the last `count` messages follow.
+    pub fn start_of_last(&mut self, count: usize) -> Result<u64> {
+        if count == 0 {
+            return Ok(self.length);
+        }
+        self.last_line(MESSAGE_LINE, self.length, count).cannot(format_args!("read {}", shown(&self.path)))
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Appends `records`, all or none, and then applies them to `mailbox`. They are synced if `durable`.
+    pub fn append(&mut self, mailbox: &mut Mailbox, records: Vec<Record>, durable: bool) -> Result<()> {
+        let mut bytes = Vec::new();
+        if self.length >= self.checkpoint_due {
+            line(&Record::Checkpoint(mailbox.checkpoint()), &mut bytes);
+        }
+        let checkpoint_bytes = bytes.len() as u64;
+        let mut offsets = Vec::with_capacity(records.len());
+        for record in &records {
+            offsets.push(self.length + bytes.len() as u64);
+            line(record, &mut bytes);
+        }
+        if let Err(error) = self.write_at_end(&bytes, durable) {
+            self.ragged = self.file.truncate(self.length).is_err();
+            return Err(error).cannot(format_args!("write {}", shown(&self.path)));
+        }
+        if checkpoint_bytes > 0 {
+            self.schedule_checkpoint(self.length, checkpoint_bytes);
+        }
+        self.length += bytes.len() as u64;
+        records.into_iter().zip(offsets).for_each(|(record, offset)| mailbox.apply(record, offset));
+        Ok(())
+    }
+
+    fn write_at_end(&mut self, bytes: &[u8], durable: bool) -> io::Result<()> {
+        if self.ragged {
+            self.file.truncate(self.length)?;
+            self.ragged = false;
+        }
+        self.file.seek(SeekFrom::Start(self.length))?;
+        self.file.write_all(bytes)?;
+        self.unsynced = true;
+        if durable { self.sync() } else { Ok(()) }
+    }
+
+    pub fn sync(&mut self) -> io::Result<()> {
+        if self.unsynced {
+            self.file.sync()?;
+            self.unsynced = false;
+        }
+        Ok(())
+    }
+
+    /// A checkpoint grows with what is unread, so the interval does too.
+    fn schedule_checkpoint(&mut self, last: u64, its_bytes: u64) {
+        self.checkpoint_due = last + CHECKPOINT_INTERVAL.max(8 * its_bytes);
+    }
+
+    fn damaged(&self, offset: u64, cause: impl std::fmt::Display) -> Refusal {
+        tracing::error!(log = self.path, offset, "the log is damaged");
+        Refusal::new(
+            Code::StoreDamaged,
+            format!("{} is damaged in the record at byte {offset}: {cause}.", shown(&self.path)),
+            "The file was left as it is. Put back a copy, or call `reset_session` to archive it and start anew.",
+        )
+    }
+}

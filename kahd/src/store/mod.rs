@@ -1,0 +1,138 @@
+//! The only code that reads or writes `.bridge/`. A write that returns `Ok` is on disk; one that fails changes nothing
+//! that anything refers to.
+
+mod disk;
+mod folder;
+mod init;
+mod log;
+mod payloads;
+mod policy;
+mod records;
+mod seal;
+mod tasks;
+
+use std::io::{self, Read};
+
+use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
+use serde_json::Value;
+
+pub use disk::{Confined, Disk, DiskFile, Open};
+pub use folder::{Claim, OpenError};
+pub use init::init;
+pub use log::Log;
+pub use seal::Secret;
+
+/// The format of every JSON file that this version writes.
+const FORMAT: u64 = 1;
+/// No file that is read whole is larger, unless something else wrote it.
+const LARGEST_READ: u64 = 512 << 20;
+
+pub struct Store {
+    disk: Box<dyn Disk>,
+    secret: Secret,
+}
+
+impl Store {
+    pub fn new(disk: Box<dyn Disk>, secret: Secret) -> Self {
+        Self { disk, secret }
+    }
+
+    /// `None` where there is no such file.
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        let read = self.disk.open(path, Open::Read).and_then(|file| file.take(LARGEST_READ).read_to_end(&mut bytes));
+        Ok(found(read).cannot(format_args!("read {}", shown(path)))?.map(|_| bytes))
+    }
+
+    /// Reads a JSON object of this version's format.
+    fn read_json(&self, path: &str) -> Result<Option<Value>> {
+        let Some(bytes) = self.read(path)? else { return Ok(None) };
+        let json: Value = serde_json::from_slice(&bytes).map_err(|error| damaged(path, error))?;
+        check_format(path, json["format"].as_u64())?;
+        Ok(Some(json))
+    }
+
+    /// The names in a folder, or none where there is no such folder.
+    fn list(&self, path: &str) -> Result<Vec<String>> {
+        Ok(found(self.disk.list(path)).cannot(format_args!("list {}", shown(path)))?.unwrap_or_default())
+    }
+
+    /// Replaces or creates a file in one step, with the folders that lead to it.
+    fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        let draft = format!("{path}.part");
+        let written = self.create(&draft).and_then(|mut file| {
+            file.write_all(bytes)?;
+            file.sync()?;
+            drop(file);
+            self.disk.rename(&draft, path)?;
+            self.disk.sync_dir(parent(path))
+        });
+        if written.is_err() {
+            self.discard(&draft);
+        }
+        written.cannot(format_args!("write {}", shown(path)))
+    }
+
+    /// A new, empty file. The caller syncs it and its folder.
+    fn create(&self, path: &str) -> io::Result<Box<dyn DiskFile>> {
+        match self.disk.open(path, Open::CreateNew) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => self.create_folders(parent(path))?,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => self.disk.remove(path)?,
+            opened => return opened,
+        }
+        self.disk.open(path, Open::CreateNew)
+    }
+
+    fn create_folders(&self, path: &str) -> io::Result<()> {
+        for end in path.match_indices('/').map(|(end, _)| end).chain([path.len()]) {
+            let folder = &path[..end];
+            match self.disk.create_dir(folder) {
+                // A folder that stayed unsynced would pass for a durable one next time.
+                Ok(()) => self.disk.sync_dir(parent(folder)).inspect_err(|_| self.discard(folder))?,
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes what nothing refers to. If that fails, it only takes up space.
+    fn discard(&self, path: &str) {
+        if let Err(error) = found(self.disk.remove(path)) {
+            tracing::warn!(path, %error, "cannot remove");
+        }
+    }
+}
+
+fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+/// The path from the project's root.
+fn shown(path: &str) -> String {
+    format!("{BRIDGE_DIR}/{path}")
+}
+
+fn damaged(path: &str, cause: impl std::fmt::Display) -> Refusal {
+    let hint = "The file was left as it is. Mend it, or put back a copy.";
+    Refusal::new(Code::StoreDamaged, format!("{} is damaged: {cause}.", shown(path)), hint)
+}
+
+fn check_format(path: &str, format: Option<u64>) -> Result<()> {
+    match format {
+        Some(FORMAT) => Ok(()),
+        Some(other) => Err(Refusal::new(
+            Code::StoreDamaged,
+            format!("{} has format {other}, and this version knows format {FORMAT}.", shown(path)),
+            "The file was left as it is. Install the version of kah that wrote it, or a later one.",
+        )),
+        None => Err(damaged(path, "it has no `format`")),
+    }
+}

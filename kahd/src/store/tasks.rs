@@ -1,0 +1,102 @@
+//! `task.json` and artifacts. Replacing `task.json` is the commit; all else of a step is written before it.
+//!
+//! A folder under `active/` marks each unfinished task, so that start-up never lists the finished ones.
+
+use kah_proto::{Change, IoContext, Result, sha256_hex};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{FORMAT, Store, damaged};
+use crate::ids::is_task_id;
+use crate::workflow::{Artifact, Decision, Implementation, Task, task_folder};
+
+pub(super) fn active_folder(id: &str) -> String {
+    format!("active/{id}")
+}
+
+fn task_file(id: &str) -> String {
+    format!("{}/task.json", task_folder(id))
+}
+
+/// The fields of `value`, after the format number.
+pub(super) fn with_format(value: &impl Serialize) -> Value {
+    let mut json = json!({"format": FORMAT});
+    if let (Some(all), Value::Object(fields)) = (json.as_object_mut(), json!(value)) {
+        all.extend(fields);
+    }
+    json
+}
+
+pub struct LoadedTask {
+    pub task: Task,
+    /// False where something other than this user's daemon wrote the file.
+    pub sealed: bool,
+}
+
+impl Store {
+    pub fn task_ids(&self) -> Result<Vec<String>> {
+        Ok(self.list("tasks")?.into_iter().filter(|name| is_task_id(name)).collect())
+    }
+
+    pub fn active_task_ids(&self) -> Result<Vec<String>> {
+        Ok(self.list("active")?.into_iter().filter(|name| is_task_id(name)).collect())
+    }
+
+    pub fn load_task(&self, id: &str) -> Result<Option<LoadedTask>> {
+        let path = task_file(id);
+        let Some(json) = self.read_json(&path)? else { return Ok(None) };
+        let sealed = self.secret.verifies("task", &json);
+        let task: Task = serde_json::from_value(json).map_err(|error| damaged(&path, error))?;
+        if task.id != id || task.events.is_empty() || kah_proto::limits::slot_name(&task.slot).is_err() {
+            return Err(damaged(&path, "its id, slot or history is wrong"));
+        }
+        Ok(Some(LoadedTask { task, sealed }))
+    }
+
+    /// `before` is the task as it is on disk now, if it is.
+    pub fn commit(&self, decision: &Decision, before: Option<&Task>) -> Result<()> {
+        let task = &decision.task;
+        for (artifact, text) in &decision.texts {
+            self.write(&artifact.file(&task.id), text.as_bytes())?;
+        }
+        // The rename may have happened although a later part of the write failed.
+        self.write_task(task).inspect_err(|_| match before {
+            Some(before) => drop(self.write_task(before)),
+            None => self.discard(&task_folder(&task.id)),
+        })?;
+        if !task.state.is_active() {
+            self.retire(&task.id);
+        }
+        Ok(())
+    }
+
+    fn write_task(&self, task: &Task) -> Result<()> {
+        self.write(&task_file(&task.id), self.secret.sealed("task", with_format(task)).as_bytes())
+    }
+
+    /// Removes a task's mark, and with it the task's records of the tree.
+    pub fn retire(&self, id: &str) {
+        self.discard(&active_folder(id));
+    }
+
+    /// Marks the unfinished tasks of an adopted folder.
+    pub(super) fn mark_active_tasks(&self) -> Result<()> {
+        for id in self.task_ids()? {
+            if self.load_task(&id).ok().flatten().is_some_and(|loaded| loaded.task.state.is_active()) {
+                self.create_folders(&active_folder(&id)).cannot(format_args!("mark {id} as active"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An artifact's present text, empty if its file is gone, and whether that is the text that was submitted.
+    pub fn artifact(&self, task: &str, artifact: &Artifact) -> (String, bool) {
+        let bytes = self.read(&artifact.file(task)).ok().flatten().unwrap_or_default();
+        (String::from_utf8_lossy(&bytes).into_owned(), sha256_hex(&bytes) == artifact.sha256)
+    }
+
+    pub fn save_implementation(&self, task: &str, seen: &Implementation, files: &[Change], patch: &str) -> Result<()> {
+        self.write(&seen.file(task, "diff"), patch.as_bytes())?;
+        self.write(&seen.file(task, "json"), format!("{:#}\n", json!({"format": FORMAT, "files": files})).as_bytes())
+    }
+}

@@ -1,0 +1,79 @@
+//! Single files that an agent names: attachments and citations.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use kah_proto::limits::ATTACHMENT_BYTES;
+use kah_proto::text::excerpt;
+use kah_proto::{BRIDGE_DIR, Code, Refusal, RepositoryFact, Result};
+
+use super::os::Directory;
+use super::rules::{Chain, Rules};
+use super::{join, names};
+use crate::store::{Confined, Open};
+
+/// The path in the project of what `given` really is, with every link resolved.
+fn resolve(root: &Path, given: &str) -> io::Result<String> {
+    let real = root.join(given).canonicalize()?;
+    let inside = real.strip_prefix(root.canonicalize()?).map_err(|_| io::Error::other("it is outside the project"))?;
+    Ok(names::from_path(inside))
+}
+
+/// Opening follows no link, so the file that is read is the one whose path was judged.
+fn open(root: &Path, path: &str) -> io::Result<std::fs::File> {
+    Confined::at(root)?.open_file(path, Open::Read)
+}
+
+/// A file's name and content, if an agent may pass it on. The tool must not be a way round a client's read rules.
+pub fn read_attachment(root: &Path, given: &str) -> Result<(String, Vec<u8>)> {
+    let refused = |cause: &dyn std::fmt::Display| {
+        let hint = "Attach a regular file of the project that Git does not ignore, or put the text in the message.";
+        Refusal::invalid(format!("Cannot attach {}: {cause}.", excerpt(given, 300)), hint)
+    };
+    let path = resolve(root, given).map_err(|error| refused(&error))?;
+    if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
+        return Err(refused(&"it is in .git"));
+    }
+    let file = open(root, &path).map_err(|error| refused(&error))?;
+    if path.split('/').next() != Some(BRIDGE_DIR) && is_ignored(root, &path).map_err(|error| refused(&error))? {
+        return Err(refused(&"Git ignores it, so it may hold secrets"));
+    }
+    if file.metadata().map_err(|error| refused(&error))?.len() > ATTACHMENT_BYTES {
+        let message = format!("{} is over the limit of 64 MiB for an attachment.", excerpt(given, 300));
+        return Err(Refusal::new(Code::TooLarge, message, "Name its path in the message instead."));
+    }
+    let mut content = Vec::new();
+    file.take(ATTACHMENT_BYTES).read_to_end(&mut content).map_err(|error| refused(&error))?;
+    Ok((path.rsplit('/').next().unwrap_or_default().to_owned(), content))
+}
+
+fn is_ignored(root: &Path, file: &str) -> io::Result<bool> {
+    let (mut folder, mut chain, mut checkout, mut ignored) = (String::new(), None, None, false);
+    for name in file.split('/') {
+        let (rules, starts_here) = Rules::read(root, &folder, &Directory::open(&names::under(root, &folder))?);
+        checkout = starts_here.or(checkout);
+        chain = Chain::extend(chain, &folder, &rules);
+        let path = join(&folder, name);
+        ignored = (ignored && !rules.repository) || chain.as_ref().is_some_and(|c| c.ignores(&path, path != file));
+        if ignored && !checkout.as_ref().is_some_and(|checkout| checkout.tracks(&path)) {
+            return Ok(true);
+        }
+        folder = path;
+    }
+    Ok(false)
+}
+
+/// A sentence for each fact whose file or line the project does not have.
+pub fn false_citations(root: &Path, facts: &[RepositoryFact]) -> Vec<String> {
+    let check = |fact: &RepositoryFact| -> io::Result<()> {
+        let file = open(root, &resolve(root, &fact.path)?)?;
+        let Some(line) = fact.line else { return Ok(()) };
+        let (mut reader, mut lines) = (BufReader::new(file), 0);
+        while lines < line.max(1) && reader.skip_until(b'\n')? > 0 {
+            lines += 1;
+        }
+        if lines == line && line > 0 { Ok(()) } else { Err(io::Error::other(format!("it has no line {line}"))) }
+    };
+    let fault = |fact| check(fact).err().map(|error| format!("the cited file `{}`: {error}", excerpt(&fact.path, 200)));
+    facts.iter().filter_map(fault).collect()
+}

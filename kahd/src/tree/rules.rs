@@ -1,0 +1,99 @@
+//! What is left out of a record. A record keeps the rules of its time, so that a new rule cannot hide a change.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use kah_proto::text::without_bom;
+use serde::{Deserialize, Serialize};
+
+use super::git::Checkout;
+use super::join;
+use super::os::Directory;
+
+const LARGEST_IGNORE_FILE: u64 = 4 << 20;
+
+/// What one folder adds to the rules.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rules {
+    /// A repository starts here, so the rules from above end.
+    pub repository: bool,
+    /// Weakest first.
+    layers: Vec<Layer>,
+    /// Names that are ignored but tracked, and so count.
+    pub tracked: Vec<String>,
+    /// The folder is itself ignored, so only its tracked names count.
+    pub ignored: bool,
+}
+
+/// One ignore file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Layer {
+    /// The path from where its patterns are anchored down to the folder that has the layer.
+    pub below: String,
+    pub patterns: String,
+}
+
+pub fn read_patterns(file: impl Read) -> Option<String> {
+    let mut bytes = Vec::new();
+    file.take(LARGEST_IGNORE_FILE).read_to_end(&mut bytes).ok()?;
+    Some(without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
+}
+
+impl Rules {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The rules that the folder at `path` has now, and the repository that starts there.
+    pub fn read(root: &Path, path: &str, directory: &Directory) -> (Self, Option<Checkout>) {
+        let may_be_repository = path.is_empty() || directory.status(".git").is_ok();
+        let (checkout, layers) = may_be_repository.then(|| Checkout::find(root, path)).flatten().unzip();
+        let mut layers = layers.unwrap_or_default();
+        let own = directory.open_file(".gitignore").ok().and_then(read_patterns);
+        layers.extend(own.map(|patterns| Layer { below: String::new(), patterns }));
+        (Self { repository: checkout.is_some(), layers, ..Self::default() }, checkout)
+    }
+}
+
+/// The rules of a folder and of those above it. Patterns are compiled only when a name must be judged.
+pub struct Chain {
+    above: Option<Arc<Chain>>,
+    folder_length: usize,
+    layers: Vec<Layer>,
+    compiled: OnceLock<Vec<Gitignore>>,
+}
+
+impl Chain {
+    pub fn extend(above: Option<Arc<Self>>, folder: &str, rules: &Rules) -> Option<Arc<Self>> {
+        let above = above.filter(|_| !rules.repository);
+        if rules.layers.is_empty() {
+            return above;
+        }
+        let layers = rules.layers.clone();
+        Some(Arc::new(Self { above, folder_length: folder.len(), layers, compiled: OnceLock::new() }))
+    }
+
+    pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
+        let compiled = self.compiled.get_or_init(|| self.layers.iter().map(compile).collect());
+        let relative = path[self.folder_length..].trim_start_matches('/');
+        for (layer, matcher) in self.layers.iter().zip(compiled).rev() {
+            let verdict = matcher.matched(join(&layer.below, relative), is_folder);
+            if !verdict.is_none() {
+                return verdict.is_ignore();
+            }
+        }
+        self.above.as_ref().is_some_and(|above| above.ignores(path, is_folder))
+    }
+}
+
+/// As in Git, a pattern that does not parse matches nothing.
+fn compile(layer: &Layer) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(".");
+    for line in layer.patterns.lines() {
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}

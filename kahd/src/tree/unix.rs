@@ -1,0 +1,74 @@
+//! Reading a folder through its descriptor, which spares the kernel the walk from the root for each file.
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+
+use super::{Kind, Status, names};
+
+const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK);
+
+pub struct Directory(OwnedFd);
+
+impl Directory {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(rustix::fs::open(path, READ | OFlags::DIRECTORY, Mode::empty())?))
+    }
+
+    pub fn own_status(&self) -> io::Result<Status> {
+        Ok(status(rustix::fs::fstat(&self.0)?))
+    }
+
+    pub fn status(&self, name: &str) -> io::Result<Status> {
+        Ok(status(rustix::fs::statat(&self.0, &*names::to_bytes(name), AtFlags::SYMLINK_NOFOLLOW)?))
+    }
+
+    pub fn names(&self) -> io::Result<Vec<String>> {
+        let name = |entry: rustix::fs::DirEntry| names::from_bytes(entry.file_name().to_bytes());
+        let mut names =
+            rustix::fs::Dir::read_from(&self.0)?.map(|entry| entry.map(name)).collect::<Result<Vec<_>, _>>()?;
+        names.retain(|name| name != "." && name != "..");
+        Ok(names)
+    }
+
+    pub fn open_file(&self, name: &str) -> io::Result<std::fs::File> {
+        Ok(rustix::fs::openat(&self.0, &*names::to_bytes(name), READ, Mode::empty())?.into())
+    }
+
+    pub fn link_target(&self, name: &str) -> io::Result<Vec<u8>> {
+        Ok(rustix::fs::readlinkat(&self.0, &*names::to_bytes(name), Vec::new())?.into_bytes())
+    }
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+fn status(stat: Stat) -> Status {
+    let kind = match FileType::from_raw_mode(stat.st_mode) {
+        FileType::RegularFile => Kind::File,
+        FileType::Symlink => Kind::Link,
+        FileType::Directory => Kind::Folder,
+        _ => Kind::Special,
+    };
+    Status {
+        kind,
+        mode: if kind == Kind::Link { 0 } else { stat.st_mode as u32 & 0o7777 },
+        size: stat.st_size as u64,
+        modified: stat.st_mtime as i128 * 1_000_000_000 + stat.st_mtime_nsec as i128,
+        changed: stat.st_ctime as i128 * 1_000_000_000 + stat.st_ctime_nsec as i128,
+        number: stat.st_ino as u64,
+    }
+}
+
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// A scan gives way to messages and hooks. Only Linux has a priority for each thread.
+pub fn lower_thread_priority() {
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(10);
+    }
+}

@@ -1,0 +1,23 @@
+//! The task state machine, designs, and what each party is told to do next. No I/O: time, ids, hashes and the state
+//! of the tree are arguments.
+
+mod decide;
+mod design;
+mod documents;
+mod gates;
+mod next_action;
+mod roles;
+mod table;
+mod task;
+mod validation;
+mod view;
+
+#[cfg(test)]
+mod tests;
+
+pub use decide::{Decision, Facts, TreeFacts, create, decide};
+pub use design::{cited_by, glob_set};
+pub use roles::Role;
+pub use table::{Needs, admit};
+pub use task::{Artifact, Implementation, Task, task_folder};
+pub use view::{detail, handover, view};

@@ -1,0 +1,209 @@
+//! The product's prompts. Each must be enough for a model whose context was just cleared: what to read, what was
+//! objected to, what is forbidden, and which tool ends the step.
+
+use kah_proto::text::{count, quoted, some_of};
+use kah_proto::{ArtifactKind, BRIDGE_DIR, Party, State, TaskType};
+
+use super::{Role, Task};
+
+const READ_ONLY: &str = "This stage is read-only. Do not create, edit, move or delete any file in the project, by tool \
+or by shell: the tree is compared with a record, and a difference blocks the step. Put scratch files outside the project.";
+
+const DISCOVER: &str = "Learn what the user needs before you design. Read the brief. Then read the code that the work \
+will touch, its callers and its tests, and find out how the project builds, tests and names things. Note the file and \
+line of each fact that you will rely on. If the brief leaves open something that would change the design, ask the user \
+now; settle smaller points yourself and record them as assumptions.";
+
+const DESIGN: &str = "Write a design that someone who has not seen this conversation can implement without guessing:
+- `requirements`: the behaviour to deliver, with edge and error cases, what is out of scope, and your assumptions.
+- `architecture`: components, data and interfaces, how they fit the present code, and the alternatives you rejected and why. Choose the simplest shape that meets the requirements.
+- `implementation_plan`: small ordered steps, each naming its files.
+- `acceptance_criteria`: one observable outcome each, together covering every requirement. Wherever a command can decide, give a `check`: a non-interactive shell command, run in the project root, that exits 0 only if the criterion holds and changes no existing file. A check that already passes before the work proves nothing about it.
+- `test_plan`: the tests to add or change, and what each would catch.
+- `risks`: what could break, lose data or surprise, with a mitigation for each.
+- `repository_facts`: what you saw in the code, each with its `path` and `line`. Cite only what you opened.
+- `planned_files`: globs for every file that will be added, changed or deleted.";
+
+const REVIEW: &str = "You will have to implement this design, so find what is wrong with it now. Read the brief and \
+every section. Open the cited files and check that the facts are true; do not take the design's word. Ask:
+- Does it deliver all of the brief, and nothing that was not asked for?
+- Which input, error, concurrent use, migration or security case does it miss?
+- Could you implement each step without guessing? Is there a simpler way?
+- Would each check fail on a wrong implementation and pass on a right one, and is it safe to run?
+List your findings with the most serious first. For each give the place, the consequence and a fix, and say whether it \
+blocks. Choose `request_changes` if any finding blocks; do not block on taste. If you choose `approve`, say what you checked.";
+
+const IMPLEMENT: &str = "Implement the approved design: read all its sections, follow the plan, keep to the planned files \
+and the project's conventions, and write the tests of the test plan. Run the project's tests and each criterion's check. \
+Never weaken a test or a check to make it pass, and never edit `.bridge/`. Do not commit or push unless the brief says so. \
+If the design proves wrong or impossible, do not improvise another: call `request_design_change` with the reason.
+
+When you are done, call `report_implementation` with what you changed, the commands you ran and their real results, and \
+everything that deviates, failed or is left undone. The work will be checked independently. The tree is read-only after \
+that call, so stop any watcher or server that writes to it first.";
+
+const VALIDATE: &str = "Find out whether the implementation really meets the design. The implementer's report is a claim, \
+not evidence. Read the changed code itself, and look for missing cases, weakened or empty tests, hard-coded results and \
+changes that nobody asked for.";
+
+const JUDGE: &str = "End with `submit_validation`. In `criteria`, give every criterion `met` and `evidence`: what you ran \
+or read, and what it showed. What you could not confirm is not met. Choose `pass` only if all are met. Otherwise choose \
+`fail`, and say in `report` exactly what must change. Do not fix anything yourself.";
+
+pub fn next_action(task: &Task, reader: Role, root: &str) -> String {
+    let Some(turn) = task.turn() else {
+        return format!("The task is {}. There is nothing more to do.", task.state);
+    };
+    if reader == Role::User {
+        return for_user(task, turn);
+    }
+    if reader != turn {
+        let why =
+            if task.paused { "The user has paused the task".into() } else { format!("It is {}'s turn", turn.title()) };
+        return format!(
+            "{why}. Say so in one line and end your turn. Do not poll, wait for messages, edit the project or run the \
+             user's `kahctl task` commands: you will be woken when it is your turn."
+        );
+    }
+    let mut parts = assignment(task);
+    parts.insert(1, format!("Read first (paths are relative to {root}):\n{}", reading_list(task)));
+    parts.splice(2..2, objection(task));
+    if task.state.is_read_only() {
+        parts.push(READ_ONLY.into());
+    }
+    parts.push("Write all that you submit, and what you tell the user, in the language of the brief.".into());
+    parts.join("\n\n")
+}
+
+/// The first paragraph says what the step is.
+fn assignment(task: &Task) -> Vec<String> {
+    let version = task.design_version();
+    let round = |used: u32, allowed: u32| match allowed.saturating_sub(used) {
+        0 | 1 => "This is the last round: a rejection goes to the user.".to_owned(),
+        _ => format!("This is round {} of {allowed}.", used + 1),
+    };
+    match task.state {
+        State::Discovery => vec![
+            match task.kind {
+                TaskType::Greenfield => "You are the designer of something new. It is your turn: discovery.".into(),
+                TaskType::ExistingChange => {
+                    "You are the designer of a change to existing code. It is your turn: discovery.".into()
+                }
+            },
+            DISCOVER.into(),
+            "Then call `begin_design`, and go on with the `next_action` that it returns.".into(),
+        ],
+        State::DesignDraft if version == 0 => vec![
+            "You are the designer. It is your turn: write the design. Do not implement it.".into(),
+            DESIGN.into(),
+            format!("End with `submit_design`. {} reviews it, then the user decides.", Role::Implementer.title()),
+        ],
+        State::DesignDraft => vec![
+            format!(
+                "You are the designer. It is your turn: revise version {version} of the design. Do not implement it."
+            ),
+            "Check each objection against the code. Mend what is right; where you disagree, say why in the section \
+             concerned. Keep the sections consistent with each other."
+                .into(),
+            DESIGN.into(),
+            "End with `submit_design`. Send each changed section whole; what you leave out carries over.".into(),
+        ],
+        State::AwaitingReview => vec![
+            format!(
+                "You are the reviewer. It is your turn: review version {version} of the design. Do not implement it. {}",
+                round(task.review_rounds, task.policy.max_review_rounds)
+            ),
+            REVIEW.into(),
+            format!("End with `submit_design_review`, with `design_version` {version}."),
+        ],
+        State::Approved => vec![
+            format!("You are the implementer. The user approved version {version} of the design. It is your turn."),
+            "Call `start_implementation` before you change anything, and go on with the `next_action` that it returns. \
+             If the design cannot work, call `request_design_change` with the reason instead."
+                .into(),
+        ],
+        State::Implementing => vec![
+            format!("You are the implementer. It is your turn: implement version {version} of the design."),
+            IMPLEMENT.into(),
+        ],
+        _ => vec![
+            format!(
+                "You are the validator. It is your turn: validate the implementation. {}",
+                round(task.validation_rounds, task.policy.max_validation_rounds)
+            ),
+            VALIDATE.into(),
+            changed_files(task),
+            format!("The criteria are: {}.", some_of(task.criteria().iter().map(|criterion| &criterion.id), 30)),
+            JUDGE.into(),
+        ],
+    }
+}
+
+fn reading_list(task: &Task) -> String {
+    let wanted = |kind: ArtifactKind| match kind {
+        ArtifactKind::CodexReview => true,
+        ArtifactKind::ImplementationReport | ArtifactKind::Verification => task.state == State::AwaitingValidation,
+        kind => kind == ArtifactKind::Brief || kind.is_design(),
+    };
+    let line = |artifact: &super::Artifact| {
+        let revised = artifact.kind.is_design() && artifact.version > 1 && artifact.version == task.design_version();
+        format!("- {}{}", artifact.path(&task.id), if revised { " (changed in this version)" } else { "" })
+    };
+    task.current_artifacts().filter(|artifact| wanted(artifact.kind)).map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The newest objection, unless an approval has settled it since.
+fn objection(task: &Task) -> Option<String> {
+    let since_approval = task.events.iter().rev().take_while(|event| event.action != "approve");
+    let event = since_approval.into_iter().find(|event| event.objection)?;
+    let who = if event.actor == Party::User { "The user".into() } else { format!("`{}`", event.actor) };
+    let to_answer = matches!(task.state, State::DesignDraft | State::Implementing);
+    Some(format!(
+        "{who} objected (`{}`). {} The whole text is in {}. It begins:\n{}",
+        event.action,
+        if to_answer { "Answer every point." } else { "Check that every point has been answered." },
+        event.artifacts.first()?.path(&task.id),
+        quoted(event.note.as_deref()?).trim_end(),
+    ))
+}
+
+fn changed_files(task: &Task) -> String {
+    let Some(seen) = task.implementation.as_ref().filter(|seen| seen.file_count > 0) else {
+        return "kah saw no file change during the implementation.".into();
+    };
+    let mut text = format!(
+        "kah itself saw {} change: {}. The diff is {BRIDGE_DIR}/{}, and the whole list {BRIDGE_DIR}/{}.",
+        count(seen.file_count, "file"),
+        some_of(&seen.files, seen.files.len()),
+        seen.file(&task.id, "diff"),
+        seen.file(&task.id, "json"),
+    );
+    if seen.unplanned_count > 0 {
+        let (number, first) = (seen.unplanned_count, some_of(&seen.unplanned, seen.unplanned.len()));
+        text += &format!(" Outside `planned_files`, so to be explained in your report ({number}): {first}.");
+    }
+    text
+}
+
+fn for_user(task: &Task, turn: Role) -> String {
+    let revise = "`kahctl task request-changes --reason …`";
+    let rework = "`kahctl task request-changes --implementation --reason …`";
+    match task.state {
+        _ if task.paused => "The task is paused. Go on with `kahctl task resume`.".into(),
+        State::AwaitingApproval => {
+            format!("Read the design, then `kahctl task approve`, or send it back with {revise}.")
+        }
+        State::AwaitingCompletionApproval => {
+            format!("Read the validation, then `kahctl task complete`, or send the work back with {rework}.")
+        }
+        State::AwaitingUserDecision if task.is_approved() => format!(
+            "Validation failed in its last round. Send the work back with {rework}, or accept it with \
+             `kahctl task complete --override --reason …`."
+        ),
+        State::AwaitingUserDecision => format!(
+            "The review rejected the design in its last round. Send it back with {revise}, or overrule the review \
+             with `kahctl task approve`."
+        ),
+        _ => format!("It is {}'s turn. Nothing is needed from you.", turn.title()),
+    }
+}

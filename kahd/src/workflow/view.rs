@@ -1,0 +1,75 @@
+//! A task as others see it.
+
+use kah_proto::{Agent, ArtifactView, EventView, TaskDetail, TaskView};
+
+use super::next_action::next_action;
+use super::{Artifact, Role, Task};
+
+impl Artifact {
+    pub fn view(&self, task: &str) -> ArtifactView {
+        ArtifactView { kind: self.kind, version: self.version, path: self.path(task), sha256: self.sha256.clone() }
+    }
+}
+
+/// `root` is the project's folder, which paths are relative to.
+pub fn view(task: &Task, reader: Role, root: &str) -> TaskView {
+    let time = |event: Option<&super::task::Event>| event.map(|event| format!("{:.3}", event.time)).unwrap_or_default();
+    TaskView {
+        id: task.id.clone(),
+        title: task.title.clone(),
+        kind: task.kind,
+        slot: task.slot.clone(),
+        state: task.state,
+        paused: task.paused,
+        design_version: task.design_version(),
+        design_hash: task.design.as_ref().map(|design| design.hash.clone()),
+        approved: task.is_approved(),
+        waiting_on: task.turn().map(Role::party),
+        next_action: next_action(task, reader, root),
+        artifacts: task.current_artifacts().map(|artifact| artifact.view(&task.id)).collect(),
+        created_at: time(task.events.first()),
+        updated_at: time(task.events.last()),
+    }
+}
+
+pub fn detail(task: &Task, root: &str) -> TaskDetail {
+    let events = task.events.iter().map(|event| EventView {
+        time: format!("{:.3}", event.time),
+        actor: event.actor,
+        action: event.action.clone(),
+        from: event.from,
+        to: event.to,
+        design_version: event.design_version,
+        artifacts: event.artifacts.iter().map(|artifact| artifact.view(&task.id)).collect(),
+        model: event.model.clone(),
+        note: event.note.clone(),
+    });
+    TaskDetail {
+        task: view(task, Role::User, root),
+        policy: task.policy.clone(),
+        criteria: task.criteria().to_vec(),
+        planned_files: task.planned_files().to_vec(),
+        judgements: task.judgements.clone(),
+        events: events.collect(),
+    }
+}
+
+/// The message that tells an agent that its turn has come.
+pub struct Handover {
+    pub to: Agent,
+    /// The same for as long as the agent owes the same turn, so that the message is issued once.
+    pub key: String,
+    pub text: String,
+}
+
+pub fn handover(task: &Task) -> Option<Handover> {
+    let role = task.turn()?;
+    let to = role.agent()?;
+    let cause = task.events.iter().rposition(|event| event.actor != role.party())?;
+    let event = &task.events[cause];
+    let text = format!(
+        "Task {} came to you in `{}` after `{}` by {}. Call `get_active_task` and follow `next_action`.",
+        task.id, event.to, event.action, event.actor,
+    );
+    Some(Handover { to, key: format!("{}/{cause}", task.id), text })
+}
