@@ -1,1 +1,9 @@
+//! Suites that need Node, tmux and the real clients: `npm ci --ignore-scripts` here, then `cargo test --test real`.
+//!
+//! The clients talk to a scripted model on loopback, with a made-up key, in a network namespace of their own. Making
+//! one takes root or `unshare -r`.
 
+mod headless;
+mod model;
+mod rig;
+mod sdk;

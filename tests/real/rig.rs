@@ -1,0 +1,94 @@
+//! A project with both real clients onboarded and pointed at the scripted model.
+
+use std::path::{Path, PathBuf};
+
+use kah_testkit::{Ran, Sandbox, sandbox};
+use serde_json::json;
+
+use crate::model::Model;
+
+const KEY: &str = "sk-ant-made-up-key-000000000000000000000000";
+
+pub fn here(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/real").join(path);
+    assert!(path.exists(), "{} is missing: run `npm ci --ignore-scripts` in tests/real", path.display());
+    path
+}
+
+/// Moves this thread, and all that it starts, to a network that has only loopback.
+pub fn leave_the_network() {
+    // SAFETY: `unshare` has no memory effects.
+    assert_eq!(unsafe { libc::unshare(libc::CLONE_NEWNET) }, 0, "run this suite as root or under `unshare -r`");
+    Ran::of(std::process::Command::new("ip").args(["link", "set", "lo", "up"])).succeeded();
+}
+
+pub struct Rig {
+    pub model: Model,
+    pub sandbox: Sandbox,
+}
+
+impl std::ops::Deref for Rig {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl Rig {
+    /// Only the clients' own onboarding and folder trust are prepared. `kahctl init --fable5` does the rest.
+    pub fn new() -> Self {
+        leave_the_network();
+        let model = Model::start();
+        let mut sandbox = sandbox!();
+        let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+        let claude = here(&format!("node_modules/@anthropic-ai/claude-code-linux-{processor}/claude"));
+        std::os::unix::fs::symlink(claude, sandbox.root.join("bin/claude")).unwrap();
+        std::os::unix::fs::symlink(here("node_modules/@openai/codex/bin/codex.js"), sandbox.root.join("bin/codex"))
+            .unwrap();
+        let runtime = sandbox.root.join("run");
+        sandbox.sh("mkdir -m 700 ../run");
+        sandbox.set_env("XDG_RUNTIME_DIR", runtime);
+        for (name, value) in [
+            ("ANTHROPIC_API_KEY", KEY),
+            ("ANTHROPIC_BASE_URL", &model.url),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("MOCK_KEY", "made-up"),
+            ("SHELL", "/bin/bash"),
+            ("TERM", "xterm-256color"),
+        ] {
+            sandbox.set_env(name, value);
+        }
+        let (project, url) = (sandbox.project.display().to_string(), &model.url);
+        let onboarded = json!({
+            "hasCompletedOnboarding": true,
+            "customApiKeyResponses": {"approved": [&KEY[KEY.len() - 20..]], "rejected": []},
+            "projects": {&project: {"hasTrustDialogAccepted": true}},
+        });
+        sandbox.write(sandbox.home.join(".claude.json"), onboarded.to_string());
+        sandbox.write(
+            sandbox.home.join(".codex/config.toml"),
+            format!(
+                "model_provider = 'scripted'\ncheck_for_update_on_startup = false\n\
+                 analytics.enabled = false\nfeedback.enabled = false\nfeatures.daemon_updates = false\n\n\
+                 [model_providers.scripted]\nname = 'scripted'\nbase_url = '{url}/v1'\nwire_api = 'responses'\nenv_key = 'MOCK_KEY'\n\n\
+                 [projects.'{project}']\ntrust_level = 'trusted'\n"
+            ),
+        );
+        sandbox.write("src/lib.txt", "one\ntwo\n");
+        sandbox.git("init -q");
+        sandbox.commit();
+        sandbox.ok(&["init", "--fable5"]);
+        Self { model, sandbox }
+    }
+
+    pub fn create_task(&self) -> String {
+        let created =
+            self.json(&["task", "create", "--type", "greenfield", "--title", "Third line", "--goal", "Add it."]);
+        created["task"]["id"].as_str().unwrap().into()
+    }
+
+    pub fn state(&self) -> String {
+        self.json(&["task", "list"])["tasks"][0]["state"].as_str().unwrap().into()
+    }
+}

@@ -1,0 +1,12 @@
+//! The official TypeScript MCP SDK as the client.
+
+use kah_testkit::{Ran, sandbox};
+
+use crate::rig::here;
+
+#[test]
+fn the_sdk_client_drives_both_shims_through_a_task() {
+    let sandbox = sandbox!().initialised();
+    Ran::of(sandbox.command("node").arg(here("node/task.mjs"))).succeeded();
+    assert_eq!(sandbox.json(&["task", "list"])["tasks"][0]["state"], "completed");
+}
