@@ -10,6 +10,7 @@ pub mod codec;
 pub mod handshake;
 pub mod home;
 pub mod limits;
+pub mod process;
 pub mod text;
 
 mod message;
@@ -18,6 +19,7 @@ mod request;
 mod session;
 mod step;
 mod task;
+mod wake;
 
 pub use message::*;
 pub use refusal::*;
@@ -25,6 +27,7 @@ pub use request::*;
 pub use session::*;
 pub use step::*;
 pub use task::*;
+pub use wake::*;
 
 /// The folder that marks a project and holds its state.
 pub const BRIDGE_DIR: &str = ".bridge";

@@ -28,6 +28,7 @@ named_enum! {
         Io = "io_error",
         DaemonUnavailable = "daemon_unavailable",
         VersionMismatch = "version_mismatch",
+        Unreachable = "agent_unreachable",
         Declined = "declined",
         CheckFailed = "check_failed",
     }

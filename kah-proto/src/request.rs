@@ -11,6 +11,7 @@ pub struct Opening {
     pub project: Option<String>,
     /// Random, and kept across reconnects. With a call's number it makes the request id.
     pub origin: u64,
+    pub marks: process::Marks,
 }
 
 #[derive(Clone, Debug, Encode, Decode)]
@@ -25,7 +26,7 @@ pub enum Request {
     Projects,
     Init(Init),
 
-    Join(Join),
+    Join(Box<Join>),
     JoinSlot {
         slot: String,
     },
@@ -38,14 +39,36 @@ pub enum Request {
         max_messages: u32,
         wait_ms: u64,
     },
-    /// Ends the wait of that call. Not answered.
+    /// Ends the wait of that call, or takes back what it was handed. Not answered.
     CancelWait {
         number: u64,
     },
-    /// Not answered.
+    /// Answered only for `Fate::Returned`, which must not be said twice.
     Settle(Receipt, Fate),
-    /// The session turns out to be a subagent's. Not answered.
-    Subagent,
+    /// The shim has learned more about its session. Not answered.
+    Describe {
+        reach: Box<Reach>,
+        subagent: bool,
+    },
+    /// What came of a [`FromDaemon::Wake`]. Not answered.
+    Woke {
+        number: u32,
+        result: Result<(), Miss>,
+    },
+    Hook(HookReport),
+    Status {
+        slot: Option<String>,
+        all: bool,
+    },
+    Wake {
+        slot: Option<String>,
+        agent: Option<Agent>,
+    },
+    /// Refused unless the caller is the user; with `during_task`, only while a task is active.
+    RequireUser {
+        command: String,
+        during_task: bool,
+    },
     Reset,
 
     UserSend {
@@ -82,6 +105,8 @@ pub struct Init {
     pub workflow: bool,
     pub designer_model: Option<String>,
     pub slot: Option<String>,
+    /// For a new worktree: the policy of the project that it comes from.
+    pub inherit: Option<Policy>,
     pub dry_run: bool,
 }
 
@@ -105,6 +130,12 @@ pub enum FromDaemon {
     },
     /// The daemon was told to stop, so its clients should not start it again unasked.
     Stopping,
+    /// For a shim: wake your client by its own route.
+    Wake {
+        number: u32,
+        text: String,
+        thread: Option<String>,
+    },
 }
 
 macro_rules! replies {
@@ -155,4 +186,7 @@ replies! {
     Artifact(ArtifactText),
     Changes(Vec<Change>),
     Policy(Policy),
+    Hook(HookVerdict),
+    Status(Vec<SlotStatus>),
+    Waking(Waking),
 }

@@ -1,7 +1,8 @@
 use bincode::{Decode, Encode};
 use serde::Serialize;
 
-use crate::{Fate, PeerState, Receipt, Refusal};
+use crate::process::Process;
+use crate::{Fate, PeerState, Reach, Receipt, Refusal};
 
 named_enum! {
     Agent { Claude = "claude", Codex = "codex" }
@@ -12,6 +13,15 @@ impl Agent {
         match self {
             Self::Claude => Self::Codex,
             Self::Codex => Self::Claude,
+        }
+    }
+
+    /// The agent whose program has this MCP client name.
+    pub fn of_client(name: &str) -> Option<Self> {
+        match name {
+            "claude-code" => Some(Self::Claude),
+            "codex-mcp-client" => Some(Self::Codex),
+            _ => None,
         }
     }
 
@@ -30,11 +40,15 @@ pub struct Join {
     pub agent: Agent,
     pub slot: Option<String>,
     /// The MCP client's own name.
-    pub client: String,
+    pub client_name: String,
+    pub client: Process,
+    pub reach: Reach,
     /// Microseconds since the epoch.
     pub joined_at: i64,
     /// When the session last sent, read or took a step.
     pub active_at: Option<i64>,
+    /// When it last read its messages or its task.
+    pub informed_at: i64,
     pub subagent: bool,
     /// Hand-outs whose fate the last daemon may not have heard.
     pub unsettled: Vec<(Receipt, Fate)>,

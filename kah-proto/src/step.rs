@@ -128,12 +128,20 @@ impl Action {
     }
 }
 
+/// What the user had on screen. The step is refused if that has moved on.
+#[derive(Clone, Debug, Default, Encode, Decode)]
+pub struct Seen {
+    /// The design's hash, or a prefix of it.
+    pub hash: Option<String>,
+    /// The changes to the tree that the step would accept.
+    pub changes: Option<Vec<crate::Change>>,
+}
+
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Step {
     pub task: crate::Selector,
     pub action: Action,
-    /// The design hash that the user saw, or a prefix of it. The step is refused if the design has moved on.
-    pub seen_hash: Option<String>,
+    pub seen: Seen,
     /// The caller's model, where its client names it in the call.
     pub model: Option<String>,
 }

@@ -1,7 +1,7 @@
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Criterion, Judgement, Party};
+use crate::{Criterion, Judgement, Party, Route};
 
 named_enum! {
     State {
@@ -62,10 +62,13 @@ named_enum! {
     ChangeKind { Added = "added", Modified = "modified", Deleted = "deleted", Mode = "mode" }
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 pub struct Change {
     pub path: String,
     pub change: ChangeKind,
+    /// For a change of mode, the one to go back to, in octal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded_mode: Option<String>,
     /// Whether the design plans this path; in a list of changes to accept, whether it cites or plans it.
     pub in_design: bool,
 }
@@ -169,6 +172,8 @@ pub struct Policy {
     pub max_auto_exchanges: u32,
     pub check_timeout_s: u32,
     pub ignore: Vec<String>,
+    /// Always read from the present file, since it is no rule of a task.
+    pub wake_routes: Vec<Route>,
 }
 
 impl Default for Policy {
@@ -182,6 +187,7 @@ impl Default for Policy {
             max_auto_exchanges: 30,
             check_timeout_s: 1800,
             ignore: Vec::new(),
+            wake_routes: Route::ALL.to_vec(),
         }
     }
 }

@@ -10,7 +10,8 @@ use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{ConnectOptions, Stream};
 use kah_proto::handshake::{Greeting, Version};
 use kah_proto::home::Home;
-use kah_proto::{Call, FromDaemon, FromReply, Opening, Request, Result, codec};
+use kah_proto::process::Marks;
+use kah_proto::{Call, Code, FromDaemon, FromReply, Opening, Request, Result, codec};
 use launch::Obstacle;
 
 use crate::project::Hints;
@@ -37,7 +38,7 @@ impl Client {
 
     /// Connects with the first call. Without a `project`, only requests about the daemon are answered.
     pub fn new(project: Option<String>) -> Result<Self> {
-        let opening = Opening { project, origin: rand::random() };
+        let opening = Opening { project, origin: rand::random(), marks: Marks::from_env() };
         Ok(Self { home: Home::from_env()?, opening, stream: None, last_number: 0, patience: None })
     }
 
@@ -121,4 +122,23 @@ pub fn running_daemon(home: &Home) -> Result<Option<(Version, u32)>> {
         Err(Obstacle::NotRunning | Obstacle::Lost(_)) => Ok(None),
         Err(obstacle) => Err(obstacle.refusal(home)),
     }
+}
+
+/// Waits for the project to change. It starts no daemon, so that a view left open does not undo `daemon stop`.
+pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
+    loop {
+        match Client::new(Some(project.into()))?.passive(Duration::from_secs(3600)).call(Request::Watch { seen }) {
+            Err(refusal) if refusal.code == Code::DaemonUnavailable => std::thread::sleep(Duration::from_millis(300)),
+            other => return other,
+        }
+    }
+}
+
+/// Ends the process after `patience`, whatever it is waiting for then. Some waits have no time-out of their own.
+pub fn exit_after(patience: Duration, last_act: impl FnOnce() + Send + 'static) {
+    std::thread::spawn(move || {
+        std::thread::sleep(patience);
+        last_act();
+        std::process::exit(0);
+    });
 }

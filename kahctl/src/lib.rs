@@ -5,8 +5,11 @@ mod output;
 
 mod client;
 mod commands;
+mod git;
+mod hook;
 mod input;
 mod mcp;
+mod multiplexer;
 mod project;
 mod setup;
 mod shell;

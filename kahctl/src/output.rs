@@ -82,6 +82,7 @@ impl Text {
     pub fn changes(&mut self, changes: &[Change], mark: &str) -> &mut Self {
         for change in changes {
             self.styled(DIM, format_args!("  {:<9}", change.change)).plain(change.path.replace('\n', "\\n"));
+            change.recorded_mode.iter().for_each(|mode| _ = self.styled(DIM, format_args!("  (was {mode})")));
             self.styled(YELLOW, if change.in_design { mark } else { "" }).end();
         }
         self

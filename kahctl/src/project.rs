@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kah_proto::home::path_from_env;
-use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
+use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result, process};
 
 /// What the environment says of project and slot.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,11 @@ pub struct Hints {
 impl Hints {
     pub fn from_env() -> Self {
         let slot = std::env::var("BRIDGE_SLOT").ok().filter(|slot| !slot.is_empty());
-        Self { root: path_from_env("BRIDGE_WORKSPACE_ROOT"), slot }
+        let root = path_from_env("BRIDGE_WORKSPACE_ROOT");
+        if (root.is_some() || slot.is_some()) && is_under_codex_shared_server() {
+            return Self::default();
+        }
+        Self { root, slot }
     }
 
     /// The project that the current folder is in.
@@ -47,6 +51,13 @@ impl Hints {
         let ends_search = |folder: &&Path| self.root.is_some() || has_bridge(folder) || folder.join(".git").exists();
         Ok((start.ancestors().find(ends_search).unwrap_or(&start).to_owned(), start))
     }
+}
+
+/// All that the shared server starts has the variables of the window that happened to start it.
+fn is_under_codex_shared_server() -> bool {
+    let is_server =
+        |ancestor: process::Process| process::command_line(ancestor.pid).iter().any(|word| word == "--managed-daemon");
+    process::lineage(std::process::id()).skip(1).any(is_server)
 }
 
 fn has_bridge(folder: &Path) -> bool {

@@ -17,3 +17,13 @@ pub fn command(line: &str) -> Command {
     shell.raw_arg(format!("/d /s /c \"{line}\""));
     shell
 }
+
+/// A path as one word of a command line.
+pub fn quoted(path: &str) -> String {
+    match cfg!(windows) {
+        // No path on Windows holds a double quote. Git Bash, which Claude uses there, would eat backslashes.
+        true if path.contains([' ', '&', '(', ')', '^', ';', ',', '\'']) => format!("\"{}\"", path.replace('\\', "/")),
+        true => path.replace('\\', "/"),
+        false => shlex::try_quote(path).map_or_else(|_| path.into(), Into::into),
+    }
+}

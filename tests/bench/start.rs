@@ -1,6 +1,6 @@
-use kah_testkit::{Shim, sandbox};
+use kah_testkit::{FakeClient, Shim, sandbox};
 
-use crate::floor::empty_process;
+use crate::floor::{empty_process, run_time};
 use crate::measure::{race, ratio, timed};
 
 pub fn run() {
@@ -16,4 +16,20 @@ pub fn run() {
     };
     let times = race(200, &mut [&mut || empty_process(&sandbox), &mut to_tools]);
     ratio("shim start to tools/list", times[1], ("an empty process", times[0]), Some(3.5));
+
+    let mut claude = FakeClient::start(&sandbox, "claude");
+    claude.ok("health_check", serde_json::Value::Null);
+    for (size, content) in [("a small edit", 100), ("a 1 MB edit", 1 << 20)] {
+        let edit = serde_json::json!({"file_path": "src/lib.txt", "content": "x".repeat(content)});
+        let event =
+            serde_json::json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": edit}).to_string();
+        let mut hook = || {
+            run_time(
+                sandbox.kahctl(&["hook", "--agent", "claude"]).env("CLAUDE_PID", claude.pid().to_string()),
+                event.as_bytes(),
+            )
+        };
+        let times = race(200, &mut [&mut || empty_process(&sandbox), &mut hook]);
+        ratio(&format!("hook, {size}"), times[1], ("an empty process", times[0]), (content == 100).then_some(2.0));
+    }
 }

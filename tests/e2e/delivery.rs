@@ -132,3 +132,20 @@ fn a_hand_over_lost_in_a_crash_is_issued_again_and_only_once() {
     pair.kill_daemon();
     assert!(pair.codex.read_all().is_empty());
 }
+
+#[test]
+fn a_cancelled_check_does_not_let_later_messages_overtake() {
+    let mut pair = chat();
+    let daemon = pair.daemon_pid().unwrap();
+    for text in ["first", "second"] {
+        pair.claude.send(text);
+    }
+    signal(daemon, libc::SIGSTOP);
+    let cancelled = pair.codex.begin("check_messages", json!({"max_messages": 1}));
+    pair.codex.tools();
+    pair.codex.cancel(cancelled);
+    let next = pair.codex.begin("check_messages", Null);
+    pair.codex.tools();
+    signal(daemon, libc::SIGCONT);
+    assert_eq!(pair.codex.finish(next).unwrap()["messages"][0]["content"], "first");
+}

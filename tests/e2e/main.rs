@@ -4,10 +4,12 @@ mod attachments;
 mod cli;
 mod daemon;
 mod delivery;
+mod doctor;
 mod messages;
 mod projects;
 mod read_only;
 mod setup;
+mod waking;
 mod workflow;
 
 mod prelude {

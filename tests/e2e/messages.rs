@@ -133,6 +133,8 @@ fn discovery_is_declined_and_bad_calls_are_refused() {
     assert_eq!(shim.response(probe)["error"]["code"], -32601);
     shim.initialize("test");
     shim.write_line("not JSON");
+    shim.write_line(r#"{"jsonrpc":"2.0","id":900,"method":"tools/call","params":{"name":"send_message","arguments":{"text":"\ud83d"}}}"#);
+    assert_eq!(shim.response(900)["error"]["code"], -32602);
     assert!(says(&shim.refused("send_message", json!({"text": 5}), "invalid_input")["message"], "text"));
     shim.refused("send_message", json!({"text": " "}), "invalid_input");
     shim.refused("check_messages", json!({"max_messages": -1}), "invalid_input");

@@ -118,6 +118,18 @@ fn a_damaged_task_is_named_left_alone_and_can_be_given_up() {
         pair.refused(&["task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"], "store_damaged");
         assert_eq!(pair.read(pair.task_file()), broken);
     }
+    std::fs::remove_file(pair.project.join(pair.task_file())).unwrap();
+    pair.refused(&["task", "status"], "store_damaged");
+    assert_ne!(pair.sh("ls .bridge/active"), "");
     pair.ok(&["task", "cancel", &pair.id]);
     assert_eq!(pair.json(&["task", "status"])["task"], Null);
+}
+
+#[test]
+fn even_a_clone_of_ones_own_project_is_not_served() {
+    let sandbox = project();
+    sandbox.git("add -f .bridge");
+    sandbox.commit();
+    sandbox.git("clone -q . ../clone");
+    Ran::of(sandbox.kahctl(&["--json", "messages"]).current_dir(sandbox.root.join("clone"))).refusal("not_initialised");
 }

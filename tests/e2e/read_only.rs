@@ -121,7 +121,7 @@ fn it_works_in_a_sparse_checkout() {
 
 #[test]
 fn it_works_with_a_split_index() {
-    let layout = "echo t > .env; git add -f .env; GIT commit -qm env; git update-index --split-index";
+    let layout = "echo t > .env; git add -f .env; git update-index --split-index";
     blocks(designing(project(), layout), "echo x >> .env", &[".env"]);
 }
 
@@ -207,4 +207,10 @@ fn a_lost_record_has_a_way_on() {
     assert!(says(&pair.claude.refused("submit_design", design(), "store_damaged")["hint"], "accept-changes"));
     pair.ok(&["task", "accept-changes"]);
     pair.advance_to("completed");
+}
+
+#[test]
+fn ignore_rules_mean_what_they_mean_to_git() {
+    let pair = designing(project(), "git config core.ignoreCase true; printf '*.LOG\\n*.{o,c}\\n' >> .gitignore");
+    blocks(pair, "echo x > 1.log; echo x > main.c; echo x > 'a.{o,c}'", &["main.c"]);
 }

@@ -69,7 +69,11 @@ fn init_replaces_the_originals_entries_and_keeps_all_else() {
 
 #[test]
 fn a_file_that_does_not_parse_is_named_with_the_place_and_nothing_is_written() {
-    for (file, text) in [(".mcp.json", "{\n\"a\": 1\n\"b\": 2}"), (CODEX_CONFIG, "a = 1\nb = = 2")] {
+    for (file, text) in [
+        (".mcp.json", "{\n\"a\": 1\n\"b\": 2}"),
+        (CODEX_CONFIG, "a = 1\nb = = 2"),
+        (".claude/settings.local.json", "{\n\"a\": [1,]}"),
+    ] {
         let sandbox = sandbox!();
         sandbox.write(file, text);
         let before = all_files(&sandbox);
@@ -77,4 +81,57 @@ fn a_file_that_does_not_parse_is_named_with_the_place_and_nothing_is_written() {
         assert!(says(&message, file.rsplit('/').next().unwrap()) && says(&message, "line "), "{message}");
         assert_eq!(all_files(&sandbox), before);
     }
+}
+
+#[test]
+fn init_twice_then_deinit_gives_back_the_original_bytes() {
+    let sandbox = sandbox!();
+    let hooks = "{\r\n  // mine\r\n  \"hooks\": {\"Stop\": [{\"hooks\": [{\"type\": \"command\", \"command\": \"say done\"}]}]}, \"permissions\": {}\r\n}";
+    sandbox.git("init -q");
+    sandbox.write(".claude/settings.local.json", hooks);
+    sandbox.write("../home/.codex/hooks.json", hooks);
+    sandbox.write(".mcp.json", "\u{feff}{\"mcpServers\":{\"other\":{\"command\":\"x\"}}}");
+    let config = "tui.a = 1 # one\r\nmodel = 'x'\r\ntui.b = 2\r\n[mcp_servers.other]\r\ncommand = 'x'";
+    sandbox.write(CODEX_CONFIG, config);
+    let before = (all_files(&sandbox), sandbox.read(".git/info/exclude"));
+    sandbox.ok(&["init"]);
+    sandbox.ok(&["init", "--fable5"]);
+    assert!(sandbox.read(CODEX_CONFIG).starts_with(config));
+    assert_eq!(sandbox.read(".claude/settings.local.json").matches("\"hook\"").count(), 10);
+    assert_eq!(sandbox.git("status --porcelain"), "?? .mcp.json\n");
+    sandbox.ok(&["deinit"]);
+    sandbox.sh("rm -r .bridge");
+    assert_eq!((all_files(&sandbox), sandbox.read(".git/info/exclude")), before);
+}
+
+#[test]
+fn deinit_keeps_later_edits_and_the_per_user_entries_until_the_last_project() {
+    let sandbox = project();
+    let second = sandbox.root.join("second");
+    std::fs::create_dir(&second).unwrap();
+    Ran::of(sandbox.kahctl(&["init"]).current_dir(&second)).succeeded();
+    let settings =
+        sandbox.read(".claude/settings.local.json").replace("[\"mcp__bridge\"", "[\"Bash(ls)\", \"mcp__bridge\"");
+    sandbox.write(".claude/settings.local.json", settings);
+    sandbox.write(CODEX_CONFIG, sandbox.read(CODEX_CONFIG) + "\n[later]\nk = 1\n");
+
+    sandbox.ok(&["deinit"]);
+    let left: Value = serde_json::from_str(&sandbox.read(".claude/settings.local.json")).unwrap();
+    assert_eq!(left, json!({"permissions": {"allow": ["Bash(ls)"]}}));
+    assert!(sandbox.read(CODEX_CONFIG).contains("bridge") && sandbox.project.join(".bridge").is_dir());
+    Ran::of(sandbox.kahctl(&["deinit"]).current_dir(&second)).succeeded();
+    assert_eq!(sandbox.sh("cat ../home/.codex/*").trim(), "[later]\nk = 1");
+}
+
+#[test]
+fn hooks_never_go_into_a_tracked_file_and_a_strangers_server_is_not_replaced() {
+    let sandbox = sandbox!();
+    sandbox.write(".claude/settings.local.json", "{}");
+    sandbox.sh("git init -q; git add -A");
+    sandbox.write(CODEX_CONFIG, "[mcp_servers.bridge]\ncommand = 'my-own'\n");
+    assert!(says(&sandbox.refused(&["init"], "invalid_input")["message"], "another server"));
+    sandbox.write(CODEX_CONFIG, "");
+    sandbox.ok(&["init"]);
+    assert_eq!(sandbox.read(".claude/settings.local.json"), "{}");
+    assert!(sandbox.read("../home/.claude/settings.json").contains("PreToolUse"));
 }

@@ -51,11 +51,16 @@ fn a_step_that_is_repeated_takes_effect_once() {
     let step = Step {
         task: Selector::default(),
         action: Action::Skip { reason: "quota".into() },
-        seen_hash: None,
+        seen: Default::default(),
         model: None,
     };
     let call = codec::encode(&Call { number: 1, request: Request::Step(step) }).unwrap();
-    let opening = codec::encode(&Opening { project: pair.project.to_str().map(Into::into), origin: 7 }).unwrap();
+    let opening = codec::encode(&Opening {
+        project: pair.project.to_str().map(Into::into),
+        origin: 7,
+        marks: Default::default(),
+    })
+    .unwrap();
     for _ in 0..2 {
         let socket = pair.json(&["daemon", "restart"])["socket"].take();
         let mut stream = std::os::unix::net::UnixStream::connect(socket.as_str().unwrap()).unwrap();
@@ -95,7 +100,7 @@ fn citations_must_exist() {
     draft["repository_facts"] = json!([fact("src/lib.txt", 3), fact("absent.rs", 1), fact("/etc/passwd", 1)]);
     let message = pair.claude.refused("submit_design", draft.clone(), "invalid_input")["message"].take();
     assert!(says(&message, "no line 3") && says(&message, "absent.rs") && says(&message, "outside the project"));
-    draft["repository_facts"] = json!([fact("src/lib.txt", 2)]);
+    draft["repository_facts"] = json!([{"path": pair.project.join("src/lib.txt"), "line": 2, "fact": "f"}]);
     pair.claude.ok("submit_design", draft);
 }
 

@@ -5,7 +5,7 @@ use kah_testkit::Ran;
 use crate::rig::Rig;
 
 pub fn claude(rig: &Rig, prompt: &str) -> String {
-    Ran::of(rig.command("claude").args(["--model", "fable", "--allowedTools", "mcp__bridge", "-p", prompt])).succeeded()
+    Ran::of(rig.command("claude").args(["--model", "fable", "-p", prompt])).succeeded()
 }
 
 pub fn codex(rig: &Rig, prompt: &str) -> String {
@@ -14,7 +14,9 @@ pub fn codex(rig: &Rig, prompt: &str) -> String {
 
 #[test]
 fn the_real_clients_take_a_task_to_completed() {
-    let rig = Rig::new();
+    let rig = Rig::new().trusting_hooks();
+    // The prompts below stand in for wake-ups.
+    rig.set_policy("wake_routes", serde_json::json!([]));
     rig.create_task();
     let work = |agent: fn(&Rig, &str) -> String, state: &str| {
         let said = agent(&rig, "[kah] Work.");

@@ -3,7 +3,11 @@
 //! The clients talk to a scripted model on loopback, with a made-up key, in a network namespace of their own. Making
 //! one takes root or `unshare -r`.
 
+mod hands_free;
 mod headless;
+mod keys;
 mod model;
 mod rig;
 mod sdk;
+mod setup;
+mod window;

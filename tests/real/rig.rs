@@ -1,11 +1,12 @@
 //! A project with both real clients onboarded and pointed at the scripted model.
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
-use kah_testkit::{Ran, Sandbox, sandbox};
-use serde_json::json;
+use kah_testkit::{Ran, Sandbox, Shim, sandbox, signal};
+use serde_json::{Value, json};
 
-use crate::model::Model;
+use crate::model::{Model, Turn};
 
 const KEY: &str = "sk-ant-made-up-key-000000000000000000000000";
 
@@ -75,11 +76,46 @@ impl Rig {
                  [projects.'{project}']\ntrust_level = 'trusted'\n"
             ),
         );
+        // This is how `kahctl up` finds the private server.
+        sandbox.set_env("TMUX", format!("{},0,0", sandbox.root.join("tmux").display()));
         sandbox.write("src/lib.txt", "one\ntwo\n");
         sandbox.git("init -q");
         sandbox.commit();
         sandbox.ok(&["init", "--fable5"]);
         Self { model, sandbox }
+    }
+
+    /// What the user does when Codex says that hooks need review.
+    pub fn trusting_hooks(self) -> Self {
+        let mut command = self.command("codex");
+        command.arg("app-server").stderr(Stdio::null());
+        let mut server = Shim::spawn(command);
+        let greeting = server.request("initialize", json!({"clientInfo": {"name": "test", "version": "1"}}));
+        server.response(greeting);
+        let list = server.request("hooks/list", json!({"cwds": [self.project]}));
+        let mut config = self.read(self.home.join(".codex/config.toml"));
+        for hook in server.response(list)["result"]["data"][0]["hooks"].as_array().unwrap() {
+            config += &format!("\n[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]);
+        }
+        server.close_input();
+        self.write(self.home.join(".codex/config.toml"), config);
+        self
+    }
+
+    #[track_caller]
+    pub fn tmux(&self, words: &[&str]) -> String {
+        Ran::of(self.command("tmux").arg("-S").arg(self.root.join("tmux")).args(words)).succeeded()
+    }
+
+    /// The agent's part of `kahctl status`.
+    pub fn status(&self, agent: &str) -> Value {
+        self.json(&["status"])["agents"][usize::from(agent == "codex")].take()
+    }
+
+    /// How many turns of `agent` have begun with a wake-up.
+    pub fn wake_ups(&self, agent: &str) -> usize {
+        let woken = |turn: &&Turn| turn.agent == agent && turn.results.is_empty() && turn.prompt.contains("[kah] Call");
+        self.model.requests().iter().filter(woken).count()
     }
 
     pub fn create_task(&self) -> String {
@@ -90,5 +126,33 @@ impl Rig {
 
     pub fn state(&self) -> String {
         self.json(&["task", "list"])["tasks"][0]["state"].as_str().unwrap().into()
+    }
+}
+
+impl Drop for Rig {
+    /// Codex leaves a background server. Whatever has this rig's scratch home was started by this test.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let screens = "for pane in $(tmux list-panes -a -F '#D'); do tmux capture-pane -p -t $pane | grep . ; echo ====; done";
+            let shown = Ran::of(
+                self.command("sh").args(["-c", &format!("{screens}; kahctl status; kahctl daemon logs -n 30")]),
+            );
+            eprintln!("{}", shown.stdout);
+        }
+        let ours = format!("\0HOME={}\0", self.home.display());
+        for _ in 0..3 {
+            self.run(&["daemon", "stop"]);
+            for process in std::fs::read_dir("/proc").unwrap().flatten() {
+                let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
+                if format!("\0{}", String::from_utf8_lossy(&environment)).contains(&ours) {
+                    process
+                        .file_name()
+                        .to_string_lossy()
+                        .parse()
+                        .into_iter()
+                        .for_each(|pid| signal(pid, libc::SIGKILL));
+                }
+            }
+        }
     }
 }

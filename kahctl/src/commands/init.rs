@@ -10,14 +10,14 @@ use crate::output::{BOLD, DIM, Format, GREEN, Text};
 use crate::project::Hints;
 use crate::setup::{Installation, Planned};
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Arguments {
     /// Turn on tasks, with claude-fable-5 as the designer
     #[arg(long)]
     fable5: bool,
     /// Turn on tasks
     #[arg(long)]
-    pub workflow: bool,
+    workflow: bool,
     /// The project's default slot
     #[arg(long, value_name = "NAME")]
     slot: Option<String>,
@@ -27,31 +27,36 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Report {
+pub struct Report {
     project: String,
     dry_run: bool,
     /// `None` in a dry run that would have had to start the daemon.
-    bridge: Option<Initialised>,
-    files: Vec<Planned>,
+    pub bridge: Option<Initialised>,
+    pub files: Vec<Planned>,
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let Arguments { fable5, workflow, slot, dry_run } = arguments;
     let slot = slot.as_deref().map(limits::slot_name).transpose()?;
-    let project = Hints::from_env().place_for_init()?;
-    let installation = Installation::find()?;
+    let designer_model = fable5.then(|| "claude-fable-5".into());
+    let request = Init { workflow: workflow || fable5, designer_model, slot, inherit: None, dry_run };
+    format.report(&set_up(Hints::from_env().place_for_init()?, request)?, |report, text| {
+        describe_changes(report, text);
+        report.bridge.iter().filter(|_| !dry_run).for_each(|bridge| next_steps(&bridge.policy, text));
+    })
+}
+
+pub fn set_up(project: String, request: Init) -> Result<Report> {
+    let (installation, dry_run) = (Installation::find()?, request.dry_run);
     let home = &installation.home;
     let edits = installation.edits(Path::new(&project))?;
     let files = edits.iter().map(|edit| edit.plan_adding(home)).collect::<Result<Vec<_>>>()?;
-
-    let designer_model = fable5.then(|| "claude-fable-5".into());
-    let request = Request::Init(Init { workflow: workflow || fable5, designer_model, slot, dry_run });
+    let to_write = || files.iter().filter(|_| !dry_run);
+    to_write().try_for_each(Planned::check_writable)?;
     let ask_daemon = !dry_run || running_daemon(home)?.is_some();
-    let bridge = ask_daemon.then(|| Client::new(Some(project.clone()))?.call(request)).transpose()?;
-    if !dry_run {
-        files.iter().try_for_each(|file| file.apply(home))?;
-    }
-    format.report(&Report { project, dry_run, bridge, files }, describe)
+    let bridge = ask_daemon.then(|| Client::new(Some(project.clone()))?.call(Request::Init(request))).transpose()?;
+    to_write().try_for_each(|file| file.apply(home))?;
+    Ok(Report { project, dry_run, bridge, files })
 }
 
 pub fn describe_file(text: &mut Text, outcome: Outcome, path: &Path, purpose: &str) {
@@ -59,7 +64,7 @@ pub fn describe_file(text: &mut Text, outcome: Outcome, path: &Path, purpose: &s
     text.plain(path.display()).styled(DIM, format_args!("  {purpose}")).end();
 }
 
-fn describe(report: &Report, text: &mut Text) {
+pub fn describe_changes(report: &Report, text: &mut Text) {
     let verb = if report.dry_run { "A dry run, which changed nothing, for" } else { "kah is set up in" };
     text.styled(BOLD, format_args!("{verb} {}", report.project)).end();
     let root = Path::new(&report.project);
@@ -81,13 +86,16 @@ fn describe(report: &Report, text: &mut Text) {
             .line("This .bridge/ came from elsewhere. Check its policy:")
             .line(format!("{:#}", serde_json::json!(bridge.policy)));
     }
-    if !report.dry_run {
-        next_steps(&bridge.policy, text);
+    if report.files.iter().any(|file| file.outcome != Outcome::Unchanged) {
+        text.end().line("The clients will ask you once:");
+        text.line("  Claude: \"Trust this folder?\" Its default is No; choose Yes.");
+        text.line("  Codex: whether to trust the folder, then \"Hooks need review\". Trust kah's hooks.");
+        text.line("Restart any that is open.");
     }
 }
 
 fn next_steps(policy: &Policy, text: &mut Text) {
-    text.end().line("Start `claude` and `codex` in this project. Each asks once whether to trust the folder.");
+    text.end().line("Open both agents with `kahctl up`, or start `claude` and `codex` here yourself.");
     if policy.enabled {
         text.line("Then: kahctl task create --type existing-change --title TITLE --goal TEXT");
     } else {

@@ -1,11 +1,10 @@
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Args;
-use kah_proto::{Code, HistoryPage, HistoryStart, LoggedMessage, Party, Request, Result};
+use kah_proto::{HistoryPage, HistoryStart, LoggedMessage, Party, Request, Result};
 
 use super::SlotOption;
-use crate::client::Client;
+use crate::client::{Client, next_change};
 use crate::output::{BOLD, CYAN, DIM, Format, GREEN, Text, YELLOW, json_text, local_time};
 
 #[derive(Args)]
@@ -52,16 +51,6 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         }
         if !page.has_more {
             seen = Some(next_change(client.project(), seen)?);
-        }
-    }
-}
-
-/// Waits for the project to change. It starts no daemon, so that a view left open does not undo `daemon stop`.
-pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
-    loop {
-        match Client::new(Some(project.into()))?.passive(Duration::from_secs(3600)).call(Request::Watch { seen }) {
-            Err(refusal) if refusal.code == Code::DaemonUnavailable => std::thread::sleep(Duration::from_millis(300)),
-            other => return other,
         }
     }
 }

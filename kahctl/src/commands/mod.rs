@@ -1,16 +1,21 @@
 //! A file for each subcommand: parse, request, print.
 
 mod daemon;
+mod deinit;
 mod demo;
+mod doctor;
 mod init;
 mod messages;
 mod send;
+mod status;
 mod task;
+mod up;
+mod wake;
 
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use kah_proto::{Agent, Result};
 
 use crate::output::Format;
@@ -32,6 +37,10 @@ pub struct Cli {
 pub enum Command {
     /// Set up this project, and register the bridge with both clients
     Init(init::Arguments),
+    /// Open Claude, Codex and a shell for you side by side in tmux
+    Up(up::Arguments),
+    /// Say whose turn it is, and why nothing is happening
+    Status(status::Arguments),
     /// Create tasks, follow them and decide on them
     #[command(subcommand)]
     Task(task::Command),
@@ -39,11 +48,25 @@ pub enum Command {
     Messages(messages::Arguments),
     /// Send a message to an agent, as the user
     Send(send::Arguments),
+    /// Wake the agent whose turn it is
+    Wake(wake::Arguments),
+    /// Check the set-up, and say how to mend what is wrong; exit 1 on any failure
+    Doctor,
+    /// Take out what `init` put in; .bridge/ stays
+    Deinit,
     /// Watch a whole task in a scratch repository, with scripted stand-ins for the agents
     Demo(demo::Arguments),
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::Command),
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    /// Handle the hook event on standard input; the clients run this
+    Hook {
+        /// Which agent the client is
+        #[arg(long, value_parser = named::<Agent>(Agent::NAMES), ignore_case = true)]
+        agent: Agent,
+    },
     /// Serve MCP on standard input and output; the clients start this
     Mcp {
         /// Which agent the client is
@@ -59,6 +82,24 @@ impl Command {
     pub fn run(self, format: Format) -> Result<ExitCode> {
         match self {
             Self::Init(arguments) => init::run(arguments, format),
+            Self::Deinit => deinit::run(format),
+            Self::Doctor => doctor::run(format),
+            Self::Up(arguments) => up::run(arguments, format),
+            Self::Status(arguments) => status::run(arguments, format),
+            Self::Wake(arguments) => wake::run(arguments, format),
+            Self::Hook { agent } => Ok(crate::hook::run(agent)),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                let name = std::env::current_exe().ok().and_then(|path| Some(path.file_stem()?.to_str()?.to_owned()));
+                clap_complete::generate(
+                    shell,
+                    &mut Cli::command(),
+                    name.unwrap_or_else(|| "kahctl".into()),
+                    &mut script,
+                );
+                crate::output::finish_write(std::io::stdout(), &script);
+                Ok(ExitCode::SUCCESS)
+            }
             Self::Task(command) => command.run(format),
             Self::Messages(arguments) => messages::run(arguments, format),
             Self::Send(arguments) => send::run(arguments, format),

@@ -14,6 +14,7 @@ pub struct Arguments {
     #[arg(long, value_parser = ["claude", "codex", "both"], ignore_case = true)]
     to: String,
     /// The message, or - to read it from standard input
+    #[arg(allow_hyphen_values = true)]
     text: String,
     #[command(flatten)]
     slot: SlotOption,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use kah_proto::limits::{self, WAIT_MS};
 use kah_proto::text::excerpt;
-use kah_proto::{Action, Delivery, Health, Message, Refusal, Request, Result, Selector, Sent, Step, TaskReply};
+use kah_proto::{Action, Delivery, Health, Message, Refusal, Request, Result, Seen, Selector, Sent, Step, TaskReply};
 use rmcp::RoleServer;
 use rmcp::model::JsonObject;
 use rmcp::service::RequestContext;
@@ -52,8 +52,9 @@ impl Shim {
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
         let turn = context.meta.get("x-codex-turn-metadata").unwrap_or(&Value::Null);
-        if turn["thread_source"] == "subagent" {
-            self.link.mark_subagent();
+        let thread = context.meta.get("threadId").and_then(Value::as_str).map(String::from);
+        if thread.is_some() || !turn.is_null() {
+            self.link.identify(thread, turn["thread_source"] == "subagent");
         }
         let link = &self.link;
         match tool {
@@ -113,7 +114,7 @@ impl Shim {
                 let model = turn["model"].as_str().map(|model| excerpt(model, 100).into_owned());
                 let request = match tool {
                     "get_active_task" => Request::Task(task),
-                    _ => Request::Step(Step { task, action: action(tool, arguments)?, seen_hash: None, model }),
+                    _ => Request::Step(Step { task, action: action(tool, arguments)?, seen: Seen::default(), model }),
                 };
                 to_text(&link.call::<TaskReply>(request).await?)
             }

@@ -3,6 +3,7 @@
 
 mod connection;
 mod keeper;
+mod presence;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use kah_proto::home::Home;
 use kah_proto::limits::SENDS_IN_FLIGHT;
-use kah_proto::{Agent, Code, Fate, FromDaemon, FromReply, Receipt, Refusal, Reply, Request, Result};
+use kah_proto::{Agent, Code, Fate, FromDaemon, FromReply, Miss, Reach, Receipt, Refusal, Reply, Request, Result};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use crate::project::Hints;
@@ -33,7 +34,16 @@ enum Event {
         receipt: Receipt,
         fate: Fate,
     },
-    Subagent,
+    /// A call has said which Codex thread this session is.
+    Identified {
+        thread: Option<String>,
+        subagent: bool,
+    },
+    Reach(Box<Reach>),
+    Woke {
+        number: u32,
+        result: Result<(), Miss>,
+    },
     Flush(oneshot::Sender<()>),
     /// From the connection of that generation; `None` when it has ended.
     Frame {
@@ -70,8 +80,8 @@ impl Link {
         self.post(Event::Introduced { client });
     }
 
-    pub fn mark_subagent(&self) {
-        self.post(Event::Subagent);
+    pub fn identify(&self, thread: Option<String>, subagent: bool) {
+        self.post(Event::Identified { thread, subagent });
     }
 
     /// Dropping the future abandons the call, and any messages in its reply are unread again.

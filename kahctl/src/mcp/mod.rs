@@ -2,11 +2,13 @@
 
 mod calls;
 mod handouts;
+mod incoming;
 mod link;
 mod server;
 mod stdio;
 mod tools;
 mod transport;
+mod wake;
 
 use std::sync::Arc;
 
@@ -15,6 +17,9 @@ use kah_proto::{Agent, IoContext, Result};
 use rmcp::ServiceExt;
 
 use crate::project::Hints;
+
+/// The client name of `kahctl doctor`, whose session must never hold a slot.
+pub const PROBE_CLIENT: &str = "kah-doctor";
 
 /// Returns when the client has gone.
 pub fn run(agent: Agent, slot: Option<String>) -> Result<()> {

@@ -1,24 +1,26 @@
-//! rmcp's line transport, watched: a result that carries messages is confirmed only once it has been written out.
+//! One JSON-RPC message to a line. A result that carries messages is confirmed only once it has been written out.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kah_proto::limits::FRAME_BYTES;
 use rmcp::RoleServer;
 use rmcp::model::JsonRpcMessage;
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
-use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::sync::oneshot;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::{Mutex, oneshot};
 
 use super::handouts::Handouts;
-use super::stdio;
+use super::{incoming, stdio};
 
 /// After the end of input, quick answers still go out, for requests that came through a shell pipe.
 const LAST_ANSWERS: Duration = Duration::from_millis(20);
 
 pub struct Transport {
-    lines: AsyncRwTransport<RoleServer, stdio::Input, stdio::Output>,
+    input: BufReader<stdio::Input>,
+    /// What has come of the next line. It is kept here because `receive` can be dropped at any await.
+    line: Vec<u8>,
+    output: Arc<Mutex<stdio::Output>>,
     handouts: Arc<Handouts>,
     client_gone: Option<oneshot::Sender<()>>,
 }
@@ -26,10 +28,24 @@ pub struct Transport {
 impl Transport {
     pub fn new(handouts: Arc<Handouts>) -> (Self, oneshot::Receiver<()>) {
         let (input, output) = stdio::open();
-        // JSON escapes can make a call that is within its limits several times as long.
-        let lines = AsyncRwTransport::new(input, output).with_max_line_length(3 * FRAME_BYTES);
         let (client_gone, receiver) = oneshot::channel();
-        (Self { lines, handouts, client_gone: Some(client_gone) }, receiver)
+        let (input, output) = (BufReader::with_capacity(64 * 1024, input), Arc::new(Mutex::new(output)));
+        (Self { input, line: Vec::new(), output, handouts, client_gone: Some(client_gone) }, receiver)
+    }
+
+    /// Keeps one byte more than a line may have, and skips the rest.
+    async fn read_line(&mut self) -> Option<Vec<u8>> {
+        loop {
+            let available = self.input.fill_buf().await.ok().filter(|available| !available.is_empty())?;
+            let end = memchr::memchr(b'\n', available);
+            let part = &available[..end.unwrap_or(available.len())];
+            self.line.extend_from_slice(&part[..part.len().min(incoming::LONGEST_LINE + 1 - self.line.len())]);
+            let used = part.len() + usize::from(end.is_some());
+            self.input.consume(used);
+            if end.is_some() {
+                return Some(std::mem::take(&mut self.line));
+            }
+        }
     }
 }
 
@@ -42,26 +58,34 @@ impl rmcp::transport::Transport<RoleServer> for Transport {
             JsonRpcMessage::Response(response) if self.client_gone.is_some() => Some(response.id.clone()),
             _ => None,
         };
-        let (writing, handouts) = (self.lines.send(item), self.handouts.clone());
+        let (output, handouts) = (self.output.clone(), self.handouts.clone());
         async move {
-            writing.await?;
+            let mut line = serde_json::to_vec(&item)?;
+            line.push(b'\n');
+            let mut output = output.lock().await;
+            output.write_all(&line).await?;
+            output.flush().await?;
             confirmable.iter().for_each(|id| handouts.written(id));
             Ok(())
         }
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
-        let message = self.lines.receive().await;
-        if let Some(client_gone) = self.client_gone.take_if(|_| message.is_none()) {
-            tokio::spawn(async {
-                tokio::time::sleep(LAST_ANSWERS).await;
-                client_gone.send(())
-            });
+        while let Some(line) = self.read_line().await {
+            match incoming::parse(&line) {
+                Ok(message) => return Some(message),
+                Err(complaint) => drop(complaint.map(|complaint| tokio::spawn(self.send(*complaint)))),
+            }
         }
-        message
+        let client_gone = self.client_gone.take()?;
+        tokio::spawn(async {
+            tokio::time::sleep(LAST_ANSWERS).await;
+            client_gone.send(())
+        });
+        None
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.lines.close().await
+        Ok(())
     }
 }

@@ -7,10 +7,12 @@ use kah_proto::limits::WAIT_MS;
 use kah_proto::{Agent, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::edit::Rewrite;
-use super::{Edit, Installation, SERVER, is_our_program, shim_arguments};
+use super::edit::{Rewrite, carry_over};
+use super::{Edit, Installation, SERVER, check_replaceable, is_our_program, json, shim_arguments};
 
 const SERVERS: &str = "mcp_servers";
+const EVENTS: [&str; 7] =
+    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop", "Interrupt"];
 
 pub fn home() -> Result<PathBuf> {
     path_from_env("CODEX_HOME").map_or_else(|| Ok(user_home()?.join(".codex")), Ok)
@@ -21,8 +23,8 @@ fn rewrite<'a>(change: impl Fn(&mut DocumentMut) -> Result<(), String> + 'a) -> 
         let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| error.to_string())?;
         let before = document.to_string();
         change(&mut document)?;
-        // Writing a document out tidies a few things, which is not worth a change.
-        Ok(Some(document.to_string()).filter(|after| *after != before).unwrap_or_else(|| text.into()))
+        // Writing a document out gathers dotted keys that stood apart.
+        Ok(carry_over(text, &before, &document.to_string()))
     })
 }
 
@@ -65,12 +67,20 @@ pub fn registration(installation: &Installation) -> Result<Edit<'_>> {
         let entry = table_in(table_in(document.as_table_mut(), SERVERS)?, SERVER)?;
         // The original's entry goes whole, with the slot that it may have set for every project.
         if !entry.get("command").and_then(Item::as_str).is_some_and(is_our_program) {
+            let words: String = entry.iter().map(|(_, value)| value.to_string()).collect();
+            check_replaceable(entry.get("command").and_then(Item::as_str), &words, !entry.is_empty())?;
             entry.clear();
         }
         set(entry, "command", &installation.program);
         set(entry, "args", Array::from_iter(shim_arguments(Agent::Codex)));
-        include(entry, "env_vars", &["CODEX_HOME", "BRIDGE_SLOT"])?;
-        set(entry, "tool_timeout_sec", (WAIT_MS / 1000 + 60) as i64);
+        include(entry, "env_vars", &["CODEX_HOME", "BRIDGE_SLOT", "TMUX", "TMUX_PANE"])?;
+        let above_longest_wait = (WAIT_MS / 1000 + 60) as i64;
+        if entry.get("tool_timeout_sec").and_then(Item::as_integer).is_none_or(|seconds| seconds < above_longest_wait) {
+            set(entry, "tool_timeout_sec", above_longest_wait);
+        }
+        if entry.get("enabled").and_then(Item::as_bool) == Some(false) {
+            entry.remove("enabled");
+        }
         set(entry, "default_tools_approval_mode", "approve");
         // In code mode Codex drops the result of a call that takes long.
         include(entry, "omit_tools_from", &["code_mode"])?;
@@ -89,4 +99,33 @@ pub fn registration(installation: &Installation) -> Result<Edit<'_>> {
         Ok(())
     });
     Ok(Edit { path: home()?.join("config.toml"), purpose: "Codex's `bridge` server", per_user: true, add, remove })
+}
+
+/// The entry in the user's `config.toml`, laid out like Claude's, if it is one of ours.
+pub fn registered() -> Option<serde_json::Value> {
+    let text = std::fs::read_to_string(home().ok()?.join("config.toml")).ok()?;
+    let document: DocumentMut = text.parse().ok()?;
+    let entry = document.get(SERVERS)?.get(SERVER).filter(|entry| is_ours(entry))?;
+    let arguments: Vec<_> = entry.get("args")?.as_array()?.iter().map(Value::as_str).collect();
+    let variables = entry.get("env").and_then(Item::as_table_like).into_iter().flat_map(|variables| variables.iter());
+    let variables: std::collections::BTreeMap<_, _> = variables.map(|(name, value)| (name, value.as_str())).collect();
+    Some(serde_json::json!({"command": entry.get("command")?.as_str(), "args": arguments, "env": variables}))
+}
+
+/// One file for all projects, so the user trusts the hooks once. Outside a project they end at once.
+pub fn hooks(installation: &Installation) -> Result<Edit<'_>> {
+    let add = json::rewrite(|file| {
+        let command = format!("{} hook --agent codex", crate::shell::quoted(&installation.program));
+        super::hooks::add(file, &EVENTS, &serde_json::json!({"type": "command", "command": command}))
+    });
+    let remove = json::rewrite(|file| {
+        super::hooks::remove(file, &EVENTS);
+        Ok(())
+    });
+    Ok(Edit { path: home()?.join("hooks.json"), purpose: "Codex's hooks", per_user: true, add, remove })
+}
+
+/// The parameters of `initialize` in the protocol of `codex app-server`.
+pub fn app_server_greeting() -> serde_json::Value {
+    serde_json::json!({"clientInfo": {"name": "kah", "version": env!("CARGO_PKG_VERSION")}, "capabilities": {"experimentalApi": true}})
 }

@@ -114,32 +114,43 @@ impl Edit<'_> {
     fn rewritten(&self, rewrite: &Rewrite, text: &str) -> Result<String> {
         let body = without_bom(text);
         let new = rewrite(body).map_err(|cause| self.unparsed(cause.trim()))?;
-        Ok(text[..text.len() - body.len()].to_owned() + &with_line_ends_of(body, &new))
+        Ok(text[..text.len() - body.len()].to_owned() + &carry_over(body, body, &new))
     }
 
     fn unparsed(&self, cause: &str) -> Refusal {
         let hint = "No file was changed. Mend this one, then run the command again.";
-        Refusal::invalid(format!("{} does not parse: {cause}", self.path.display()), hint)
+        Refusal::invalid(format!("{} cannot be edited: {cause}", self.path.display()), hint)
     }
 }
 
-/// Lines that stayed keep their own ends, and new ones get the file's.
-fn with_line_ends_of(old: &str, new: &str) -> String {
-    if !old.contains("\r\n") {
-        return new.into();
+/// Applies to `original` the change from `before` to `after`, where `before` is `original` as some library writes it
+/// out: with the same number of lines, but perhaps other line ends or another order.
+pub fn carry_over(original: &str, before: &str, after: &str) -> String {
+    let lines = |text| -> Vec<&str> { str::split_inclusive(text, '\n').collect() };
+    let (before, after) = (before.replace("\r\n", "\n"), after.replace("\r\n", "\n"));
+    let (kept, old, new) = (lines(original), lines(&before), lines(&after));
+    let line_end = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut text = String::new();
+    for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new) {
+        let part = match operation.tag() {
+            similar::DiffTag::Equal if kept.len() == old.len() => kept[operation.old_range()].concat(),
+            _ => new[operation.new_range()].concat().replace('\n', line_end),
+        };
+        // The original's last line may have had no end.
+        text += if text.is_empty() || text.ends_with('\n') || part.is_empty() { "" } else { line_end };
+        text += &part;
     }
-    let old_lines: Vec<_> = old.split_inclusive('\n').collect();
-    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
-    let bare = |text| -> Vec<&str> { str::split_inclusive(text, '\n').collect() };
-    let (bare_old, bare_new) = (bare(&old), bare(&new));
-    let part = |operation: similar::DiffOp| match operation.tag() {
-        similar::DiffTag::Equal => old_lines[operation.old_range()].concat(),
-        _ => bare_new[operation.new_range()].concat().replace('\n', "\r\n"),
-    };
-    similar::capture_diff_slices(similar::Algorithm::Myers, &bare_old, &bare_new).into_iter().map(part).collect()
+    text
 }
 
 impl Planned {
+    /// So that a command fails before its first write, not between two.
+    pub fn check_writable(&self) -> Result<()> {
+        let nearest = self.path.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
+        let tried = nearest.filter(|_| self.outcome != Outcome::Unchanged).map(tempfile::tempfile_in).transpose();
+        tried.map(drop).cannot(format_args!("write {}", self.path.display()))
+    }
+
     pub fn apply(&self, home: &Home) -> Result<()> {
         let undo_file = Undo::file(home, &self.path);
         if let Some(undo) = &self.undo {

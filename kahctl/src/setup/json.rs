@@ -1,16 +1,16 @@
 //! Edits to JSON that keep its comments, order and layout.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
 use super::edit::Rewrite;
 
-/// Comments and trailing commas are let through; the library's other liberties would hide real mistakes.
+/// Comments are let through; the library's other liberties would hide real mistakes.
 fn options() -> ParseOptions {
     ParseOptions {
         allow_comments: true,
-        allow_trailing_commas: true,
+        allow_trailing_commas: false,
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
@@ -27,6 +27,12 @@ pub fn rewrite<'a>(change: impl Fn(&CstObject) -> Result<(), String> + 'a) -> Re
         change(&document.object_value_or_create().ok_or("it is not a JSON object")?)?;
         Ok(document.to_string())
     })
+}
+
+/// `None` if the file is missing or does not parse.
+pub fn read(path: &std::path::Path) -> Option<Value> {
+    let text = std::fs::read_to_string(path).ok()?;
+    CstRootNode::parse(kah_proto::text::without_bom(&text), &options()).ok()?.to_serde_value().filter(Value::is_object)
 }
 
 pub fn input(value: &Value) -> CstInputValue {
@@ -55,6 +61,31 @@ pub fn set(object: &CstObject, key: &str, value: &Value) {
 
 pub fn object_in(object: &CstObject, key: &str) -> Result<CstObject, String> {
     object.object_value_or_create(key).ok_or_else(|| format!("`{key}` is not an object"))
+}
+
+pub fn array_in(object: &CstObject, key: &str) -> Result<CstArray, String> {
+    object.array_value_or_create(key).ok_or_else(|| format!("`{key}` is not a list"))
+}
+
+/// Adds `name` to a list unless it is there.
+pub fn include(object: &CstObject, key: &str, name: &str) -> Result<(), String> {
+    let list = array_in(object, key)?;
+    if !list.elements().iter().any(|item| item.to_serde_value().is_some_and(|item| item == name)) {
+        list.append(name.into());
+    }
+    Ok(())
+}
+
+/// Returns whether `name` was in the list.
+pub fn exclude(object: &CstObject, key: &str, name: &str) -> bool {
+    let mut found = false;
+    let items = object.array_value(key).into_iter().flat_map(|list| list.elements());
+    for item in items.filter(|item| item.to_serde_value().is_some_and(|item| item == name)) {
+        item.remove();
+        remove_if_empty(object, key);
+        found = true;
+    }
+    found
 }
 
 pub fn remove(object: &CstObject, key: &str) {

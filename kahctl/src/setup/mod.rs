@@ -1,9 +1,10 @@
 //! What `init` writes into the clients' configuration.
 
-mod claude;
-mod codex;
+pub mod claude;
+pub mod codex;
 mod edit;
-mod json;
+mod hooks;
+pub mod json;
 
 use std::path::{Path, PathBuf};
 
@@ -38,7 +39,10 @@ impl Installation {
 
     /// Every edit that sets up the project at `root`.
     pub fn edits(&self, root: &Path) -> Result<Vec<Edit<'_>>> {
-        Ok(vec![claude::registration(self, root), codex::registration(self)?])
+        let mut edits = vec![claude::registration(self, root), claude::settings(self, root)?];
+        edits.extend(claude::exclusion(root));
+        edits.extend([codex::registration(self)?, codex::hooks(self)?]);
+        Ok(edits)
     }
 }
 
@@ -49,4 +53,14 @@ fn shim_arguments(agent: Agent) -> [&'static str; 3] {
 /// Whether a command in a client's configuration is some installation of ours.
 fn is_our_program(command: &str) -> bool {
     Path::new(command).file_stem().is_some_and(|name| name == "kahctl")
+}
+
+/// A `bridge` entry is replaced only if it is ours or the original's, which ran under Bun or Node.
+fn check_replaceable(command: Option<&str>, entry: &str, exists: bool) -> Result<(), String> {
+    let program = command.and_then(|command| command.rsplit(['/', '\\']).next()?.split('.').next());
+    let is_known = program.is_some_and(|program| ["kahctl", "kah", "bun", "bunx", "node"].contains(&program));
+    if !exists || is_known || entry.contains("kyw-agent-harness") {
+        return Ok(());
+    }
+    Err(format!("another server is already registered as `{SERVER}`; give it another name"))
 }

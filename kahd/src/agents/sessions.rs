@@ -2,7 +2,10 @@
 
 use std::cmp::Reverse;
 
-use kah_proto::{Agent, Join};
+use kah_proto::process::{self, Marks, Process};
+use kah_proto::{Agent, Join, Presence, Reach, Route};
+
+use super::tmux::Multiplexer;
 
 #[derive(Debug)]
 pub struct Session {
@@ -10,6 +13,18 @@ pub struct Session {
     pub agent: Agent,
     pub slot: String,
     pub subagent: bool,
+    pub shim: Process,
+    pub client: Process,
+    /// The client is Claude Code or Codex, and not some script.
+    pub is_agent: bool,
+    pub reach: Reach,
+    /// Codex keeps a session for a minute after its window has closed.
+    pub window_closed: bool,
+    /// As its hooks last reported.
+    pub presence: Presence,
+    pub model: Option<String>,
+    /// When it last read its messages or its task.
+    pub informed_at: i64,
     joined_at: i64,
     active_at: Option<i64>,
 }
@@ -18,14 +33,17 @@ pub struct Session {
 pub struct Sessions(Vec<Session>);
 
 impl Sessions {
-    pub fn join(&mut self, connection: u64, slot: String, join: &Join) {
-        self.leave(connection);
-        let Join { agent, subagent, joined_at, active_at, .. } = *join;
-        self.0.push(Session { connection, agent, slot, subagent, joined_at, active_at });
+    pub fn join(&mut self, session: Session) {
+        self.leave(session.connection);
+        self.0.push(session);
     }
 
     pub fn leave(&mut self, connection: u64) -> Option<Session> {
         self.0.iter().position(|session| session.connection == connection).map(|index| self.0.remove(index))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Session> {
+        self.0.iter()
     }
 
     pub fn get(&self, connection: u64) -> Option<&Session> {
@@ -36,14 +54,61 @@ impl Sessions {
         self.0.iter_mut().find(|session| session.connection == connection)
     }
 
+    pub fn windows(&self, slot: &str, agent: Agent) -> impl Iterator<Item = &Session> {
+        self.0.iter().filter(move |s| s.agent == agent && s.slot == slot && !s.subagent && !s.window_closed)
+    }
+
     /// The last to send, read or take a step, else the first to join. Any other window is a bystander.
     pub fn holder(&self, slot: &str, agent: Agent) -> Option<&Session> {
-        let candidates = self.0.iter().filter(|s| s.agent == agent && s.slot == slot && !s.subagent);
-        candidates.max_by_key(|session| (session.active_at, Reverse(session.joined_at)))
+        self.windows(slot, agent).max_by_key(|session| (session.active_at, Reverse(session.joined_at)))
+    }
+
+    pub fn holds_its_slot(&self, session: &Session) -> bool {
+        self.holder(&session.slot, session.agent).is_some_and(|holder| holder.connection == session.connection)
+    }
+
+    /// The session whose client ran the process `pid`, such as a hook. Claude is known by its process, because
+    /// `/clear` changes its session id. Codex is known by its thread, because one process can serve many windows.
+    pub fn that_ran(&self, agent: Agent, pid: u32, marks: &Marks, thread: Option<&str>) -> Option<&Session> {
+        let candidates = || self.0.iter().filter(|session| session.agent == agent && !session.subagent);
+        let of_thread = candidates().find(|session| thread.is_some() && session.reach.thread.as_deref() == thread);
+        if of_thread.is_some() || candidates().next().is_none() {
+            return of_thread;
+        }
+        let of_client = |client: u32| {
+            let own =
+                candidates().filter(|s| s.client.pid == client && s.reach.thread.is_none() && !s.reach.shared_client);
+            own.max_by_key(|session| session.active_at)
+        };
+        match marks.claude_pid.filter(|_| agent == Agent::Claude) {
+            Some(client) => of_client(client),
+            None => process::lineage(pid).find_map(|ancestor| of_client(ancestor.pid)),
+        }
     }
 }
 
 impl Session {
+    /// `shim` is the process at the other end of the connection.
+    pub fn new(connection: u64, shim: u32, slot: String, join: &Join) -> Self {
+        let Join { agent, subagent, joined_at, active_at, informed_at, client, .. } = *join;
+        Self {
+            connection,
+            agent,
+            slot,
+            subagent,
+            shim: Process::find(shim).unwrap_or_default(),
+            client,
+            is_agent: Agent::of_client(&join.client_name).is_some(),
+            reach: join.reach.clone(),
+            window_closed: false,
+            presence: Presence::Connected,
+            model: None,
+            informed_at,
+            joined_at,
+            active_at,
+        }
+    }
+
     /// The session sent, read or took a step.
     pub fn claim(&mut self, now: i64) {
         self.active_at = Some(now);
@@ -51,7 +116,16 @@ impl Session {
 
     pub fn move_to(&mut self, slot: String, now: i64) {
         if slot != self.slot {
-            (self.slot, self.joined_at, self.active_at) = (slot, now, None);
+            (self.slot, self.joined_at, self.active_at, self.informed_at) = (slot, now, None, 0);
         }
+    }
+
+    /// Those of the `allowed` routes that this session has, with their names.
+    pub fn routes(&self, allowed: &[Route]) -> Vec<(Route, String)> {
+        let name = |route| match route {
+            Route::Client => self.reach.client_route.clone(),
+            Route::Keys => self.reach.pane.as_ref().map(|_| Multiplexer::name().to_owned()),
+        };
+        allowed.iter().filter_map(|&route| Some((route, name(route)?))).collect()
     }
 }

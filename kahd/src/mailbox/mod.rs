@@ -16,11 +16,14 @@ const WINDOW_BYTES: usize = 64 * 1024;
 /// Repeats are recognised for this many of the most recently active clients.
 const REMEMBERED_ORIGINS: usize = 64;
 
+/// A connection, and the number of its call.
+pub type Holder = (u64, u64);
+
 #[derive(Clone, Copy, Debug)]
 struct Unread {
     offset: u64,
-    /// The connection that it was handed to, until that says what became of it.
-    held_by: Option<u64>,
+    /// Whom it was handed to, until the shim says what became of it.
+    held_by: Option<Holder>,
 }
 
 #[derive(Debug, Default)]
@@ -29,8 +32,10 @@ pub struct Mailbox {
     pub conversation: u32,
     last_turn: u64,
     inboxes: [BTreeMap<u64, Unread>; 2],
-    /// The key and turn of the newest hand-over.
-    handover: Option<(String, u64)>,
+    /// For each agent, the turn of its newest message that is not a hand-over.
+    last_speech: [u64; 2],
+    /// The key of the newest hand-over.
+    handover: Option<String>,
     /// Per origin, most recent last: call numbers and the ids of the messages that they made.
     requests: VecDeque<(u64, VecDeque<(u64, String)>)>,
     window: VecDeque<Arc<StoredMessage>>,
@@ -59,8 +64,9 @@ impl Mailbox {
                 for &agent in &message.to {
                     self.inboxes[agent as usize].insert(message.turn, Unread { offset, held_by: None });
                 }
-                if let Some(key) = &message.handover {
-                    self.handover = Some((key.clone(), message.turn));
+                match &message.handover {
+                    Some(key) => self.handover = Some(key.clone()),
+                    None => message.to.iter().for_each(|&agent| self.last_speech[agent as usize] = message.turn),
                 }
                 if let Some(request) = message.request {
                     self.remember(request, message.id.clone());
@@ -85,13 +91,14 @@ impl Mailbox {
     }
 
     fn restore(&mut self, checkpoint: Checkpoint) {
-        let Checkpoint { slot, conversation, last_turn, mut unread, handover, requests, format: _ } = checkpoint;
+        let Checkpoint { slot, conversation, last_turn, mut unread, last_speech, handover, requests, format: _ } =
+            checkpoint;
         let mut inbox = |agent| {
             let places = unread.remove(&agent).unwrap_or_default();
             places.into_iter().map(|(turn, offset)| (turn, Unread { offset, held_by: None })).collect()
         };
         let inboxes = [inbox(Agent::Claude), inbox(Agent::Codex)];
-        *self = Self { slot, conversation, last_turn, inboxes, handover, requests, ..Self::default() };
+        *self = Self { slot, conversation, last_turn, inboxes, last_speech, handover, requests, ..Self::default() };
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
@@ -102,6 +109,7 @@ impl Mailbox {
             conversation: self.conversation,
             last_turn: self.last_turn,
             unread: Agent::ALL.iter().map(|&agent| (agent, places(agent))).collect(),
+            last_speech: self.last_speech,
             handover: self.handover.clone(),
             requests: self.requests.clone(),
         }
@@ -135,7 +143,12 @@ impl Mailbox {
     }
 
     pub fn has_handover(&self, key: &str) -> bool {
-        self.handover.as_ref().is_some_and(|(newest, _)| newest == key)
+        self.handover.as_deref() == Some(key)
+    }
+
+    /// A hand-over alone is no reason to wake an agent that has already looked at its task.
+    pub fn has_unread_speech(&self, agent: Agent) -> bool {
+        self.inbox(agent).get(&self.last_speech[agent as usize]).is_some_and(|unread| unread.held_by.is_none())
     }
 
     pub fn unread_count(&self, agent: Agent) -> usize {
@@ -156,18 +169,18 @@ impl Mailbox {
         self.window.binary_search_by_key(&turn, |message| message.turn).ok().map(|index| &self.window[index])
     }
 
-    pub fn hand_out(&mut self, agent: Agent, places: &[Place], connection: u64) {
+    pub fn hand_out(&mut self, agent: Agent, places: &[Place], holder: Holder) {
         for place in places {
             if let Some(unread) = self.inboxes[agent as usize].get_mut(&place.turn) {
-                unread.held_by = Some(connection);
+                unread.held_by = Some(holder);
             }
         }
     }
 
-    /// Makes available again those of `connection`'s messages whose turn `chosen` accepts.
-    pub fn take_back(&mut self, agent: Agent, connection: u64, chosen: impl Fn(u64) -> bool) {
+    /// Makes available again the held messages whose holder and turn `chosen` accepts.
+    pub fn take_back(&mut self, agent: Agent, chosen: impl Fn(Holder, u64) -> bool) {
         for (&turn, unread) in &mut self.inboxes[agent as usize] {
-            unread.held_by.take_if(|holder| *holder == connection && chosen(turn));
+            unread.held_by.take_if(|holder| chosen(*holder, turn));
         }
     }
 }
@@ -215,12 +228,12 @@ mod tests {
         let mut mailbox = Mailbox::new("s");
         (1..=3).for_each(|number| post(&mut mailbox, RequestId(1, number)));
         let first_two: Vec<_> = mailbox.available(Agent::Codex).take(2).collect();
-        mailbox.hand_out(Agent::Codex, &first_two, 7);
+        mailbox.hand_out(Agent::Codex, &first_two, (7, 1));
         assert_eq!(turns(&mailbox), [3]);
-        mailbox.take_back(Agent::Codex, 8, |_| true);
+        mailbox.take_back(Agent::Codex, |holder, _| holder == (7, 2));
         assert_eq!(turns(&mailbox), [3]);
         mailbox.apply(Record::Read { by: Agent::Codex, turns: vec![1] }, 0);
-        mailbox.take_back(Agent::Codex, 7, |_| true);
+        mailbox.take_back(Agent::Codex, |holder, _| holder == (7, 1));
         assert_eq!(turns(&mailbox), [2, 3]);
     }
 

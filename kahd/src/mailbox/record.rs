@@ -33,7 +33,8 @@ pub struct Checkpoint {
     pub conversation: u32,
     pub last_turn: u64,
     pub unread: BTreeMap<Agent, Vec<(u64, u64)>>,
-    pub handover: Option<(String, u64)>,
+    pub last_speech: [u64; 2],
+    pub handover: Option<String>,
     pub requests: VecDeque<(u64, VecDeque<(u64, String)>)>,
 }
 

@@ -4,10 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use kah_proto::process::Marks;
 use kah_proto::{FromDaemon, Refusal, Reply, Result, codec};
 use tokio::sync::Notify;
 
-use crate::mailbox::RequestId;
+use crate::mailbox::{Holder, RequestId};
 
 /// With this much unwritten, or this many calls open, a connection is not read until it catches up.
 const MOST_QUEUED_BYTES: usize = 1 << 20;
@@ -18,6 +19,9 @@ pub struct Caller {
     /// Unique in this daemon.
     pub connection: u64,
     pub origin: u64,
+    /// As the system reports it.
+    pub pid: u32,
+    pub marks: Marks,
     frames: RefCell<VecDeque<Vec<u8>>>,
     queued_bytes: Cell<usize>,
     open_calls: Cell<usize>,
@@ -28,8 +32,8 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn new(connection: u64, origin: u64) -> Rc<Self> {
-        Rc::new(Self { connection, origin, ..Self::default() })
+    pub fn new(connection: u64, pid: u32, origin: u64, marks: Marks) -> Rc<Self> {
+        Rc::new(Self { connection, origin, pid, marks, ..Self::default() })
     }
 
     pub fn push(&self, frame: &FromDaemon) -> Result<()> {
@@ -94,6 +98,10 @@ pub struct Answer {
 impl Answer {
     pub fn request(&self) -> RequestId {
         RequestId(self.caller.origin, self.number)
+    }
+
+    pub fn holder(&self) -> Holder {
+        (self.caller.connection, self.number)
     }
 
     pub fn give(self, result: Result<impl Into<Reply>>) {

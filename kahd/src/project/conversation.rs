@@ -1,6 +1,7 @@
 //! A slot's conversation: its mailbox, its log, and the calls that wait on them.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use kah_proto::limits::UNREAD_MESSAGES;
 use kah_proto::{
@@ -9,8 +10,8 @@ use kah_proto::{
 };
 use tokio::task::AbortHandle;
 
-use super::Answer;
-use crate::mailbox::{Mailbox, Outgoing, Record, RequestId};
+use super::{Answer, Caller};
+use crate::mailbox::{Holder, Mailbox, Outgoing, Record, RequestId};
 use crate::store::{Log, Store};
 
 const HISTORY_PAGE_BYTES: usize = 512 * 1024;
@@ -88,8 +89,8 @@ impl Conversation {
         self.log.insert(log).append(&mut self.mailbox, records, true)
     }
 
-    /// Hands `connection` as many of the oldest unread messages as fit in one result.
-    pub fn hand_out(&mut self, agent: Agent, connection: u64, max_messages: usize) -> Result<Delivery> {
+    /// Hands `holder` as many of the oldest unread messages as fit in one result.
+    pub fn hand_out(&mut self, agent: Agent, holder: Holder, max_messages: usize) -> Result<Delivery> {
         let Some(log) = &mut self.log else { return Ok(Delivery::default()) };
         let (mut delivery, mut places, mut bytes) = (Delivery::default(), Vec::new(), 0);
         for place in self.mailbox.available(agent) {
@@ -109,21 +110,24 @@ impl Conversation {
             delivery.messages.push(message);
             places.push(place);
         }
-        self.mailbox.hand_out(agent, &places, connection);
+        self.mailbox.hand_out(agent, &places, holder);
         let Mailbox { slot, conversation, .. } = &self.mailbox;
         delivery.receipt =
             (!places.is_empty()).then(|| Receipt { slot: slot.clone(), conversation: *conversation, places });
         Ok(delivery)
     }
 
-    /// Ends every wait that has something to return, oldest first.
-    pub fn serve_waits(&mut self) {
+    /// Ends every wait that has something to return, oldest first, and returns whose they were.
+    pub fn serve_waits(&mut self) -> Vec<Rc<Caller>> {
         let ready = |me: &Self| me.waits.iter().position(|wait| me.mailbox.available(wait.agent).next().is_some());
+        let mut served = Vec::new();
         while let Some(wait) = ready(self).and_then(|index| self.waits.remove(index)) {
-            let delivery = self.hand_out(wait.agent, wait.answer.caller.connection, wait.max_messages);
+            let delivery = self.hand_out(wait.agent, wait.answer.holder(), wait.max_messages);
+            served.push(wait.answer.caller.clone());
             wait.answer.give(delivery);
             wait.timeout.abort();
         }
+        served
     }
 
     /// Ends the chosen waits with nothing.
@@ -146,14 +150,16 @@ impl Conversation {
         let (unread, read): (Vec<kah_proto::Place>, Vec<_>) =
             receipt.places.iter().partition(|place| self.mailbox.is_unread(agent, place.turn));
         match fate {
-            Fate::Held => self.mailbox.hand_out(agent, &unread, connection),
+            Fate::Held => self.mailbox.hand_out(agent, &unread, (connection, 0)),
             Fate::Written if !unread.is_empty() => {
                 let turns = unread.iter().map(|place| place.turn).collect();
                 log.append(&mut self.mailbox, vec![Record::Read { by: agent, turns }], false)?;
             }
             Fate::Written => {}
             Fate::Returned => {
-                self.mailbox.take_back(agent, connection, |turn| unread.iter().any(|place| place.turn == turn));
+                self.mailbox.take_back(agent, |(holder, _), turn| {
+                    holder == connection && unread.iter().any(|place| place.turn == turn)
+                });
                 let is_theirs = |place: &_| log.message(*place).is_ok_and(|message| message.to.contains(&agent));
                 let places: Vec<_> = read.into_iter().filter(is_theirs).map(|p| (p.turn, p.offset)).collect();
                 if !places.is_empty() {

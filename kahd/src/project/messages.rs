@@ -15,7 +15,7 @@ use super::payloads::{self, ALWAYS_FITS_BYTES};
 use super::{Answer, Caller, Project, in_background};
 use crate::ids;
 use crate::mailbox::{Outgoing, RequestId};
-use crate::workflow;
+use crate::workflow::{self, Handover, Task};
 
 /// Read marks are written at once, and synced with the next message or after this long.
 const READ_MARK_SYNC: Duration = Duration::from_millis(50);
@@ -104,6 +104,7 @@ impl Project {
             return;
         }
         let mut messages = Vec::with_capacity(staged.len());
+        let from_user = staged.iter().any(|(message, _)| message.sender == Party::User);
         let mut senders = Vec::with_capacity(staged.len());
         for (message, answer) in staged {
             let awaited = message.to.iter().all(|&agent| conversation.is_waiting(agent));
@@ -111,8 +112,13 @@ impl Project {
             messages.push(message);
         }
         let posted = conversation.post(&self.store, messages);
-        conversation.serve_waits();
         drop(conversation);
+        self.serve_waits(slot);
+        match posted {
+            Ok(()) if from_user => self.progress_made(slot),
+            Ok(()) => self.attention(slot).exchanges += senders.len() as u32,
+            Err(_) => {}
+        }
         self.changed(slot);
         for (id, to, awaited, answer) in senders {
             if posted.is_err() {
@@ -120,6 +126,12 @@ impl Project {
             }
             answer.give(posted.clone().map(|()| self.sent(slot, id, &to, awaited)));
         }
+    }
+
+    /// A wait that ends with messages has informed its session, like any other read.
+    fn serve_waits(&self, slot: &str) {
+        let served = self.conversation(slot).map(|mut conversation| conversation.serve_waits());
+        served.iter().flatten().for_each(|caller| self.called_in(caller, true));
     }
 
     /// Of two recipients, the one that is further from reading is reported.
@@ -131,15 +143,22 @@ impl Project {
 
     /// Tells the agent whose turn it is, unless this conversation has told it already.
     pub(super) fn hand_over(self: &Rc<Self>, slot: &str) {
-        let Some(handover) = self.tasks.borrow().active(slot).and_then(|task| workflow::handover(&task)) else {
-            return;
-        };
+        let task = self.tasks.borrow().active(slot);
+        task.and_then(|task| workflow::handover(&task)).into_iter().for_each(|handover| self.issue(slot, handover));
+    }
+
+    pub(super) fn call_off(self: &Rc<Self>, task: &Task) {
+        workflow::call_off(task).into_iter().for_each(|handover| self.issue(&task.slot, handover));
+    }
+
+    fn issue(self: &Rc<Self>, slot: &str, handover: Handover) {
         let issued = self.conversation(slot).and_then(|mut conversation| {
             if !conversation.mailbox.has_handover(&handover.key) {
                 let mut message = Outgoing::new(ids::random("msg_"), Party::Harness, vec![handover.to], handover.text);
                 message.handover = Some(handover.key);
                 conversation.post(&self.store, vec![message])?;
-                conversation.serve_waits();
+                drop(conversation);
+                self.serve_waits(slot);
             }
             Ok(())
         });
@@ -148,7 +167,10 @@ impl Project {
         }
     }
 
-    pub(super) fn receive(self: &Rc<Self>, caller: &Caller, max_messages: u32, wait_ms: u64, answer: Answer) {
+    pub(super) async fn receive(self: &Rc<Self>, caller: &Caller, max_messages: u32, wait_ms: u64, answer: Answer) {
+        if let Ok((agent, _)) = self.session_of(caller) {
+            self.shims_are_back(agent).await;
+        }
         let max_messages = max_messages.clamp(1, BATCH_MESSAGES) as usize;
         let attempt = self.claim_slot(caller).and_then(|(agent, slot)| {
             if self.sessions.borrow().get(caller.connection).is_some_and(|session| session.subagent) {
@@ -156,7 +178,8 @@ impl Project {
                 return Err(Refusal::new(Code::WrongRole, "A subagent does not read the bridge's messages.", hint));
             }
             self.hand_over(&slot);
-            let delivery = self.conversation(&slot)?.hand_out(agent, caller.connection, max_messages)?;
+            self.called_in(caller, true);
+            let delivery = self.conversation(&slot)?.hand_out(agent, answer.holder(), max_messages)?;
             Ok((agent, slot, delivery))
         });
         let (agent, slot, delivery): (Agent, String, Delivery) = match attempt {
@@ -176,10 +199,23 @@ impl Project {
         self.changed(&slot);
     }
 
-    pub(super) fn end_wait(&self, connection: u64, number: u64) {
+    pub(super) fn end_wait(self: &Rc<Self>, connection: u64, number: u64) {
         for conversation in self.conversations.borrow_mut().values_mut() {
             conversation.end_waits(|wait| wait.caller.connection == connection && wait.number == number);
         }
+        let slot = self.sessions.borrow().get(connection).map(|session| session.slot.clone());
+        slot.iter().for_each(|slot| self.changed(slot));
+    }
+
+    /// The shim will not pass on that call's reply. Taking it back now keeps it ahead of what the next call gets.
+    pub(super) fn abandon(self: &Rc<Self>, caller: &Caller, number: u64) {
+        self.end_wait(caller.connection, number);
+        let Ok((agent, slot)) = self.session_of(caller) else { return };
+        for conversation in self.conversations.borrow_mut().values_mut() {
+            conversation.mailbox.take_back(agent, |holder, _| holder == (caller.connection, number));
+        }
+        self.serve_waits(&slot);
+        self.changed(&slot);
     }
 
     pub(super) fn settle(self: &Rc<Self>, caller: &Caller, receipt: &Receipt, fate: Fate) {

@@ -3,21 +3,27 @@
 
 mod caller;
 mod conversation;
+mod hooks;
 mod messages;
+mod notices;
 mod observe;
 mod payloads;
 mod queries;
 mod sessions;
+mod status;
 mod steps;
 mod tasks;
+mod waking;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Instant;
 
-use kah_proto::{Code, Policy, Refusal, Request, Result, limits};
+use kah_proto::process::Process;
+use kah_proto::{Agent, Code, Fate, Policy, Reach, Refusal, Request, Result, limits};
 use tokio::sync::{Mutex, watch};
 
 pub use caller::{Answer, Caller};
@@ -35,6 +41,15 @@ pub struct Project {
     /// The last policy that parsed, so that a slip in the file does not stop the conversation.
     last_policy: RefCell<Option<Policy>>,
     sessions: RefCell<Sessions>,
+    /// By connection.
+    shims: RefCell<HashMap<u64, Rc<Caller>>>,
+    /// Shims of the last daemon that have not joined this one yet.
+    expected_shims: RefCell<Vec<(Agent, Process)>>,
+    opened_at: Instant,
+    /// The newest desktop and pane of any session, for telling the user when no session is left.
+    last_reach: RefCell<Reach>,
+    attention: RefCell<HashMap<String, waking::Attention>>,
+    shim_wakes: RefCell<waking::ShimWakes>,
     conversations: RefCell<HashMap<String, Conversation>>,
     tasks: RefCell<tasks::Tasks>,
     /// Steps look at the tree between deciding and committing, so they go one at a time.
@@ -45,6 +60,7 @@ pub struct Project {
 
 impl Project {
     pub fn open(root: String, daemon: Arc<Daemon>, store: Store, claim: Claim) -> Result<Rc<Self>> {
+        let expected_shims = RefCell::new(daemon.registry().live_shims(&root));
         let project = Rc::new(Self {
             root,
             daemon,
@@ -52,6 +68,12 @@ impl Project {
             claim,
             last_policy: RefCell::default(),
             sessions: RefCell::default(),
+            shims: RefCell::default(),
+            expected_shims,
+            opened_at: Instant::now(),
+            last_reach: RefCell::default(),
+            attention: RefCell::default(),
+            shim_wakes: RefCell::default(),
             conversations: RefCell::default(),
             tasks: RefCell::default(),
             stepping: Mutex::new(()),
@@ -70,19 +92,33 @@ impl Project {
     /// Returns as soon as the connection's next call may start. The answer may come later.
     pub async fn handle(self: &Rc<Self>, caller: &Rc<Caller>, request: Request, answer: Answer) {
         match request {
-            Request::Init(init) => answer.give(self.store.amend(&init)),
+            Request::Init(init) => {
+                answer.give(self.require_user_during_task(caller, "init").and_then(|()| self.store.amend(&init)));
+            }
             Request::Policy => answer.give(self.policy()),
 
-            Request::Join(join) => answer.give(self.join(caller, join)),
+            Request::Join(join) => answer.give(self.join(caller, *join)),
             Request::JoinSlot { slot } => answer.give(self.join_slot(caller, &slot)),
-            Request::Subagent => self.mark_subagent(caller),
+            Request::Describe { reach, subagent } => self.describe(caller, *reach, subagent),
+            Request::Woke { number, result } => self.shim_woke(number, result),
+            Request::Hook(report) => answer.give(Ok(self.hook(caller, report))),
+            Request::Status { slot, all } => answer.give(self.status(caller, slot.as_deref(), all)),
+            Request::Wake { slot, agent } => answer.give(self.wake_now(caller, slot.as_deref(), agent)),
+            Request::RequireUser { command, during_task: true } => {
+                answer.give(self.require_user_during_task(caller, &command))
+            }
             Request::Health => answer.give(self.health(caller)),
 
             Request::Send { text, attachments } => self.send_as_agent(caller, text, attachments, answer).await,
             Request::UserSend { slot, to, text } => self.send_as_user(caller, slot, to, text, answer).await,
-            Request::Receive { max_messages, wait_ms } => self.receive(caller, max_messages, wait_ms, answer),
-            Request::CancelWait { number } => self.end_wait(caller.connection, number),
-            Request::Settle(receipt, fate) => self.settle(caller, &receipt, fate),
+            Request::Receive { max_messages, wait_ms } => self.receive(caller, max_messages, wait_ms, answer).await,
+            Request::CancelWait { number } => self.abandon(caller, number),
+            Request::Settle(receipt, fate) => {
+                self.settle(caller, &receipt, fate);
+                if fate == Fate::Returned {
+                    answer.give(Ok(()));
+                }
+            }
             Request::Reset => {
                 let request = answer.request();
                 answer.give(self.reset(caller, request));
@@ -101,7 +137,7 @@ impl Project {
             }
             Request::Step(step) => {
                 let request = answer.request();
-                answer.later(self.clone().step(caller.clone(), request, step));
+                answer.later(self.clone().step(caller.clone(), self.session_of(caller).ok(), request, step));
             }
             Request::Task(selector) => answer.give(self.task(caller, &selector)),
             Request::TaskDetail(selector) => answer.give(self.task_detail(caller, &selector)),
@@ -109,7 +145,9 @@ impl Project {
             Request::ListTasks => answer.later(self.clone().list_tasks()),
             Request::TreeChanges(selector) => answer.later(self.clone().tree_changes(caller.clone(), selector)),
 
-            Request::DaemonInfo | Request::Projects => answer.give(self.daemon.answer(&request)),
+            Request::DaemonInfo | Request::Projects | Request::RequireUser { .. } => {
+                answer.give(self.daemon.answer(&request, caller.pid, &caller.marks))
+            }
         }
     }
 
@@ -130,7 +168,8 @@ impl Project {
     }
 
     fn last_good_policy(&self) -> Result<Policy> {
-        self.policy().or_else(|mistake| self.last_policy.borrow().clone().ok_or(mistake))
+        let of_a_task = || self.tasks.borrow().all_active().next().map(|task| task.policy.clone());
+        self.policy().or_else(|mistake| self.last_policy.borrow().clone().or_else(of_a_task).ok_or(mistake))
     }
 
     /// The slot that a request means: the one it names, else its session's, else the project's default.
@@ -143,7 +182,8 @@ impl Project {
     }
 
     /// Something in `slot` has changed.
-    fn changed(self: &Rc<Self>, _slot: &str) {
+    fn changed(self: &Rc<Self>, slot: &str) {
+        self.attend(slot);
         self.revision.send_modify(|revision| *revision += 1);
     }
 }

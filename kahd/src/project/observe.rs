@@ -68,7 +68,7 @@ impl Observer {
         let planned = glob_set(self.task.planned_files())?;
         let facts = self.task.design.iter().flat_map(|design| &design.facts);
         let cited: BTreeSet<_> = facts.map(|fact| fact.path.trim_start_matches("./")).collect();
-        Ok(listed(&changes, |path| planned.is_match(path) || cited.contains(path)))
+        Ok(listed(&record, &changes, |path| planned.is_match(path) || cited.contains(path)))
     }
 
     /// Gathers what an admitted step needs to know. `ignore` is the globs that hold after it.
@@ -79,7 +79,8 @@ impl Observer {
             facts.changes = self.changes()?;
         } else if needs.new_record && from.is_read_only() {
             // Taking up the present tree is also the way on from a lost record.
-            facts.changes = self.changes().unwrap_or_default();
+            let changes = self.changes();
+            (facts.record_lost, facts.changes) = (changes.is_err(), changes.unwrap_or_default());
         }
         if needs.new_record {
             (facts.new_record, facts.implementation) = self.take_record(needs.to, ignore)?;
@@ -111,7 +112,7 @@ impl Observer {
         // A file that has only become ignored is not deleted.
         changes.retain(|(path, change)| *change != ChangeKind::Deleted || !self.root.join(path).is_file());
         let planned = glob_set(self.task.planned_files())?;
-        let files = listed(&changes, |path| planned.is_empty() || planned.is_match(path));
+        let files = listed(baseline, &changes, |path| planned.is_empty() || planned.is_match(path));
         let unplanned = || files.iter().filter(|file| !file.in_design);
         let named =
             |files: &mut dyn Iterator<Item = &Change>| files.take(NAMED_FILES).map(|f| f.path.clone()).collect();
@@ -128,8 +129,12 @@ impl Observer {
     }
 }
 
-fn listed(changes: &[(String, ChangeKind)], in_design: impl Fn(&str) -> bool) -> Vec<Change> {
-    let change =
-        |(path, change): &(String, _)| Change { path: tree::shown(path), change: *change, in_design: in_design(path) };
+fn listed(before: &Snapshot, changes: &[(String, ChangeKind)], in_design: impl Fn(&str) -> bool) -> Vec<Change> {
+    let change = |(path, change): &(String, ChangeKind)| Change {
+        path: tree::shown(path),
+        change: *change,
+        recorded_mode: before.mode(path).filter(|_| *change == ChangeKind::Mode).map(|mode| format!("{mode:o}")),
+        in_design: in_design(path),
+    };
     changes.iter().map(change).collect()
 }

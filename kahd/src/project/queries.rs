@@ -17,7 +17,11 @@ impl Project {
         TaskReply { task: Some(workflow::view(task, reader, &self.root)), notice: None }
     }
 
-    pub(super) fn task(&self, caller: &Caller, selector: &Selector) -> Result<TaskReply> {
+    pub(super) fn task(self: &Rc<Self>, caller: &Caller, selector: &Selector) -> Result<TaskReply> {
+        if let Ok((_, slot)) = self.session_of(caller) {
+            self.called_in(caller, false);
+            self.changed(&slot);
+        }
         Ok(match self.select(caller, selector)? {
             Some(task) => self.reply(&task, self.role_of(caller)),
             None => TaskReply { task: None, notice: self.tasks_elsewhere() },

@@ -1,51 +1,102 @@
 //! Sessions coming and going.
 
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
-use kah_proto::{Agent, Code, Health, Join, PeerState, Refusal, Result, limits};
+use kah_proto::{Agent, Code, Health, Join, Reach, Refusal, Result, limits};
 
 use super::{Caller, Project, now};
+use crate::agents::{Member, Session};
+
+/// How long the shims of the last daemon get to come back. One that waits for a stopped daemon looks every second.
+const REJOIN_PATIENCE: Duration = Duration::from_millis(1500);
 
 impl Project {
-    pub(super) fn join(self: &Rc<Self>, caller: &Caller, join: Join) -> Result<Health> {
+    pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, join: Join) -> Result<Health> {
         let slot = self.slot_for(caller, join.slot.as_deref())?;
-        self.sessions.borrow_mut().join(caller.connection, slot.clone(), &join);
-        tracing::info!(project = self.root, slot, agent = %join.agent, client = join.client, "joined");
+        let session = Session::new(caller.connection, caller.pid, slot.clone(), &join);
+        self.register(&session);
+        self.expected_shims.borrow_mut().retain(|(_, shim)| *shim != session.shim);
+        self.sessions.borrow_mut().join(session);
+        self.shims.borrow_mut().insert(caller.connection, caller.clone());
+        tracing::info!(project = self.root, slot, agent = %join.agent, client = ?join.client_name, "joined");
         for (receipt, fate) in &join.unsettled {
             self.settle(caller, receipt, *fate);
         }
+        // Opened now, so that what is unread there can wake the newcomer.
+        drop(self.conversation(&slot));
         self.hand_over(&slot);
         self.changed(&slot);
         self.health(caller)
     }
 
+    /// Makes the session known beyond this project and this daemon.
+    pub(super) fn register(&self, session: &Session) {
+        let Session { agent, shim, client, is_agent, ref reach, .. } = *session;
+        self.daemon.admit(Member {
+            agent,
+            project: self.root.clone(),
+            shim,
+            client,
+            is_agent,
+            thread: reach.thread.clone(),
+        });
+        let mut known = self.last_reach.borrow_mut();
+        (known.desktop, known.pane) =
+            (reach.desktop.clone().or(known.desktop.take()), reach.pane.clone().or(known.pane.take()));
+    }
+
+    /// After a restart, another window of `agent` may yet confirm messages, or turn out to hold the slot.
+    pub(super) fn awaits_shim_of(&self, agent: Agent) -> bool {
+        let mut expected = self.expected_shims.borrow_mut();
+        expected.retain(|(_, shim)| Instant::now() < self.opened_at + REJOIN_PATIENCE && shim.is_alive());
+        expected.iter().any(|(known, _)| *known == agent)
+    }
+
+    pub(super) async fn shims_are_back(&self, agent: Agent) {
+        while self.awaits_shim_of(agent) {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    }
+
     pub(super) fn join_slot(self: &Rc<Self>, caller: &Caller, slot: &str) -> Result<Health> {
         let (slot, (_, left)) = (limits::slot_name(slot)?, self.session_of(caller)?);
-        if let Some(session) = self.sessions.borrow_mut().get_mut(caller.connection) {
-            session.move_to(slot.clone(), now());
-        }
+        self.update_session(caller, |session| session.move_to(slot.clone(), now()));
         if let Some(conversation) = self.conversations.borrow_mut().get_mut(&left).filter(|_| left != slot) {
             conversation.end_waits(|wait| wait.caller.connection == caller.connection);
         }
+        drop(self.conversation(&slot));
         self.hand_over(&slot);
         self.changed(&left);
         self.changed(&slot);
         self.health(caller)
     }
 
-    pub(super) fn mark_subagent(&self, caller: &Caller) {
-        if let Some(session) = self.sessions.borrow_mut().get_mut(caller.connection) {
-            session.subagent = true;
+    /// The shim has learned more about its session.
+    pub(super) fn describe(self: &Rc<Self>, caller: &Caller, reach: Reach, subagent: bool) {
+        self.update_session(caller, |session| {
+            let thread = reach.thread.clone().or(session.reach.thread.take());
+            (session.reach, session.subagent) = (Reach { thread, ..reach }, subagent);
+            self.register(session);
+        });
+        if let Ok((agent, slot)) = self.session_of(caller) {
+            self.attention(&slot).wakers[agent as usize].renew();
+            self.changed(&slot);
         }
+    }
+
+    fn update_session(&self, caller: &Caller, update: impl FnOnce(&mut Session)) {
+        self.sessions.borrow_mut().get_mut(caller.connection).map(update);
     }
 
     /// What the connection was handed and never confirmed is unread again.
     pub fn disconnected(self: &Rc<Self>, caller: &Caller) {
         let Some(session) = self.sessions.borrow_mut().leave(caller.connection) else { return };
+        self.shims.borrow_mut().remove(&caller.connection);
         tracing::info!(project = self.root, slot = session.slot, agent = %session.agent, "left");
         for conversation in self.conversations.borrow_mut().values_mut() {
             conversation.end_waits(|wait| wait.caller.connection == caller.connection);
-            conversation.mailbox.take_back(session.agent, caller.connection, |_| true);
+            conversation.mailbox.take_back(session.agent, |(holder, _), _| holder == caller.connection);
             conversation.serve_waits();
         }
         self.changed(&session.slot);
@@ -60,27 +111,30 @@ impl Project {
 
     /// The same, for a call that makes the session its slot's holder.
     pub(super) fn claim_slot(&self, caller: &Caller) -> Result<(Agent, String)> {
-        if let Some(session) = self.sessions.borrow_mut().get_mut(caller.connection) {
-            session.claim(now());
-        }
+        self.update_session(caller, |session| session.claim(now()));
         self.session_of(caller)
+    }
+
+    /// The session has read its task, or with `messages` its inbox. If that was all its news, it has answered.
+    pub(super) fn called_in(&self, caller: &Caller, messages: bool) {
+        self.update_session(caller, |session| session.informed_at = now());
+        let sessions = self.sessions.borrow();
+        if let Some(session) = sessions.get(caller.connection).filter(|session| sessions.holds_its_slot(session))
+            && (messages || !self.has_news(session))
+        {
+            self.attention(&session.slot).wakers[session.agent as usize].called_in();
+        }
     }
 
     pub(super) fn require_user(&self, caller: &Caller, command: &str) -> Result<()> {
         match self.session_of(caller) {
             Ok(_) => Err(Refusal::new(Code::UserOnly, format!("`{command}` is for the user."), "Ask the user.")),
-            Err(_) => Ok(()),
+            Err(_) => self.daemon.require_user(caller.pid, &caller.marks, command),
         }
     }
 
-    pub(super) fn peer_state(&self, slot: &str, agent: Agent) -> PeerState {
-        if self.conversations.borrow().get(slot).is_some_and(|conversation| conversation.is_waiting(agent)) {
-            PeerState::Waiting
-        } else if self.sessions.borrow().holder(slot, agent).is_some() {
-            PeerState::Busy
-        } else {
-            PeerState::NotConnected
-        }
+    pub(super) fn require_user_during_task(&self, caller: &Caller, command: &str) -> Result<()> {
+        if self.tasks.borrow().all_active().next().is_some() { self.require_user(caller, command) } else { Ok(()) }
     }
 
     pub(super) fn health(&self, caller: &Caller) -> Result<Health> {
@@ -98,7 +152,7 @@ impl Project {
             peer: self.peer_state(&slot, agent.peer()),
             workflow_enabled: policy.is_ok_and(|policy| policy.enabled),
             active_task: task.ok().flatten().map(|task| task.id.clone()),
-            wake_route: "none".into(),
+            wake_route: self.route_names(Some(caller.connection)),
             slot,
         })
     }

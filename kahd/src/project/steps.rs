@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kah_proto::{Action, Agent, Code, NewTask, Refusal, Result, Step, TaskReply};
+use kah_proto::{Action, Agent, Code, NewTask, Refusal, Result, State, Step, TaskReply};
 
 use super::{Caller, Project, in_background, payloads};
 use crate::ids;
@@ -49,20 +49,31 @@ impl Project {
             Ok(task)
         });
         let task = created.inspect_err(|_| self.store.retire(&id))?;
-        Ok(TaskReply { notice: self.absence_notice(&slot), ..self.reply(&task, Role::User) })
+        Ok(TaskReply { notice: self.notice_for_new_task(&slot), ..self.reply(&task, Role::User) })
     }
 
-    pub(super) async fn step(self: Rc<Self>, caller: Rc<Caller>, request: RequestId, step: Step) -> Result<TaskReply> {
-        let Step { task: selector, action, seen_hash, model } = step;
-        let role = self.role_of(&caller);
+    /// `session` is the caller's agent and slot at the time of the call.
+    pub(super) async fn step(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
+        session: Option<(Agent, String)>,
+        request: RequestId,
+        step: Step,
+    ) -> Result<TaskReply> {
+        let Step { task: selector, mut action, seen, model } = step;
+        let role = session.as_ref().map_or(Role::User, |(agent, _)| Role::of(*agent));
         let _one_at_a_time = self.stepping.lock().await;
+        if self.session_of(&caller).ok() != session {
+            return Err(Refusal::new(Code::NoTask, "The session has left the task's slot.", "Call `get_active_task`."));
+        }
+        workflow::make_paths_relative(&mut action, &self.root);
         if let (Role::User, Action::Cancel { .. }, Some(id)) = (role, &action, &selector.id)
             && self.abandon_damaged(id)
         {
             return Ok(TaskReply { task: None, notice: Some(format!("Gave up {id}. Its files are as they were.")) });
         }
         let task = self.require_task(&caller, &selector)?;
-        let mut facts = Facts { request: request.to_string(), model, seen_hash, ..Facts::default() };
+        let mut facts = Facts { request: request.to_string(), model, seen, ..Facts::default() };
         if task.has_request(&facts.request) {
             return Ok(self.reply(&task, role));
         }
@@ -86,8 +97,12 @@ impl Project {
             workflow::decide(&task, role, action, &facts).map_err(|r| payloads::cut_paths(&self.store, r))?;
         if role != Role::User {
             self.claim_slot(&caller).ok();
+            self.called_in(&caller, false);
         }
         let next = self.commit(decision, Some(&task))?;
+        if role != Role::User {
+            self.tell_of_turn(&next);
+        }
         Ok(self.reply(&next, role))
     }
 
@@ -102,22 +117,13 @@ impl Project {
             self.store.discard_record(&task.id, old);
         }
         self.tasks.borrow_mut().put(task.clone());
+        self.progress_made(&task.slot);
+        self.attention(&task.slot).stall = None;
+        if before.is_some_and(|before| before.state == State::Implementing && !before.paused) {
+            self.call_off(&task);
+        }
         self.hand_over(&task.slot);
         self.changed(&task.slot);
         Ok(task)
-    }
-
-    /// What the user must do before anyone will work on a new task.
-    fn absence_notice(&self, slot: &str) -> Option<String> {
-        let sessions = self.sessions.borrow();
-        let absent = Agent::ALL.iter().filter(|&&agent| sessions.holder(slot, agent).is_none());
-        let absent: Vec<_> = absent.map(|agent| agent.title()).collect();
-        let tell = "Type this to Claude: Call get_active_task and follow next_action.";
-        Some(match absent.is_empty() {
-            true => tell.into(),
-            false => {
-                format!("Slot `{slot}` has no {} session. Start one in this project.\n{tell}", absent.join(" or "))
-            }
-        })
     }
 }

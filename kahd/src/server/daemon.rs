@@ -7,15 +7,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use kah_proto::handshake::Version;
 use kah_proto::home::Home;
+use kah_proto::process::Marks;
 use kah_proto::{BRIDGE_DIR, Code, DaemonInfo, IoContext, Refusal, Reply, Request, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::owner::Owners;
+use crate::agents::{Member, Registry};
 use crate::store::Secret;
 
 const SECRET_FILE: &str = "secret";
 const PROJECTS_FILE: &str = "projects.json";
+const AGENTS_FILE: &str = "agents.json";
 const FORMAT: u32 = 1;
 
 pub struct Daemon {
@@ -24,6 +27,7 @@ pub struct Daemon {
     pub(super) owners: Owners,
     info: DaemonInfo,
     projects: Mutex<BTreeSet<String>>,
+    registry: Mutex<Registry>,
 }
 
 /// The layout of each list in `KAH_HOME`.
@@ -48,7 +52,9 @@ impl Daemon {
             socket: home.socket().cannot("find the socket's place")?.display().to_string(),
         };
         let (secret, projects) = (secret(&home)?, Mutex::new(read_list(&home, PROJECTS_FILE)?));
-        Ok(Arc::new(Self { home, secret, owners: Owners::default(), info, projects }))
+        // Only a power cut can tear this list, and none of its processes outlives that.
+        let registry = Mutex::new(read_list(&home, AGENTS_FILE).unwrap_or_default());
+        Ok(Arc::new(Self { home, secret, owners: Owners::default(), info, projects, registry }))
     }
 
     pub fn info(&self) -> DaemonInfo {
@@ -56,9 +62,10 @@ impl Daemon {
     }
 
     /// Requests that need no project.
-    pub fn answer(&self, request: &Request) -> Result<Reply> {
+    pub fn answer(&self, request: &Request, pid: u32, marks: &Marks) -> Result<Reply> {
         match request {
             Request::DaemonInfo => Ok(self.info().into()),
+            Request::RequireUser { command, .. } => self.require_user(pid, marks, command).map(Reply::from),
             Request::Projects => {
                 let mut projects: Vec<_> = lock(&self.projects).iter().cloned().collect();
                 projects.retain(|root| Path::new(root).join(BRIDGE_DIR).is_dir());
@@ -71,14 +78,41 @@ impl Daemon {
     pub(super) fn remember_project(&self, root: &str) {
         let mut projects = lock(&self.projects);
         if projects.insert(root.into()) {
-            self.write_list(PROJECTS_FILE, &*projects);
+            self.write_list(PROJECTS_FILE, &*projects, true);
+        }
+    }
+
+    pub fn registry(&self) -> MutexGuard<'_, Registry> {
+        lock(&self.registry)
+    }
+
+    /// Refuses a process that descends from, or carries the marks of, an agent that has joined.
+    pub fn require_user(&self, pid: u32, marks: &Marks, command: &str) -> Result<()> {
+        let Some(&(agent, client)) = self.registry().agents_behind(pid, marks).first() else { return Ok(()) };
+        Err(Refusal::new(
+            Code::UserOnly,
+            format!(
+                "`{command}` is for the user, and this command was started from inside {} (process {}). `!command` typed \
+                 in an agent counts as the agent.",
+                agent.title(),
+                client.pid,
+            ),
+            "An agent stops here and tells the user. The user runs it in a terminal that no agent started, such as the \
+             lower pane of `kahctl up`.",
+        ))
+    }
+
+    pub fn admit(&self, member: Member) {
+        let mut registry = self.registry();
+        if registry.admit(member) {
+            self.write_list(AGENTS_FILE, &*registry, false);
         }
     }
 
     /// A list is a convenience, so a project is served even if it cannot be written.
-    fn write_list(&self, name: &str, entries: &impl Serialize) {
+    fn write_list(&self, name: &str, entries: &impl Serialize, durable: bool) {
         let text = format!("{:#}\n", serde_json::json!(ListFile { format: FORMAT, entries }));
-        if let Err(error) = replace(&self.home.folder().join(name), text.as_bytes()) {
+        if let Err(error) = replace(&self.home.folder().join(name), text.as_bytes(), durable) {
             tracing::warn!(name, %error, "cannot write");
         }
     }
@@ -105,7 +139,7 @@ fn secret(home: &Home) -> Result<Secret> {
     let mut secret = Secret(rand::random());
     match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            replace(&path, hex::encode(secret.0).as_bytes()).cannot(format_args!("write {}", path.display()))?;
+            replace(&path, hex::encode(secret.0).as_bytes(), true).cannot(format_args!("write {}", path.display()))?;
         }
         read => {
             let text = read.cannot(format_args!("read {}", path.display()))?;
@@ -118,11 +152,13 @@ fn secret(home: &Home) -> Result<Secret> {
     Ok(secret)
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], durable: bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
-    file.as_file().sync_data()?;
+    if durable {
+        file.as_file().sync_data()?;
+    }
     file.persist(path)?;
-    if cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
+    if durable && cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
 }

@@ -58,16 +58,16 @@ async fn greet(stream: Stream, connection: u64, daemon: Arc<Daemon>, stop: Arc<N
         // Closing with the client's frames unread could discard the greeting.
         return tokio::io::copy(&mut socket, &mut tokio::io::sink()).await.map(drop);
     }
-    let Opening { project, origin } = codec::read_async(&mut socket).await?;
+    let Opening { project, origin, marks } = codec::read_async(&mut socket).await?;
     let Some(root) = project else {
         loop {
             let Call { number, request } = codec::read_async(&mut socket).await?;
-            let daemon = daemon.clone();
+            let (daemon, marks) = (daemon.clone(), marks.clone());
             // Listing projects touches their folders, any of which may hang.
-            let result = Box::new(tokio::task::spawn_blocking(move || daemon.answer(&request)).await?);
+            let result = Box::new(tokio::task::spawn_blocking(move || daemon.answer(&request, pid, &marks)).await?);
             let frame = codec::encode(&FromDaemon::Reply { number, result }).map_err(|_| io::ErrorKind::InvalidData)?;
             socket.write_all(&frame).await?;
         }
     };
-    daemon.owners.pass(&daemon, root, Arrival { socket: os::depart(socket)?, connection, origin })
+    daemon.owners.pass(&daemon, root, Arrival { socket: os::depart(socket)?, connection, pid, origin, marks })
 }

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use kah_proto::process::Marks;
 use kah_proto::{Code, FromDaemon, Init, Initialised, Refusal, Result};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::{LocalSet, spawn_local};
@@ -28,7 +29,9 @@ const CLAIM_PATIENCE: Duration = Duration::from_secs(1);
 pub struct Arrival {
     pub socket: os::InTransit,
     pub connection: u64,
+    pub pid: u32,
     pub origin: u64,
+    pub marks: Marks,
 }
 
 enum Command {
@@ -143,7 +146,7 @@ impl Owner {
     }
 
     fn welcome(self: &Rc<Self>, arrival: Arrival) {
-        let caller = Caller::new(arrival.connection, arrival.origin);
+        let caller = Caller::new(arrival.connection, arrival.pid, arrival.origin, arrival.marks);
         self.callers.borrow_mut().insert(caller.connection, caller.clone());
         let owner = self.clone();
         let serving = spawn_local(connection::serve(self.clone(), caller.clone(), arrival.socket));

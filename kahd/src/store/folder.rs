@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::{Confined, FORMAT, Open, Secret, Store, check_format, found};
 
 const PROJECT_FILE: &str = "project.json";
+/// An empty folder, which Git cannot carry. Without it a clone of the user's own project would bring a valid seal.
+pub(super) const NOT_A_CLONE: &str = "not-a-clone";
 pub(super) const LOCK_FILE: &str = "lock";
 
 /// The sole right to write a `.bridge/`, until dropped.
@@ -62,8 +64,12 @@ impl Store {
     }
 
     pub(super) fn is_ours(&self) -> Result<bool> {
-        let json =
-            self.read(PROJECT_FILE).ok().flatten().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        if !self.list("")?.iter().any(|name| name == NOT_A_CLONE)
+            || !self.disk.list(NOT_A_CLONE).is_ok_and(|names| names.is_empty())
+        {
+            return Ok(false);
+        }
+        let json = self.read(PROJECT_FILE)?.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
         match json {
             Some(json) if self.secret.verifies("project", &json) => {
                 check_format(PROJECT_FILE, json["format"].as_u64()).map(|()| true)
@@ -73,6 +79,7 @@ impl Store {
     }
 
     pub(super) fn seal_project(&self) -> Result<()> {
+        self.create_folders(NOT_A_CLONE).cannot("seal the project")?;
         let json = json!({"format": FORMAT, "id": crate::ids::random("project_")});
         self.write(PROJECT_FILE, self.secret.sealed("project", json).as_bytes())
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use kah_proto::{BRIDGE_DIR, Init, Initialised, IoContext, Outcome, Result};
 use serde_json::Value;
 
-use super::folder::{LOCK_FILE, open_folder};
+use super::folder::{LOCK_FILE, NOT_A_CLONE, open_folder};
 use super::policy::POLICY_FILE;
 use super::{Claim, Confined, Disk, FORMAT, OpenError, Secret, Store, policy, shown};
 use crate::workflow::task_folder;
@@ -80,6 +80,7 @@ impl Store {
         let mut foreign = self.list("")?;
         foreign.retain(|name| match name.as_str() {
             LOCK_FILE | "broker.db" => false,
+            NOT_A_CLONE => !self.disk.list(name).is_ok_and(|names| names.is_empty()),
             "slots" | "active" | "project.json" => true,
             POLICY_FILE => !has_our_format(name),
             _ => folder.is_link(name),

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use kah_proto::text::without_bom;
-use kah_proto::{Init, Policy, Refusal, Result, limits};
+use kah_proto::{Init, Policy, Refusal, Result, Route, limits};
 use serde::Deserialize;
 
 use super::{FORMAT, Store, check_format, shown};
@@ -26,6 +26,7 @@ struct PolicyFile {
     check_timeout_s: Option<NonZeroU32>,
     #[serde(default)]
     ignore: Vec<Glob>,
+    wake_routes: Option<Vec<Route>>,
 }
 
 #[derive(Deserialize)]
@@ -81,12 +82,13 @@ pub fn parse(text: &str) -> Result<Policy> {
         max_auto_exchanges: number(file.max_auto_exchanges, default.max_auto_exchanges),
         check_timeout_s: number(file.check_timeout_s, default.check_timeout_s),
         ignore: file.ignore.into_iter().map(|glob| glob.0).collect(),
+        wake_routes: file.wake_routes.unwrap_or(default.wake_routes),
     })
 }
 
 /// The file's text with what `init` was asked for, and all else as the user left it.
 pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
-    let fresh = || format!("{:#}\n", super::tasks::with_format(&Policy::default()));
+    let fresh = || format!("{:#}\n", super::tasks::with_format(&request.inherit.clone().unwrap_or_default()));
     let text = existing.map_or_else(fresh, str::to_owned);
     let present = parse(&text)?;
     let body = without_bom(&text);

@@ -14,6 +14,11 @@ pub(super) fn active_folder(id: &str) -> String {
     format!("active/{id}")
 }
 
+/// Tells a `task.json` that has gone missing from one that a crash kept from being written.
+fn committed_mark(id: &str) -> String {
+    format!("{}/committed", active_folder(id))
+}
+
 fn task_file(id: &str) -> String {
     format!("{}/task.json", task_folder(id))
 }
@@ -44,7 +49,9 @@ impl Store {
 
     pub fn load_task(&self, id: &str) -> Result<Option<LoadedTask>> {
         let path = task_file(id);
-        let Some(json) = self.read_json(&path)? else { return Ok(None) };
+        let Some(json) = self.read_json(&path)? else {
+            return self.read(&committed_mark(id))?.map_or(Ok(None), |_| Err(damaged(&path, "it is missing")));
+        };
         let sealed = self.secret.verifies("task", &json);
         let task: Task = serde_json::from_value(json).map_err(|error| damaged(&path, error))?;
         if task.id != id || task.events.is_empty() || kah_proto::limits::slot_name(&task.slot).is_err() {
@@ -66,6 +73,8 @@ impl Store {
         })?;
         if !task.state.is_active() {
             self.retire(&task.id);
+        } else if before.is_none() {
+            self.create(&committed_mark(&task.id)).ok();
         }
         Ok(())
     }

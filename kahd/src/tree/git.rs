@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 
 use git2::{ObjectFormat, ObjectType, OdbLookupFlags, Oid, Repository, RepositoryOpenFlags};
 
+use gix_index::hash::Kind;
+
 use super::rules::{Layer, read_patterns};
 use super::{join, names};
 
@@ -35,6 +37,7 @@ pub struct Checkout {
     project_path: String,
     repository_path: String,
     format: ObjectFormat,
+    pub ignore_case: bool,
     /// By path in the repository, with the blob that HEAD has for it.
     tracked: OnceLock<BTreeMap<String, Option<Oid>>>,
 }
@@ -63,7 +66,11 @@ impl Checkout {
         };
         let layers = files.into_iter().filter_map(layer).collect();
         let format = repository.object_format();
-        Some((Self { folder, project_path: path.into(), repository_path, format, tracked: OnceLock::new() }, layers))
+        let ignore_case = repository.config().and_then(|config| config.get_bool("core.ignoreCase")).unwrap_or(false);
+        Some((
+            Self { folder, project_path: path.into(), repository_path, format, ignore_case, tracked: OnceLock::new() },
+            layers,
+        ))
     }
 
     fn key(&self, path: &str) -> String {
@@ -89,10 +96,12 @@ impl Checkout {
 }
 
 fn tracked(repository: &Repository) -> BTreeMap<String, Option<Oid>> {
-    // libgit2 cannot read a sparse or split index. HEAD then names all but what was staged since.
-    let index =
-        repository.index().map(|index| index.iter().map(|entry| (names::from_bytes(&entry.path), None)).collect());
-    let mut tracked: BTreeMap<_, _> = index.unwrap_or_default();
+    // libgit2 cannot read a sparse or split index.
+    let hash = if repository.object_format() == ObjectFormat::Sha1 { Kind::Sha1 } else { Kind::Sha256 };
+    let mut tracked = BTreeMap::new();
+    if let Ok(index) = gix_index::File::at(repository.path().join("index"), hash, true, Default::default()) {
+        tracked.extend(index.entries().iter().map(|entry| (names::from_bytes(entry.path(&index)), None)));
+    }
     let Ok(objects) = repository.odb() else { return tracked };
     let head = repository.head().and_then(|head| head.peel_to_tree());
     let mut trees = Vec::from_iter(head.ok().map(|tree| (String::new(), tree)));

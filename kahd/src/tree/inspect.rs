@@ -50,11 +50,13 @@ pub fn read_attachment(root: &Path, given: &str) -> Result<(String, Vec<u8>)> {
 fn is_ignored(root: &Path, file: &str) -> io::Result<bool> {
     let (mut folder, mut chain, mut checkout, mut ignored) = (String::new(), None, None, false);
     for name in file.split('/') {
-        let (rules, starts_here) = Rules::read(root, &folder, &Directory::open(&names::under(root, &folder))?);
+        let (mut rules, starts_here) = Rules::read(root, &folder, &Directory::open(&names::under(root, &folder))?);
         checkout = starts_here.or(checkout);
+        // Here the rules of an outer repository count inside a nested one too.
+        rules.repository = false;
         chain = Chain::extend(chain, &folder, &rules);
         let path = join(&folder, name);
-        ignored = (ignored && !rules.repository) || chain.as_ref().is_some_and(|c| c.ignores(&path, path != file));
+        ignored = ignored || chain.as_ref().is_some_and(|c| c.ignores(&path, path != file));
         if ignored && !checkout.as_ref().is_some_and(|checkout| checkout.tracks(&path)) {
             return Ok(true);
         }

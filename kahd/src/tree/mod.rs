@@ -121,6 +121,10 @@ impl Folder {
 }
 
 impl Snapshot {
+    pub fn mode(&self, path: &str) -> Option<u32> {
+        self.file(path).map(|file| file.mode)
+    }
+
     fn file(&self, path: &str) -> Option<&File> {
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         self.folders.get(folder)?.file(name)

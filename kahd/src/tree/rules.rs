@@ -20,6 +20,8 @@ const LARGEST_IGNORE_FILE: u64 = 4 << 20;
 pub struct Rules {
     /// A repository starts here, so the rules from above end.
     pub repository: bool,
+    /// That repository's `core.ignoreCase`.
+    ignore_case: bool,
     /// Weakest first.
     layers: Vec<Layer>,
     /// Names that are ignored but tracked, and so count.
@@ -54,7 +56,8 @@ impl Rules {
         let mut layers = layers.unwrap_or_default();
         let own = directory.open_file(".gitignore").ok().and_then(read_patterns);
         layers.extend(own.map(|patterns| Layer { below: String::new(), patterns }));
-        (Self { repository: checkout.is_some(), layers, ..Self::default() }, checkout)
+        let ignore_case = checkout.as_ref().is_some_and(|checkout| checkout.ignore_case);
+        (Self { repository: checkout.is_some(), ignore_case, layers, ..Self::default() }, checkout)
     }
 }
 
@@ -62,6 +65,7 @@ impl Rules {
 pub struct Chain {
     above: Option<Arc<Chain>>,
     folder_length: usize,
+    ignore_case: bool,
     layers: Vec<Layer>,
     compiled: OnceLock<Vec<Gitignore>>,
 }
@@ -69,15 +73,17 @@ pub struct Chain {
 impl Chain {
     pub fn extend(above: Option<Arc<Self>>, folder: &str, rules: &Rules) -> Option<Arc<Self>> {
         let above = above.filter(|_| !rules.repository);
-        if rules.layers.is_empty() {
+        if rules.layers.is_empty() && !rules.ignore_case {
             return above;
         }
-        let layers = rules.layers.clone();
-        Some(Arc::new(Self { above, folder_length: folder.len(), layers, compiled: OnceLock::new() }))
+        let (layers, ignore_case) =
+            (rules.layers.clone(), rules.ignore_case || above.as_ref().is_some_and(|above| above.ignore_case));
+        Some(Arc::new(Self { above, folder_length: folder.len(), ignore_case, layers, compiled: OnceLock::new() }))
     }
 
     pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
-        let compiled = self.compiled.get_or_init(|| self.layers.iter().map(compile).collect());
+        let compiled =
+            self.compiled.get_or_init(|| self.layers.iter().map(|layer| compile(layer, self.ignore_case)).collect());
         let relative = path[self.folder_length..].trim_start_matches('/');
         for (layer, matcher) in self.layers.iter().zip(compiled).rev() {
             let verdict = matcher.matched(join(&layer.below, relative), is_folder);
@@ -90,10 +96,13 @@ impl Chain {
 }
 
 /// As in Git, a pattern that does not parse matches nothing.
-fn compile(layer: &Layer) -> Gitignore {
+fn compile(layer: &Layer, ignore_case: bool) -> Gitignore {
     let mut builder = GitignoreBuilder::new(".");
+    let _ = builder.case_insensitive(ignore_case);
     for line in layer.patterns.lines() {
-        let _ = builder.add_line(None, line);
+        // Braces are plain characters to Git.
+        let literal = line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
+        let _ = builder.add_line(None, &literal);
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

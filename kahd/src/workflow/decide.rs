@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kah_proto::limits::{self, TITLE_CHARS};
 use kah_proto::text::{count, excerpt, some_of};
 use kah_proto::{
-    Action, ArtifactKind, Change, Code, NewTask, Party, Policy, Refusal, Result, ReviewVerdict, State,
+    Action, ArtifactKind, Change, Code, NewTask, Party, Policy, Refusal, Result, ReviewVerdict, Seen, State,
     ValidationVerdict, sha256_hex,
 };
 
@@ -20,7 +20,7 @@ pub struct Facts {
     pub now: Timestamp,
     pub request: String,
     pub model: Option<String>,
-    pub seen_hash: Option<String>,
+    pub seen: Seen,
     /// The project's present policy, for `create` and `resume`.
     pub policy: Policy,
     pub tree: TreeFacts,
@@ -34,6 +34,8 @@ pub struct Facts {
 pub struct TreeFacts {
     /// How the tree differs from the task's record.
     pub changes: Vec<Change>,
+    /// The record is gone, so anything may have changed.
+    pub record_lost: bool,
     /// The id of a record of the present tree, where the step needs one.
     pub new_record: Option<String>,
     pub implementation: Option<Implementation>,
@@ -153,7 +155,8 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
     gates::design_is_current(task, &action, facts)?;
     let needs = admit(task, role, &action)?;
     gates::design_is_intact(task, role, &action, facts)?;
-    if needs.same_tree {
+    let accepts_unseen = facts.seen.changes.as_ref().is_some_and(|seen| *seen != facts.tree.changes);
+    if needs.same_tree || accepts_unseen {
         gates::tree_is_unchanged(task, role, &action, &facts.tree)?;
     }
 
@@ -236,7 +239,7 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
             next.task.policy = facts.policy.clone();
             next.note_accepted(&facts.tree.changes);
             // The validation was of another tree.
-            if to == State::AwaitingCompletionApproval && !facts.tree.changes.is_empty() {
+            if to == State::AwaitingCompletionApproval && (facts.tree.record_lost || !facts.tree.changes.is_empty()) {
                 to = State::AwaitingValidation;
             }
         }

@@ -45,6 +45,16 @@ pub fn cited_by(action: &Action) -> Vec<RepositoryFact> {
     }
 }
 
+/// Models often write absolute paths, and a stored one would not survive a move.
+pub fn make_paths_relative(action: &mut Action, root: &str) {
+    let Action::SubmitDesign(draft) = action else { return };
+    let cited = draft.repository_facts.iter_mut().flatten().map(|fact| &mut fact.path);
+    for path in cited.chain(draft.planned_files.iter_mut().flatten()) {
+        let inside = path.strip_prefix(root).and_then(|rest| rest.strip_prefix(std::path::is_separator));
+        *path = inside.unwrap_or(path).replace(std::path::MAIN_SEPARATOR, "/");
+    }
+}
+
 pub fn revise(next: &mut Decision, mut draft: Draft, facts: &Facts) -> Result<()> {
     let rewritten = sections_in(&draft);
     let last = next.task.design.clone();
@@ -71,6 +81,11 @@ pub fn revise(next: &mut Decision, mut draft: Draft, facts: &Facts) -> Result<()
     if cited.iter().any(|fact| fact.fact.trim().is_empty() || fact.path.contains(['\n', '`'])) {
         faults.push("each of `repository_facts` needs a `path` and a `fact`".into());
     }
+    let leaves_project =
+        |path: &&String| std::path::Path::new(path).has_root() || path.split('/').any(|part| part == "..");
+    let outside = cited.iter().map(|fact| &fact.path).chain(&planned_files).filter(leaves_project);
+    faults
+        .extend(outside.map(|path| format!("`{}` must be relative to the project, without `..`", excerpt(path, 200))));
     faults.extend(facts.false_citations.iter().cloned());
     faults.extend(glob_set(&planned_files).err().map(|refusal| format!("`planned_files`: {refusal}")));
     if !faults.is_empty() {
@@ -94,7 +109,8 @@ pub fn revise(next: &mut Decision, mut draft: Draft, facts: &Facts) -> Result<()
 
 /// The user's edit is a revision of one section.
 pub fn edit(next: &mut Decision, kind: ArtifactKind, text: String, facts: &Facts) -> Result<()> {
-    let unchanged = next.task.newest(kind).is_some_and(|artifact| artifact.sha256 == sha256_hex(&text));
+    let unchanged =
+        next.task.newest(kind).map_or(text.trim().is_empty(), |artifact| artifact.sha256 == sha256_hex(&text));
     if unchanged && !facts.edited.contains(&kind) {
         return Err(Refusal::invalid(format!("`{kind}` is unchanged."), "Nothing was saved, and nothing needs to be."));
     }

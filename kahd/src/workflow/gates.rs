@@ -19,7 +19,7 @@ pub fn design_is_current(task: &Task, action: &Action, facts: &Facts) -> Result<
             "Call `get_active_task`, read the present design and review that.",
         ));
     }
-    match &facts.seen_hash {
+    match &facts.seen.hash {
         Some(seen) if seen.is_empty() || !design.hash.starts_with(&seen.to_ascii_lowercase()) => Err(Refusal::new(
             Code::StaleDesign,
             format!("The design is now version {}, with hash {}. {}", design.version, design.hash, situation(task)),

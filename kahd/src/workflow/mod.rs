@@ -16,8 +16,8 @@ mod view;
 mod tests;
 
 pub use decide::{Decision, Facts, TreeFacts, create, decide};
-pub use design::{cited_by, glob_set};
+pub use design::{cited_by, glob_set, make_paths_relative};
 pub use roles::Role;
 pub use table::{Needs, admit};
 pub use task::{Artifact, Implementation, Task, task_folder};
-pub use view::{detail, handover, view};
+pub use view::{Handover, call_off, detail, handover, view};

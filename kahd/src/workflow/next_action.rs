@@ -68,6 +68,11 @@ pub fn next_action(task: &Task, reader: Role, root: &str) -> String {
     let mut parts = assignment(task);
     parts.insert(1, format!("Read first (paths are relative to {root}):\n{}", reading_list(task)));
     parts.splice(2..2, objection(task));
+    if task.approval.as_ref().is_some_and(|approval| approval.overruled_review) {
+        parts.push(
+            "The user approved this design although the review rejected it. The design holds, not the review.".into(),
+        );
+    }
     if task.state.is_read_only() {
         parts.push(READ_ONLY.into());
     }

@@ -59,6 +59,7 @@ pub struct Handover {
     pub to: Agent,
     /// The same for as long as the agent owes the same turn, so that the message is issued once.
     pub key: String,
+    pub time: jiff::Timestamp,
     pub text: String,
 }
 
@@ -71,5 +72,21 @@ pub fn handover(task: &Task) -> Option<Handover> {
         "Task {} came to you in `{}` after `{}` by {}. Call `get_active_task` and follow `next_action`.",
         task.id, event.to, event.action, event.actor,
     );
-    Some(Handover { to, key: format!("{}/{cause}", task.id), text })
+    Some(Handover { to, key: format!("{}/{cause}", task.id), time: event.time, text })
+}
+
+/// The message for an implementer whose turn the user has just ended.
+pub fn call_off(task: &Task) -> Option<Handover> {
+    let event = task
+        .events
+        .last()
+        .filter(|event| event.actor == Role::User.party() && task.turn() != Some(Role::Implementer))?;
+    let text =
+        format!("Stop editing. The user ran `{}` on task {}, which is now in `{}`.", event.action, task.id, event.to);
+    Some(Handover {
+        to: Role::Implementer.agent()?,
+        key: format!("{}/stop-{}", task.id, task.events.len()),
+        time: event.time,
+        text,
+    })
 }

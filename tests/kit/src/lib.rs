@@ -1,11 +1,13 @@
 //! Support for the end-to-end suites and the benchmark. Everything runs from an emptied environment in a scratch home.
 
+mod client;
 mod flow;
 mod sandbox;
 mod shim;
 
 use std::time::{Duration, Instant};
 
+pub use client::FakeClient;
 pub use flow::{Pair, design, passing};
 pub use sandbox::{Ran, Sandbox};
 pub use shim::Shim;

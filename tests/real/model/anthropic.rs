@@ -14,6 +14,10 @@ fn turn(request: &Value) -> Turn {
             (turn.prompt, turn.results) = (text_of(&message["content"]), Vec::new());
         }
         turn.results.extend(results);
+        // A wake-up that comes in the middle of a turn is added to a tool's result.
+        if message.to_string().contains("[kah] Call") && !turn.results.is_empty() {
+            (turn.prompt, turn.results) = ("[kah] Call".into(), Vec::new());
+        }
     }
     turn
 }

@@ -16,10 +16,10 @@ pub struct Arguments {
     #[arg(long = "type", value_name = "TYPE", value_parser = named::<TaskType>(TaskType::NAMES), ignore_case = true)]
     kind: TaskType,
     /// One line that names the task
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     title: String,
     /// What you want; the agents write in its language
-    #[arg(long, group = "what", value_name = "TEXT")]
+    #[arg(long, group = "what", value_name = "TEXT", allow_hyphen_values = true)]
     goal: Option<String>,
     /// The same from a file, or - for standard input
     #[arg(long, group = "what", value_name = "FILE")]

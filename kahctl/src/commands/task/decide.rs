@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, Change, Policy, Request, Result, State, TaskDetail};
+use kah_proto::{Action, Change, Policy, Request, Result, Seen, State, TaskDetail};
 
 use super::status::heading;
 use super::{Opened, Target};
@@ -44,7 +44,7 @@ pub struct Complete {
     #[arg(long = "override", requires = "reason")]
     overriding: bool,
     /// Why, for the history
-    #[arg(long, requires = "overriding")]
+    #[arg(long, requires = "overriding", allow_hyphen_values = true)]
     reason: Option<String>,
     /// Only if the design's hash starts with this
     #[arg(long, value_name = "PREFIX")]
@@ -59,7 +59,8 @@ impl Opened {
 }
 
 pub fn approve(arguments: Approve, format: Format) -> Result<ExitCode> {
-    let Approve { common, mut hash, mut accept_changes } = arguments;
+    let Approve { common, hash, mut accept_changes } = arguments;
+    let mut seen = Seen { hash, changes: None };
     let mut opened = common.target.open()?;
     let task = opened.detail.task.clone();
     // In any other state there is nothing to ask, and the daemon says why.
@@ -80,9 +81,9 @@ pub fn approve(arguments: Approve, format: Format) -> Result<ExitCode> {
         let also = if changes.is_empty() { "Approve" } else { "Accept these changes and approve" };
         confirm(&format!("{also} version {} of the design?", task.design_version))?;
         accept_changes |= !changes.is_empty();
-        hash = hash.or(task.design_hash);
+        seen = Seen { hash: seen.hash.or(task.design_hash), changes: Some(changes) };
     }
-    opened.step(Action::Approve { accept_changes }, hash, format)
+    opened.step(Action::Approve { accept_changes }, seen, format)
 }
 
 pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
@@ -97,11 +98,12 @@ pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
         confirm(if overriding { "Complete the task, overriding its validation?" } else { "Complete the task?" })?;
         hash = hash.or(task.design_hash);
     }
-    opened.step(Action::Complete { override_reason: reason }, hash, format)
+    opened.step(Action::Complete { override_reason: reason }, Seen { hash, changes: None }, format)
 }
 
 pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
     let mut opened = arguments.target.open()?;
+    let mut seen = Seen::default();
     if opened.detail.task.paused {
         let mut text = Text::default();
         let present: Policy = opened.client.call(Request::Policy)?;
@@ -109,15 +111,17 @@ pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
         for (key, value) in new.as_object().into_iter().flatten().filter(|(key, value)| old[key] != **value) {
             text.line(format_args!("The policy's {key} changes from {} to {value}.", old[key]));
         }
-        changed_tree(&opened.tree_changes().unwrap_or_default(), &mut text);
+        let changes = opened.tree_changes().unwrap_or_default();
+        changed_tree(&changes, &mut text);
         if !format.json {
             text.print_to_stderr();
         }
         if arguments.should_ask() {
             confirm(&format!("Resume \"{}\" with the present tree and policy?", opened.detail.task.title))?;
+            seen.changes = Some(changes);
         }
     }
-    opened.step(Action::Resume, None, format)
+    opened.step(Action::Resume, seen, format)
 }
 
 fn changed_tree<'a>(changes: &[Change], text: &'a mut Text) -> &'a mut Text {

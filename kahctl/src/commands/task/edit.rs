@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, ArtifactKind, ArtifactText, IoContext, Refusal, Request, Result};
+use kah_proto::{Action, ArtifactKind, ArtifactText, IoContext, Refusal, Request, Result, Seen};
 
 use super::Target;
 use crate::commands::SlotOption;
@@ -42,7 +42,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let task = opened.detail.task.clone();
     if task.design_hash.is_none() || !task.state.is_active() {
         // Nobody should write for nothing: the daemon says why this cannot be edited.
-        return opened.step(Action::Edit { kind, text: String::new() }, None, format);
+        return opened.step(Action::Edit { kind, text: String::new() }, Seen::default(), format);
     }
     let present = match task.artifacts.iter().any(|artifact| artifact.kind == kind) {
         true => {
@@ -53,9 +53,9 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let folder = tempfile::Builder::new().prefix("kah-edit-").tempdir().cannot("make a scratch folder")?;
     let copy = folder.path().join(format!("{kind}.md"));
     std::fs::write(&copy, &present).cannot("write the copy to edit")?;
-    let saved = open_editor(&copy)
-        .and_then(|()| read_text(kind.name(), &copy))
-        .and_then(|text| opened.step(Action::Edit { kind, text }, task.design_hash, format));
+    let saved = open_editor(&copy).and_then(|()| read_text(kind.name(), &copy)).and_then(|text| {
+        opened.step(Action::Edit { kind, text }, Seen { hash: task.design_hash, changes: None }, format)
+    });
     saved.map_err(|mut refusal| {
         if std::fs::read(&copy).is_ok_and(|edited| edited != present.as_bytes()) {
             refusal.hint += &format!(" Your text is kept in {}.", copy.display());

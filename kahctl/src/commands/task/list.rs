@@ -20,7 +20,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
                 task.title.clone(),
             ]
         };
-        match list.tasks.is_empty() {
+        match list.tasks.is_empty() && list.problems.is_empty() {
             true => text.line("No tasks yet. Start one with `kahctl task create`."),
             false => text.table(&["ID", "SLOT", "STATE", "TURN", "UPDATED", "TITLE"], list.tasks.iter().map(row)),
         };

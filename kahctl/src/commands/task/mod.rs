@@ -9,7 +9,9 @@ mod status;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
-use kah_proto::{Action, Request, Result, Selector, Step, TaskDetail, TaskReply};
+use kah_proto::{Action, Request, Result, Seen, Selector, Step, TaskDetail, TaskReply};
+
+pub use status::state_of;
 
 use super::SlotOption;
 use crate::client::Client;
@@ -30,7 +32,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// What must change
-        #[arg(long)]
+        #[arg(long, allow_hyphen_values = true)]
         reason: String,
         /// Keep the approved design, and have Codex rework the code
         #[arg(long)]
@@ -46,7 +48,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// Why, for the history
-        #[arg(long)]
+        #[arg(long, allow_hyphen_values = true)]
         reason: Option<String>,
     },
     /// Take the present working tree as the record that read-only stages compare with
@@ -64,7 +66,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// Why, for the history
-        #[arg(long)]
+        #[arg(long, allow_hyphen_values = true)]
         reason: String,
     },
     /// Stop the agents' steps and wake-ups, and lift the hook, to work by hand
@@ -104,9 +106,9 @@ impl Opened {
         Selector { id: Some(self.detail.task.id.clone()), slot: None }
     }
 
-    fn step(&mut self, action: Action, seen_hash: Option<String>, format: Format) -> Result<ExitCode> {
+    fn step(&mut self, action: Action, seen: Seen, format: Format) -> Result<ExitCode> {
         let task = self.selector();
-        step(&mut self.client, Step { task, action, seen_hash, model: None }, format)
+        step(&mut self.client, Step { task, action, seen, model: None }, format)
     }
 }
 
@@ -117,7 +119,7 @@ fn step(client: &mut Client, step: Step, format: Format) -> Result<ExitCode> {
 
 impl Command {
     pub fn run(self, format: Format) -> Result<ExitCode> {
-        let (target, action, seen_hash) = match self {
+        let (target, action, hash) = match self {
             Self::Create(arguments) => return create::run(arguments, format),
             Self::List => return list::run(format),
             Self::Status(target) => return status::run(&target, format),
@@ -127,8 +129,12 @@ impl Command {
             Self::Edit(arguments) => return edit::run(arguments, format),
             // Given an id, this also gives up a task that cannot be read.
             Self::Cancel { target, reason } if target.id.is_some() => {
-                let cancel =
-                    Step { task: target.selector(), action: Action::Cancel { reason }, seen_hash: None, model: None };
+                let cancel = Step {
+                    task: target.selector(),
+                    action: Action::Cancel { reason },
+                    seen: Seen::default(),
+                    model: None,
+                };
                 return step(&mut Client::here()?, cancel, format);
             }
             Self::Cancel { target, reason } => (target, Action::Cancel { reason }, None),
@@ -139,6 +145,6 @@ impl Command {
             Self::Skip { target, reason } => (target, Action::Skip { reason }, None),
             Self::Pause(target) => (target, Action::Pause, None),
         };
-        target.open()?.step(action, seen_hash, format)
+        target.open()?.step(action, Seen { hash, changes: None }, format)
     }
 }

@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use kah_proto::home::Home;
+use kah_proto::process::Marks;
 use kah_proto::{
-    Agent, Call, Delivery, Fate, FromDaemon, FromReply, Health, Join, Opening, Receipt, Refusal, Reply, Request,
+    Agent, Call, Delivery, Fate, FromDaemon, FromReply, Health, Join, Opening, Reach, Receipt, Refusal, Reply, Request,
     Result, codec,
 };
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
+use super::presence::Presence;
 use super::{Event, Link};
 use crate::client::launch::Obstacle;
+use crate::mcp::{PROBE_CLIENT, wake};
 use crate::project::Hints;
 
 /// While there is no daemon, the pause between looks for one doubles from the first of these to the second.
@@ -42,6 +45,7 @@ pub struct Keeper {
     link: Link,
     origin: u64,
     join: Join,
+    presence: Option<Presence>,
     connection: Option<Connection>,
     generation: u64,
     /// The user stopped the daemon, so only a new call starts it again.
@@ -59,15 +63,17 @@ fn now() -> i64 {
 
 impl Keeper {
     pub fn new(home: Home, agent: Agent, hints: Hints, link: Link) -> Self {
-        let slot = hints.slot.clone();
         let join = Join {
             agent,
-            slot,
-            client: String::new(),
+            slot: hints.slot.clone(),
+            client_name: String::new(),
+            client: Default::default(),
+            reach: Default::default(),
             joined_at: now(),
             active_at: None,
+            informed_at: 0,
             subagent: false,
-            unsettled: vec![],
+            unsettled: Vec::new(),
         };
         Self {
             home,
@@ -75,6 +81,7 @@ impl Keeper {
             link,
             origin: rand::random(),
             join,
+            presence: None,
             connection: None,
             generation: 0,
             stopped: false,
@@ -101,7 +108,7 @@ impl Keeper {
     async fn handle(&mut self, event: Event) {
         match event {
             Event::Introduced { client } => {
-                self.join.client = client;
+                self.introduce(client);
                 self.connect(true).await;
             }
             Event::Call { number, request, reply } => {
@@ -126,16 +133,27 @@ impl Keeper {
             Event::Settle { number, receipt, fate } => {
                 self.unsettled.retain(|(_, known, _)| *known != receipt);
                 self.unsettled.push((number, receipt.clone(), fate));
-                self.tell(Request::Settle(receipt, fate)).await;
+                self.write(number, Request::Settle(receipt, fate)).await;
             }
-            Event::Subagent if self.join.subagent => {}
-            Event::Subagent => {
-                self.join.subagent = true;
-                self.tell(Request::Subagent).await;
+            Event::Identified { thread, subagent } => {
+                let thread = thread.or(self.join.reach.thread.clone());
+                if thread != self.join.reach.thread || (subagent && !self.join.subagent) {
+                    self.join.subagent |= subagent;
+                    if let Some(presence) = &self.presence {
+                        presence.thread.send_replace(thread.clone());
+                        tokio::spawn(presence.clone().describe());
+                    }
+                    self.describe(Reach { thread, ..self.join.reach.clone() }).await;
+                }
             }
+            Event::Reach(reach) => self.describe(*reach).await,
+            Event::Woke { number, result } => self.tell(Request::Woke { number, result }).await,
             Event::Flush(done) => drop(done),
             Event::Frame { generation, .. } if generation != self.generation => {}
             Event::Frame { frame: Some(FromDaemon::Reply { number, result }), .. } => self.answered(number, *result),
+            Event::Frame { frame: Some(FromDaemon::Wake { number, text, thread }), .. } => {
+                self.presence.clone().map(|presence| tokio::spawn(presence.wake(number, text, thread)));
+            }
             Event::Frame { frame: Some(FromDaemon::Stopping), .. } => self.stopped = true,
             Event::Frame { frame: None, .. } => {
                 self.connection = None;
@@ -148,9 +166,30 @@ impl Keeper {
         }
     }
 
+    fn introduce(&mut self, name: String) {
+        self.join.client = wake::client_process();
+        let client = wake::client(&name, self.join.client);
+        self.join.reach = wake::reach(&*client, None);
+        (self.join.subagent, self.join.client_name) = (name == PROBE_CLIENT, name);
+        let presence = Presence { client, thread: Default::default(), link: self.link.clone() };
+        if self.join.reach.shared_client {
+            tokio::spawn(presence.clone().identify_soon());
+        }
+        self.presence = Some(presence);
+    }
+
+    async fn describe(&mut self, reach: Reach) {
+        self.join.reach = reach.clone();
+        self.tell(Request::Describe { reach: reach.into(), subagent: self.join.subagent }).await;
+    }
+
     /// Sends a request that has no answer.
     async fn tell(&mut self, request: Request) {
-        if let (Some(connection), Ok(frame)) = (&mut self.connection, codec::encode(&Call { number: 0, request })) {
+        self.write(0, request).await;
+    }
+
+    async fn write(&mut self, number: u64, request: Request) {
+        if let (Some(connection), Ok(frame)) = (&mut self.connection, codec::encode(&Call { number, request })) {
             connection.write(&frame).await;
         }
     }
@@ -158,11 +197,15 @@ impl Keeper {
     fn answered(&mut self, number: u64, result: Result<Reply>) {
         // The daemon takes frames in order, so it has seen those before this call.
         self.unsettled.retain(|(told, ..)| *told > number);
+        // The daemon takes back by itself what it handed to an abandoned call.
+        let Some(open) = self.calls.remove(&number) else { return };
         if let Ok(Reply::Delivery(Delivery { receipt: Some(receipt), .. })) = &result {
             self.unsettled.retain(|(_, known, _)| known != receipt);
             self.unsettled.push((u64::MAX, receipt.clone(), Fate::Held));
         }
-        let Some(open) = self.calls.remove(&number) else { return self.link.return_unseen(result) };
+        if matches!(result, Ok(Reply::Delivery(_) | Reply::Task(_))) {
+            self.join.informed_at = now();
+        }
         match (&open.call.request, &result) {
             (Request::Send { .. } | Request::Step(_), Ok(_)) => self.join.active_at = Some(now()),
             (Request::JoinSlot { .. }, Ok(Reply::Health(health))) if self.join.slot.as_ref() != Some(&health.slot) => {
@@ -217,15 +260,17 @@ impl Keeper {
         let mut attempts = 0;
         loop {
             // The folder may have been renamed since last time.
-            let opening = Opening { project: Some(self.hints.project()?), origin: self.origin };
+            let opening =
+                Opening { project: Some(self.hints.project()?), origin: self.origin, marks: Marks::from_env() };
             let unsettled = self.unsettled.iter().map(|(_, receipt, fate)| (receipt.clone(), *fate)).collect();
-            let join = Call { number: 0, request: Request::Join(Join { unsettled, ..self.join.clone() }) };
+            let join = Call { number: 0, request: Request::Join(Join { unsettled, ..self.join.clone() }.into()) };
             let first = [codec::encode(&opening)?, codec::encode(&join)?].concat();
             self.generation += 1;
             attempts += 1;
             match Connection::open(&self.home, &first, self.link.clone(), self.generation).await {
                 Ok((connection, joined)) => {
                     self.join.slot = Some(Health::from_reply(joined?)?.slot);
+                    self.unsettled.retain(|(.., fate)| *fate == Fate::Held);
                     return Ok(Some(connection));
                 }
                 Err(Obstacle::NotRunning | Obstacle::Stopping | Obstacle::Lost(_)) if !may_start => return Ok(None),

@@ -1,0 +1,58 @@
+//! Who a process is, and whom it descends from.
+
+#[cfg_attr(target_os = "linux", path = "process/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "process/portable.rs")]
+mod os;
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+pub use os::{command_line, executable, listening_on, owns_terminal_of, variable};
+
+const DEEPEST_ANCESTRY: usize = 256;
+
+/// With its start time, a process id is never taken for a later process's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub started: u64,
+}
+
+impl Process {
+    pub fn find(pid: u32) -> Option<Self> {
+        lineage(pid).next()
+    }
+
+    pub fn is_alive(self) -> bool {
+        Self::find(self.pid) == Some(self)
+    }
+}
+
+/// The process, then its parent, and so on. Each is looked up only when it is asked for.
+pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
+    let (mut next, mut child_started) = (pid, u64::MAX);
+    let step = move || {
+        // Windows goes on naming a dead parent, whose id a younger process may have by now.
+        let (process, parent) = os::with_parent(next).filter(|(process, _)| process.started <= child_started)?;
+        (next, child_started) = (parent, process.started);
+        Some(process)
+    };
+    std::iter::from_fn(step).take(DEEPEST_ANCESTRY)
+}
+
+/// What the clients put in the environment of the commands that they run.
+#[derive(Clone, Debug, Default, Encode, Decode)]
+pub struct Marks {
+    pub claude_pid: Option<u32>,
+    pub codex_threads: Vec<String>,
+}
+
+impl Marks {
+    pub fn from_env() -> Self {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        Self {
+            claude_pid: variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
+            codex_threads: ["CODEX_THREAD_ID", "CODEX_SESSION_ID"].into_iter().filter_map(variable).collect(),
+        }
+    }
+}

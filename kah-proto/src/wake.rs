@@ -1,0 +1,152 @@
+//! Presence and wake-ups.
+
+use bincode::{Decode, Encode};
+use serde::Serialize;
+
+use crate::process::Process;
+use crate::{Agent, Refusal, TaskView};
+
+/// Every wake-up starts with this, which is how a hook tells one from a person's prompt.
+pub const WAKE_PREFIX: &str = "[kah]";
+/// What the user types where no wake-up gets through.
+pub const SENTENCE_TO_TYPE: &str = "Call get_active_task and follow next_action.";
+
+named_enum! {
+    /// In the order in which they are tried.
+    Route { Client = "client", Keys = "keys" }
+}
+
+/// How a session can be reached. The daemon may have a bare environment, so paths and addresses come from here.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+pub struct Reach {
+    /// The name of the client's own route, if the shim has one.
+    pub client_route: Option<String>,
+    pub pane: Option<Pane>,
+    pub desktop: Option<Desktop>,
+    /// Codex's id for the session.
+    pub thread: Option<String>,
+    /// The client's process serves several windows.
+    pub shared_client: bool,
+}
+
+/// Where a session claims to be. Nothing is typed until the claim is proven.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct Pane {
+    pub program: String,
+    /// The value of `TMUX`.
+    pub server: String,
+    pub id: String,
+    /// The process that draws the agent's window.
+    pub window: Process,
+    /// Claude's file that says whether it is idle.
+    pub status_file: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct Desktop {
+    pub program: String,
+    pub environment: Vec<(String, String)>,
+}
+
+/// Why a route did not deliver.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub enum Miss {
+    /// It may work in a moment, as when a draft is in the way.
+    NotNow(String),
+    Failed(String),
+    WindowClosed,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct HookReport {
+    pub agent: Agent,
+    pub session_id: String,
+    pub from_subagent: bool,
+    pub model: Option<String>,
+    pub event: HookEvent,
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub enum HookEvent {
+    Prompt {
+        is_wake_up: bool,
+    },
+    /// With the canonical paths that the tool would change.
+    BeforeEdit(Vec<String>),
+    BeforeBridgeTool,
+    Working,
+    Dialog,
+    /// The turn has ended, with these words or this error.
+    Stopped(String),
+    /// It ended some other way, as by Esc.
+    Idle,
+    /// Only the model is news.
+    Other,
+}
+
+/// Why a tool call is denied, if it is.
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct HookVerdict(pub Option<String>);
+
+named_enum! {
+    Presence {
+        NotConnected = "not connected",
+        /// No hook has reported on it yet.
+        Connected = "connected",
+        Idle = "idle",
+        Busy = "busy",
+        InDialog = "in a dialog",
+        Waiting = "waiting for messages",
+    }
+}
+
+named_enum! {
+    WakeOutcome {
+        Sending = "sending",
+        Held = "held back",
+        Sent = "sent",
+        Answered = "answered",
+        Failed = "failed",
+        GivenUp = "given up",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize)]
+pub struct LastWake {
+    pub time: String,
+    pub outcome: WakeOutcome,
+    /// The route that it took, or what stood in its way.
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct AgentStatus {
+    pub agent: Agent,
+    pub presence: Presence,
+    pub model: Option<String>,
+    pub unread: usize,
+    pub bystanders: usize,
+    pub wake_route: String,
+    pub last_wake: Option<LastWake>,
+    /// Set if the agent stopped on its turn without ending its step.
+    pub last_words: Option<String>,
+}
+
+#[derive(Clone, Debug, Encode, Decode, Serialize)]
+pub struct SlotStatus {
+    pub project: String,
+    pub slot: String,
+    pub task: Option<TaskView>,
+    pub agents: Vec<AgentStatus>,
+    /// Messages between the agents since the last step or human prompt.
+    pub exchanges: u32,
+    pub wake_ups_paused: bool,
+    /// Whose turn it is, and why nothing is happening if nothing is.
+    pub summary: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Refusal>,
+}
+
+/// The agents that `kahctl wake` set out to wake.
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Waking(pub Vec<Agent>);

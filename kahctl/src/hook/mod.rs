@@ -1,0 +1,45 @@
+//! The one hook handler. It reports the event and prints the daemon's verdict. Whatever goes wrong, the agent's call
+//! passes: the tree check is the backstop.
+
+mod event;
+
+use std::io::Read;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use kah_proto::{Agent, HookEvent, HookVerdict, Request};
+use serde_json::json;
+
+use crate::client::{Client, exit_after};
+use crate::output::finish_write;
+use crate::project::Hints;
+
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub fn run(agent: Agent) -> ExitCode {
+    if let Some(reason) = denial(agent) {
+        let output =
+            json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
+        finish_write(std::io::stdout(), format!("{}\n", json!({"hookSpecificOutput": output})).as_bytes());
+    }
+    ExitCode::SUCCESS
+}
+
+fn denial(agent: Agent) -> Option<String> {
+    let mut input = Vec::with_capacity(8192);
+    std::io::stdin().read_to_end(&mut input).ok()?;
+    let (report, folder) = event::parse(agent, &input)?;
+    // Claude's shell may have wandered since the session began.
+    let start = kah_proto::home::path_from_env("CLAUDE_PROJECT_DIR").filter(|_| agent == Agent::Claude);
+    let project = Hints::from_env().project_from(&start.unwrap_or(folder)).ok()?;
+    let client = Client::new(Some(project)).ok()?;
+    // An edit is worth starting the daemon for. Mere presence is not.
+    let mut client = match report.event {
+        HookEvent::BeforeEdit(_) => {
+            exit_after(PATIENCE, || {});
+            client
+        }
+        _ => client.passive(PATIENCE),
+    };
+    client.call::<HookVerdict>(Request::Hook(report)).ok()?.0
+}

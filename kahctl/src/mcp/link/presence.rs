@@ -1,0 +1,56 @@
+//! What the shim knows of its own session, and its part in wake-ups.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::task::spawn_blocking;
+
+use super::{Event, Link};
+use crate::mcp::wake::{self, Client};
+
+/// Codex lists a new window's thread only once the window has finished starting.
+const IDENTIFY_AFTER: [Duration; 3] = [Duration::from_millis(300), Duration::from_secs(1), Duration::from_secs(4)];
+
+#[derive(Clone)]
+pub struct Presence {
+    pub client: Arc<dyn Client>,
+    pub thread: watch::Sender<Option<String>>,
+    pub link: Link,
+}
+
+impl Presence {
+    /// The session's thread, asking the client for it if need be.
+    async fn find_thread(&self) -> Option<String> {
+        if self.client.is_shared() && self.thread.borrow().is_none() {
+            let client = self.client.clone();
+            let _ = spawn_blocking(move || client.identify()).await;
+        }
+        self.thread.borrow().clone()
+    }
+
+    /// Under a shared server, the session's hooks can be told from another window's only by the thread.
+    pub async fn identify_soon(self) {
+        for pause in IDENTIFY_AFTER {
+            tokio::time::sleep(pause).await;
+            if self.find_thread().await.is_some() {
+                return;
+            }
+        }
+    }
+
+    pub async fn describe(self) {
+        let thread = self.thread.borrow().clone();
+        if let Ok(reach) = spawn_blocking(move || wake::reach(&*self.client, thread)).await {
+            self.link.post(Event::Reach(reach.into()));
+        }
+    }
+
+    /// `known_thread` is what the daemon has learned from the session's hooks.
+    pub async fn wake(self, number: u32, text: String, known_thread: Option<String>) {
+        let thread = self.find_thread().await.or(known_thread);
+        if let Ok(result) = spawn_blocking(move || self.client.wake(&text, thread.as_deref())).await {
+            self.link.post(Event::Woke { number, result });
+        }
+    }
+}
