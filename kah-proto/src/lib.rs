@@ -13,6 +13,7 @@ pub mod limits;
 pub mod process;
 pub mod text;
 
+mod evidence;
 mod message;
 mod refusal;
 mod request;
@@ -21,6 +22,7 @@ mod step;
 mod task;
 mod wake;
 
+pub use evidence::*;
 pub use message::*;
 pub use refusal::*;
 pub use request::*;

@@ -40,6 +40,10 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
     std::iter::from_fn(step).take(DEEPEST_ANCESTRY)
 }
 
+pub fn children(parent: u32) -> Vec<u32> {
+    os::all().into_iter().filter(|&pid| os::with_parent(pid).is_some_and(|(_, found)| found == parent)).collect()
+}
+
 /// What the clients put in the environment of the commands that they run.
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Marks {

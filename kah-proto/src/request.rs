@@ -96,6 +96,13 @@ pub enum Request {
     },
     /// How the tree differs from the task's record.
     TreeChanges(Selector),
+    /// The files that the implementation has changed, and with `patch` how.
+    CodeChanges {
+        task: Selector,
+        patch: bool,
+    },
+    /// Notes the tree before a run of the checks, whose results come as [`Action::Verify`].
+    BeginVerify(Selector),
     Policy,
     Step(Step),
 }
@@ -185,6 +192,9 @@ replies! {
     TaskDetail(Box<TaskDetail>),
     Artifact(ArtifactText),
     Changes(Vec<Change>),
+    CodeChanges(CodeChanges),
+    CheckPlan(CheckPlan),
+    Restoration(Box<Restoration>),
     Policy(Policy),
     Hook(HookVerdict),
     Status(Vec<SlotStatus>),

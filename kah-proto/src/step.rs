@@ -90,18 +90,47 @@ pub enum Action {
     SubmitDesign(Box<Draft>),
     SubmitReview(Review),
     StartImplementation,
-    RequestDesignChange { reason: String },
-    ReportImplementation { report: String },
+    RequestDesignChange {
+        reason: String,
+    },
+    ReportImplementation {
+        report: String,
+    },
     SubmitValidation(Validation),
-    Approve { accept_changes: bool },
-    RequestChanges { reason: String, implementation: bool },
-    Complete { override_reason: Option<String> },
-    Edit { kind: ArtifactKind, text: String },
-    Skip { reason: String },
-    AcceptChanges { ignore: Vec<String> },
+    Approve {
+        accept_changes: bool,
+    },
+    RequestChanges {
+        reason: String,
+        implementation: bool,
+    },
+    Complete {
+        override_reason: Option<String>,
+    },
+    Edit {
+        kind: ArtifactKind,
+        text: String,
+    },
+    Skip {
+        reason: String,
+    },
+    AcceptChanges {
+        ignore: Vec<String>,
+    },
+    /// Open to agents too. `tree_hash` is the plan's.
+    Verify {
+        tree_hash: String,
+        runs: Vec<crate::CheckRun>,
+    },
+    /// No paths means all. Until [`Seen::changes`] repeats the answer's list, nothing is touched.
+    Restore {
+        paths: Vec<String>,
+    },
     Pause,
     Resume,
-    Cancel { reason: Option<String> },
+    Cancel {
+        reason: Option<String>,
+    },
 }
 
 impl Action {
@@ -121,6 +150,8 @@ impl Action {
             Self::Edit { .. } => "edit",
             Self::Skip { .. } => "skip",
             Self::AcceptChanges { .. } => "accept-changes",
+            Self::Verify { .. } => "verify",
+            Self::Restore { .. } => "restore",
             Self::Pause => "pause",
             Self::Resume => "resume",
             Self::Cancel { .. } => "cancel",
@@ -133,7 +164,7 @@ impl Action {
 pub struct Seen {
     /// The design's hash, or a prefix of it.
     pub hash: Option<String>,
-    /// The changes to the tree that the step would accept.
+    /// The changes to the tree that the step would accept or undo.
     pub changes: Option<Vec<crate::Change>>,
 }
 

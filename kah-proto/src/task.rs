@@ -141,6 +141,9 @@ pub struct TaskDetail {
     pub criteria: Vec<Criterion>,
     pub planned_files: Vec<String>,
     pub judgements: Vec<Judgement>,
+    pub evidence: Option<crate::EvidenceView>,
+    /// Paths that runs of the checks created, which tree checks and the code diff leave out.
+    pub left_out: Vec<String>,
     pub events: Vec<EventView>,
 }
 

@@ -38,3 +38,32 @@ pub fn fenced(info: &str, body: &str) -> String {
 pub fn quoted(text: &str) -> String {
     text.lines().map(|line| if line.is_empty() { ">\n".to_owned() } else { format!("> {line}\n") }).collect()
 }
+
+/// The last `bytes` of `text` at most, from a character boundary.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// Whether `reported` is the model `wanted`, one of its point releases, or a provider's spelling of either.
+pub fn is_model(reported: &str, wanted: &str) -> bool {
+    let words = |name: &str| -> Vec<String> {
+        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    };
+    let wanted = words(wanted);
+    words(reported).windows(wanted.len().max(1)).any(|run| run == wanted)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_model_is_known_in_each_spelling() {
+        let is_fable = |name| super::is_model(name, "claude-fable-5");
+        for name in ["claude-fable-5", "claude-fable-5-2[1m]", "us.anthropic.claude-fable-5-v1:0", "Claude-Fable-5.2@1"]
+        {
+            assert!(is_fable(name), "{name}");
+        }
+        for name in ["claude-fable-50", "claude-fable-4-5", "claude-opus-5-6", "claude-fable", ""] {
+            assert!(!is_fable(name), "{name}");
+        }
+    }
+}

@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 
+mod checks;
 mod client;
 mod commands;
 mod git;

@@ -92,6 +92,11 @@ impl Text {
         finish_write(anstream::stdout().lock(), self.0.as_bytes());
     }
 
+    /// For work that must go on to its end although its reader has gone.
+    pub fn print_if_read(&self) {
+        let _ = anstream::stdout().lock().write_all(self.0.as_bytes());
+    }
+
     pub fn print_to_stderr(&self) {
         finish_write(anstream::stderr().lock(), self.0.as_bytes());
     }

@@ -70,3 +70,8 @@ pub fn listening_on(port: u16) -> Option<Process> {
     let holder = std::fs::read_dir("/proc").ok()?.flatten().find(holds_it)?;
     Process::find(holder.file_name().to_str()?.parse().ok()?)
 }
+
+pub fn all() -> Vec<u32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}

@@ -56,3 +56,9 @@ pub fn variable(pid: u32, name: &str) -> Option<String> {
 pub fn listening_on(_: u16) -> Option<Process> {
     None
 }
+
+pub fn all() -> Vec<u32> {
+    let mut system = sysinfo::System::new();
+    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::All, true, sysinfo::ProcessRefreshKind::nothing());
+    system.processes().keys().map(|pid| pid.as_u32()).collect()
+}

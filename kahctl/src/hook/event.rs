@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use kah_proto::text::excerpt;
+use kah_proto::text::{excerpt, tail};
 use kah_proto::{Agent, HookEvent, HookReport, WAKE_PREFIX};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -58,8 +58,8 @@ pub fn parse(agent: Agent, input: &[u8]) -> Option<(HookReport, PathBuf)> {
         ("PermissionRequest" | "Elicitation", _) => HookEvent::Dialog,
         ("Stop" | "StopFailure", _) => {
             let words = text(input.last_assistant_message).or_else(|| text(input.error)).unwrap_or_default();
-            let tail = &words[words.ceil_char_boundary(words.len().saturating_sub(LAST_WORDS_BYTES))..];
-            HookEvent::Stopped(tail.trim().into())
+
+            HookEvent::Stopped(tail(&words, LAST_WORDS_BYTES).trim().into())
         }
         ("Interrupt", _) => HookEvent::Idle,
         ("Notification", _) if input.notification_type.as_deref() == Some("idle_prompt") => HookEvent::Idle,

@@ -4,10 +4,11 @@
 mod event;
 
 use std::io::Read;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use kah_proto::{Agent, HookEvent, HookVerdict, Request};
+use kah_proto::{Agent, BRIDGE_DIR, HookEvent, HookVerdict, Request};
 use serde_json::json;
 
 use crate::client::{Client, exit_after};
@@ -31,7 +32,14 @@ fn denial(agent: Agent) -> Option<String> {
     let (report, folder) = event::parse(agent, &input)?;
     // Claude's shell may have wandered since the session began.
     let start = kah_proto::home::path_from_env("CLAUDE_PROJECT_DIR").filter(|_| agent == Agent::Claude);
-    let project = Hints::from_env().project_from(&start.unwrap_or(folder)).ok()?;
+    let hints = Hints::from_env();
+    let project = hints.project_from(&start.unwrap_or(folder)).ok().or_else(|| {
+        // A session from elsewhere is kept out of a project's `.bridge/` too.
+        let HookEvent::BeforeEdit(paths) = &report.event else { return None };
+        let bridge =
+            paths.iter().find_map(|path| Path::new(path).ancestors().find(|part| part.ends_with(BRIDGE_DIR)))?;
+        hints.project_from(bridge.parent()?).ok()
+    })?;
     let client = Client::new(Some(project)).ok()?;
     // An edit is worth starting the daemon for. Mere presence is not.
     let mut client = match report.event {

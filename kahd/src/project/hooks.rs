@@ -3,24 +3,35 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use kah_proto::{Agent, HookEvent, HookReport, HookVerdict, Presence};
+use kah_proto::{Agent, HookEvent, HookReport, HookVerdict, Presence, Result};
 
 use super::{Caller, Project};
+use crate::workflow::{Role, edit_denial};
 
 /// Someone who is answering one dialog after another needs no notice of each.
 const BETWEEN_DIALOG_NOTICES: Duration = Duration::from_secs(60);
 
 impl Project {
-    pub(super) fn hook(self: &Rc<Self>, caller: &Caller, report: HookReport) -> HookVerdict {
+    pub(super) async fn hook(self: Rc<Self>, caller: Rc<Caller>, report: HookReport) -> Result<HookVerdict> {
+        if matches!(report.event, HookEvent::BeforeEdit(_)) {
+            self.shims_are_back(report.agent).await;
+        }
         let thread = Some(report.session_id.as_str()).filter(|id| report.agent == Agent::Codex && !id.is_empty());
         let found =
             self.sessions.borrow().that_ran(report.agent, caller.pid, &caller.marks, thread).map(|s| s.connection);
         let held_slot = found.and_then(|connection| self.take_in(connection, thread, &report));
+        let task = held_slot.as_ref().and_then(|slot| self.tasks.borrow().active(slot));
+        let denial = match &report.event {
+            HookEvent::BeforeEdit(paths) => {
+                edit_denial(self.root(), paths, task.as_deref().map(|task| (Role::of(report.agent), task)))
+            }
+            _ => None,
+        };
         if let Some(slot) = &held_slot {
             self.follow_up(slot, report.agent, report.event);
             self.changed(slot);
         }
-        HookVerdict(None)
+        Ok(HookVerdict(denial))
     }
 
     /// Updates the session, and returns its slot if it holds that.
@@ -66,7 +77,10 @@ impl Project {
             HookEvent::Stopped(last_words) if on_turn && !self.is_about_to_be_woken(slot, agent) => {
                 self.attention(slot).stall = Some((agent, last_words));
                 let what = format!("{} stopped without ending its step. See `kahctl status`.", agent.title());
-                self.tell_once(slot, "stall", &what);
+                // The user has been told of a block already.
+                if self.attention(slot).blocked.is_none() {
+                    self.tell_once(slot, "stall", &what);
+                }
             }
             _ => {}
         }

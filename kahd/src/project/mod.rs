@@ -9,10 +9,12 @@ mod notices;
 mod observe;
 mod payloads;
 mod queries;
+mod restore;
 mod sessions;
 mod status;
 mod steps;
 mod tasks;
+mod verify;
 mod waking;
 
 use std::cell::RefCell;
@@ -23,7 +25,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kah_proto::process::Process;
-use kah_proto::{Agent, Code, Fate, Policy, Reach, Refusal, Request, Result, limits};
+use kah_proto::{Action, Agent, Code, Fate, Policy, Reach, Refusal, Request, Result, Step, limits};
 use tokio::sync::{Mutex, watch};
 
 pub use caller::{Answer, Caller};
@@ -101,7 +103,7 @@ impl Project {
             Request::JoinSlot { slot } => answer.give(self.join_slot(caller, &slot)),
             Request::Describe { reach, subagent } => self.describe(caller, *reach, subagent),
             Request::Woke { number, result } => self.shim_woke(number, result),
-            Request::Hook(report) => answer.give(Ok(self.hook(caller, report))),
+            Request::Hook(report) => answer.later(self.clone().hook(caller.clone(), report)),
             Request::Status { slot, all } => answer.give(self.status(caller, slot.as_deref(), all)),
             Request::Wake { slot, agent } => answer.give(self.wake_now(caller, slot.as_deref(), agent)),
             Request::RequireUser { command, during_task: true } => {
@@ -135,6 +137,11 @@ impl Project {
                 let request = answer.request();
                 answer.later(self.clone().create_task(caller.clone(), request, new));
             }
+            Request::BeginVerify(selector) => answer.later(self.clone().begin_verify(caller.clone(), selector)),
+            Request::Step(Step { task, action: Action::Restore { paths }, seen, .. }) => {
+                let request = answer.request();
+                answer.later(self.clone().restore(caller.clone(), request, task, paths, seen));
+            }
             Request::Step(step) => {
                 let request = answer.request();
                 answer.later(self.clone().step(caller.clone(), self.session_of(caller).ok(), request, step));
@@ -142,6 +149,9 @@ impl Project {
             Request::Task(selector) => answer.give(self.task(caller, &selector)),
             Request::TaskDetail(selector) => answer.give(self.task_detail(caller, &selector)),
             Request::Artifact { task, kind, version } => answer.give(self.artifact(caller, &task, kind, version)),
+            Request::CodeChanges { task, patch } => {
+                answer.later(self.clone().code_changes(caller.clone(), task, patch))
+            }
             Request::ListTasks => answer.later(self.clone().list_tasks()),
             Request::TreeChanges(selector) => answer.later(self.clone().tree_changes(caller.clone(), selector)),
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use kah_proto::{Agent, SENTENCE_TO_TYPE, State};
+use kah_proto::{Agent, Code, Refusal, SENTENCE_TO_TYPE, State};
 
 use super::Project;
 use crate::agents::desktop;
@@ -40,6 +40,26 @@ impl Project {
             _ => return self.tell_if_absent(&task.slot),
         };
         self.tell(&task.slot, &format!("Your turn: {what}. Run `kahctl task status`."));
+    }
+
+    /// After the refusal of a step of the agent whose turn it is.
+    pub(super) fn tell_if_blocked(&self, task: &Task, role: Role, refusal: &Refusal) {
+        let (cause, way_on) = match refusal.code {
+            _ if task.turn() != Some(role) || role == Role::User => return,
+            Code::TreeChanged => (
+                "a changed working tree",
+                "Unless it undoes the change, keep that with `kahctl task accept-changes` or undo it with `kahctl task restore`.",
+            ),
+            Code::ArtifactChanged => {
+                ("an edited design", "Put the text back, or adopt it with `kahctl task edit KIND`.")
+            }
+            Code::WrongModel => ("its model", "Switch it with `/model`, then run `kahctl wake`."),
+            Code::StoreDamaged => ("a lost record", "Run `kahctl task accept-changes`."),
+            _ => return,
+        };
+        let what = format!("{} is blocked by {cause}.", role.title());
+        self.attention(&task.slot).blocked = Some(format!("{what} {} {way_on}", refusal.message));
+        self.tell_once(&task.slot, "blocked", &format!("{what} See `kahctl status`."));
     }
 
     pub(super) fn agent_on_turn(&self, slot: &str) -> Option<Agent> {

@@ -4,23 +4,22 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kah_proto::{Change, ChangeKind, Result, State};
+use kah_proto::{Change, ChangeKind, CodeChanges, Result, State};
 
 use super::{Project, in_background};
 use crate::store::Store;
-use crate::tree::{self, Scan, Snapshot};
+use crate::tree::{self, Scan, Snapshot, Vault};
 use crate::workflow::{Implementation, Needs, Task, TreeFacts, glob_set};
 
 /// How many changed files a prompt names.
 const NAMED_FILES: usize = 20;
 
 pub struct Observer {
-    store: Arc<Store>,
-    root: PathBuf,
-    task: Arc<Task>,
+    pub store: Arc<Store>,
+    pub root: PathBuf,
+    pub task: Arc<Task>,
     /// The newest record that has been loaded or taken, with its id.
     record: Option<(String, Arc<Snapshot>)>,
-    left_out: BTreeSet<String>,
 }
 
 impl Project {
@@ -33,7 +32,7 @@ impl Project {
         let (id, slot) = (task.id.clone(), task.slot.clone());
         let record = self.tasks.borrow().records.get(&id).cloned();
         let (store, root) = (self.store.clone(), self.root().to_owned());
-        let mut observer = Observer { store, root, task, record, left_out: BTreeSet::new() };
+        let mut observer = Observer { store, root, task, record };
         let (result, record) = in_background(move || Ok((work(&mut observer), observer.record))).await?;
         let mut tasks = self.tasks.borrow_mut();
         if tasks.active(&slot).is_some_and(|active| active.id == id) {
@@ -45,7 +44,7 @@ impl Project {
 
 impl Observer {
     /// The record that the task names.
-    fn record(&mut self) -> Result<Arc<Snapshot>> {
+    pub fn record(&mut self) -> Result<Arc<Snapshot>> {
         if let Some((_, record)) = self.record.as_ref().filter(|(id, _)| *id == self.task.record) {
             return Ok(record.clone());
         }
@@ -54,21 +53,25 @@ impl Observer {
         Ok(record)
     }
 
-    fn scan<'a>(&'a self, last: &'a Snapshot) -> Scan<'a> {
-        Scan { root: &self.root, last, left_out: &self.left_out }
+    pub fn scan<'a>(&'a self, last: &'a Snapshot) -> Scan<'a> {
+        Scan { root: &self.root, last, left_out: &self.task.left_out }
     }
 
     /// How the tree differs from the record, marking the paths that the design cites or plans.
     pub fn changes(&mut self) -> Result<Vec<Change>> {
         let record = self.record()?;
         let changes = tree::changes(&record, &self.scan(&record).as_recorded()?);
+        self.marked(&record, &changes)
+    }
+
+    pub fn marked(&self, record: &Snapshot, changes: &[(String, ChangeKind)]) -> Result<Vec<Change>> {
         if changes.is_empty() {
             return Ok(Vec::new());
         }
         let planned = glob_set(self.task.planned_files())?;
         let facts = self.task.design.iter().flat_map(|design| &design.facts);
         let cited: BTreeSet<_> = facts.map(|fact| fact.path.trim_start_matches("./")).collect();
-        Ok(listed(&record, &changes, |path| planned.is_match(path) || cited.contains(path)))
+        Ok(listed(record, changes, |path| planned.is_match(path) || cited.contains(path)))
     }
 
     /// Gathers what an admitted step needs to know. `ignore` is the globs that hold after it.
@@ -77,21 +80,26 @@ impl Observer {
         let from = self.task.state;
         if needs.same_tree {
             facts.changes = self.changes()?;
+            facts.head_moved = !facts.changes.is_empty() && self.head_moved()?;
         } else if needs.new_record && from.is_read_only() {
             // Taking up the present tree is also the way on from a lost record.
             let changes = self.changes();
             (facts.record_lost, facts.changes) = (changes.is_err(), changes.unwrap_or_default());
         }
         if needs.new_record {
-            (facts.new_record, facts.implementation) = self.take_record(needs.to, ignore)?;
+            self.take_record(needs.to, ignore, &mut facts)?;
         } else if from == State::Implementing && !needs.to.is_active() {
             // A cancelled task leaves its diff too, but nothing may stop a cancellation.
-            (facts.new_record, facts.implementation) = self.take_record(needs.to, ignore).unwrap_or_default();
+            self.take_record(needs.to, ignore, &mut facts).ok();
         }
         Ok(facts)
     }
 
-    fn take_record(&mut self, to: State, ignore: Vec<String>) -> Result<(Option<String>, Option<Implementation>)> {
+    pub fn head_moved(&mut self) -> Result<bool> {
+        Ok(self.record()?.header.head != tree::head(&self.root))
+    }
+
+    fn take_record(&mut self, to: State, ignore: Vec<String>, facts: &mut TreeFacts) -> Result<()> {
         let last = self.record().unwrap_or_default();
         let (id, record) =
             self.store.save_record(&self.task.id, |packs| self.scan(&last).afresh(ignore, Some(packs)))?;
@@ -102,30 +110,55 @@ impl Observer {
             None if to != State::AwaitingValidation => None,
             _ => Some(last).filter(|last| !last.folders.is_empty()),
         };
-        let implementation = baseline.map(|baseline| self.save_implementation(&baseline, &record)).transpose()?;
-        self.record = Some((id.clone(), Arc::new(record)));
-        Ok((Some(id), implementation))
+        facts.implementation = baseline.map(|baseline| self.save_implementation(&baseline, &record)).transpose()?;
+        (facts.new_record, facts.tree_hash) = (Some(id.clone()), record.content_hash());
+        self.record = Some((id, Arc::new(record)));
+        Ok(())
     }
 
     fn save_implementation(&self, baseline: &Snapshot, record: &Snapshot) -> Result<Implementation> {
-        let mut changes = tree::changes(baseline, record);
+        let changes = self.code_changes(baseline, record, &self.store.packs(&self.task.id), true)?;
+        let unplanned = || changes.files.iter().filter(|file| !file.in_design);
+        let named =
+            |files: &mut dyn Iterator<Item = &Change>| files.take(NAMED_FILES).map(|f| f.path.clone()).collect();
+        let mut implementation = Implementation {
+            // Named after its event, so that none is written twice.
+            version: self.task.events.len() + 1,
+            sha256: Default::default(),
+            file_count: changes.files.len(),
+            unplanned_count: unplanned().count(),
+            files: named(&mut changes.files.iter()),
+            unplanned: named(&mut unplanned()),
+        };
+        self.store.save_implementation(&self.task.id, &mut implementation, &changes)?;
+        Ok(implementation)
+    }
+
+    /// While the work goes on: the present tree against the baseline.
+    pub fn code_changes_so_far(&mut self, with_patch: bool) -> Result<CodeChanges> {
+        let last = self.record()?;
+        let baseline = match self.task.baseline.as_ref().filter(|baseline| **baseline != self.task.record) {
+            Some(baseline) => Arc::new(self.store.load_record(&self.task.id, baseline)?),
+            None => last.clone(),
+        };
+        let now = self.scan(&last).afresh(self.task.ignore_globs(), None)?;
+        self.code_changes(&baseline, &now, &self.store.packs(&self.task.id), with_patch)
+    }
+
+    fn code_changes(
+        &self,
+        baseline: &Snapshot,
+        now: &Snapshot,
+        vault: &dyn Vault,
+        with_patch: bool,
+    ) -> Result<CodeChanges> {
+        let mut changes = tree::changes(baseline, now);
         // A file that has only become ignored is not deleted.
         changes.retain(|(path, change)| *change != ChangeKind::Deleted || !self.root.join(path).is_file());
         let planned = glob_set(self.task.planned_files())?;
         let files = listed(baseline, &changes, |path| planned.is_empty() || planned.is_match(path));
-        let unplanned = || files.iter().filter(|file| !file.in_design);
-        let named =
-            |files: &mut dyn Iterator<Item = &Change>| files.take(NAMED_FILES).map(|f| f.path.clone()).collect();
-        let implementation = Implementation {
-            version: self.task.implementation.as_ref().map_or(0, |last| last.version) + 1,
-            file_count: files.len(),
-            unplanned_count: unplanned().count(),
-            files: named(&mut files.iter()),
-            unplanned: named(&mut unplanned()),
-        };
-        let patch = tree::unified_diff(&self.root, &self.store.packs(&self.task.id), [baseline, record], &changes);
-        self.store.save_implementation(&self.task.id, &implementation, &files, &patch)?;
-        Ok(implementation)
+        let patch = tree::unified_diff(&self.root, vault, [baseline, now], if with_patch { &changes } else { &[] });
+        Ok(CodeChanges { files, patch })
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use kah_proto::{ArtifactKind, ArtifactText, Change, Refusal, Result, Selector, TaskDetail, TaskList, TaskReply};
+use kah_proto::{
+    ArtifactKind, ArtifactText, Change, CodeChanges, Refusal, Result, Selector, State, TaskDetail, TaskList, TaskReply,
+};
 
 use super::tasks::finished;
 use super::{Caller, Project, in_background};
@@ -23,6 +25,9 @@ impl Project {
             self.changed(&slot);
         }
         Ok(match self.select(caller, selector)? {
+            Some(task) if task.state.is_active() && self.role_of(caller) == Role::User => {
+                TaskReply { notice: self.attention(&task.slot).blocked.clone(), ..self.reply(&task, Role::User) }
+            }
             Some(task) => self.reply(&task, self.role_of(caller)),
             None => TaskReply { task: None, notice: self.tasks_elsewhere() },
         })
@@ -69,6 +74,22 @@ impl Project {
             }
             list.tasks.sort_by(|a, b| b.created_at.cmp(&a.created_at));
             Ok(list)
+        })
+        .await
+    }
+
+    /// Empty before any implementation.
+    pub(super) async fn code_changes(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
+        selector: Selector,
+        with_patch: bool,
+    ) -> Result<CodeChanges> {
+        let task = self.require_task(&caller, &selector)?;
+        self.observe(task.clone(), move |observer| match &task.implementation {
+            _ if task.state == State::Implementing => observer.code_changes_so_far(with_patch),
+            Some(seen) => observer.store.load_implementation(&task.id, seen, with_patch),
+            None => Ok(CodeChanges::default()),
         })
         .await
     }

@@ -13,6 +13,7 @@ const REJOIN_PATIENCE: Duration = Duration::from_millis(1500);
 
 impl Project {
     pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, join: Join) -> Result<Health> {
+        self.require_own_role(caller, &join)?;
         let slot = self.slot_for(caller, join.slot.as_deref())?;
         let session = Session::new(caller.connection, caller.pid, slot.clone(), &join);
         self.register(&session);
@@ -28,6 +29,26 @@ impl Project {
         self.hand_over(&slot);
         self.changed(&slot);
         self.health(caller)
+    }
+
+    fn require_own_role(&self, caller: &Caller, join: &Join) -> Result<()> {
+        let other = join.agent.peer();
+        let behind = self.daemon.registry().agents_behind(caller.pid, &caller.marks);
+        if Agent::of_client(&join.client_name) != Some(other) && behind.iter().all(|(agent, _)| *agent != other) {
+            return Ok(());
+        }
+        Err(Refusal::new(
+            Code::WrongRole,
+            format!(
+                "This shim was started by {} or from inside it, so it cannot act as {}.",
+                other.title(),
+                join.agent.title()
+            ),
+            format!(
+                "The user starts {} in a terminal of its own. If the registration is wrong, `kahctl init` mends it.",
+                join.agent.title()
+            ),
+        ))
     }
 
     /// Makes the session known beyond this project and this daemon.

@@ -29,12 +29,13 @@ impl Project {
         let task = task.ok().flatten().map(|task| workflow::view(&task, Role::User, &self.root));
         let agents: Vec<_> = Agent::ALL.iter().map(|&agent| self.agent_status(&slot, agent)).collect();
         let pause = self.wake_pause(&slot);
+        let blocked = self.attention(&slot).blocked.clone();
         let summary = match (self.agent_on_turn(&slot), &task) {
             (Some(agent), _) => {
                 format!(
                     "It is {}'s turn. {}",
                     agent.title(),
-                    pause.clone().unwrap_or_else(|| progress(&agents[agent as usize]))
+                    pause.clone().or(blocked).unwrap_or_else(|| progress(&agents[agent as usize]))
                 )
             }
             (None, Some(task)) => format!("It is your turn. {}", task.next_action),

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kah_proto::{Action, Agent, Code, NewTask, Refusal, Result, State, Step, TaskReply};
+use kah_proto::{
+    Action, Agent, ArtifactKind, Code, NewTask, Refusal, RepositoryFact, Result, Seen, State, Step, TaskReply,
+};
 
 use super::{Caller, Project, in_background, payloads};
 use crate::ids;
@@ -43,7 +45,7 @@ impl Project {
             store.save_record(&task, |packs| scan.afresh(ignore, Some(packs)))
         });
         let created = recorded.await.and_then(|(record_id, record)| {
-            facts.tree.new_record = Some(record_id.clone());
+            (facts.tree.new_record, facts.tree.tree_hash) = (Some(record_id.clone()), record.content_hash());
             let task = self.commit(workflow::create(id.clone(), slot.clone(), new, &facts)?, None)?;
             self.tasks.borrow_mut().records.insert(id.clone(), (record_id, Arc::new(record)));
             Ok(task)
@@ -61,7 +63,13 @@ impl Project {
         step: Step,
     ) -> Result<TaskReply> {
         let Step { task: selector, mut action, seen, model } = step;
-        let role = session.as_ref().map_or(Role::User, |(agent, _)| Role::of(*agent));
+        let is_verify = matches!(action, Action::Verify { .. });
+        let role = match &session {
+            Some((agent, _)) => Role::of(*agent),
+            None if is_verify => self.role_behind(&caller),
+            None => self.require_user(&caller, &format!("task {}", action.name())).map(|()| Role::User)?,
+        };
+        let model = model.or_else(|| self.reported_model(&caller));
         let _one_at_a_time = self.stepping.lock().await;
         if self.session_of(&caller).ok() != session {
             return Err(Refusal::new(Code::NoTask, "The session has left the task's slot.", "Call `get_active_task`."));
@@ -79,34 +87,81 @@ impl Project {
         }
         facts.policy = if matches!(action, Action::Resume) { self.policy()? } else { task.policy.clone() };
 
-        if let Ok(needs) = workflow::admit(&task, role, &action) {
-            let (store, root, designed, cited) =
-                (self.store.clone(), self.root().to_owned(), task.clone(), workflow::cited_by(&action));
-            (facts.edited, facts.false_citations) = in_background(move || {
-                let edited = designed.design_artifacts().filter(|artifact| !store.artifact(&designed.id, artifact).1);
-                Ok((edited.map(|artifact| artifact.kind).collect(), tree::false_citations(&root, &cited)))
-            })
-            .await?;
-            // Whatever can be refused without the tree is, so that a refusal takes no record.
-            let ignore = workflow::decide(&task, role, action.clone(), &facts)?.task.ignore_globs();
-            facts.tree = self.observe(task.clone(), move |observer| observer.facts(needs, ignore)).await?;
-            facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
-        }
-        facts.now = jiff::Timestamp::now();
         let decision =
-            workflow::decide(&task, role, action, &facts).map_err(|r| payloads::cut_paths(&self.store, r))?;
-        if role != Role::User {
+            self.decide(&task, role, action, facts).await.map_err(|refusal| self.refused(&task, role, refusal))?;
+        if session.is_some() {
             self.claim_slot(&caller).ok();
             self.called_in(&caller, false);
         }
         let next = self.commit(decision, Some(&task))?;
-        if role != Role::User {
+        if session.is_some() {
             self.tell_of_turn(&next);
         }
         Ok(self.reply(&next, role))
     }
 
-    fn commit(self: &Rc<Self>, decision: Decision, before: Option<&Task>) -> Result<Arc<Task>> {
+    async fn decide(&self, task: &Arc<Task>, role: Role, action: Action, mut facts: Facts) -> Result<Decision> {
+        if let Ok(needs) = workflow::admit(task, role, &action) {
+            (facts.edited, facts.false_citations) =
+                self.inspect_design(task.clone(), workflow::cited_by(&action)).await?;
+            facts.tree = if let Action::Verify { tree_hash, .. } = &action {
+                self.effects_of_checks(task.clone(), tree_hash).await?
+            } else {
+                // Whatever can be refused without the tree is, so that a refusal takes no record.
+                let rehearsal = needs
+                    .new_record
+                    .then(|| {
+                        workflow::decide(
+                            task,
+                            role,
+                            action.clone(),
+                            &Facts { seen: Seen { changes: None, ..facts.seen.clone() }, ..facts.clone() },
+                        )
+                    })
+                    .transpose()?;
+                let ignore = rehearsal.map_or_else(|| task.ignore_globs(), |next| next.task.ignore_globs());
+                self.observe(task.clone(), move |observer| observer.facts(needs, ignore)).await?
+            };
+            facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
+        }
+        facts.now = jiff::Timestamp::now();
+        workflow::decide(task, role, action, &facts)
+    }
+
+    /// The design sections whose files were edited, and a sentence for each of `cited` that is false.
+    pub(super) async fn inspect_design(
+        &self,
+        task: Arc<Task>,
+        cited: Vec<RepositoryFact>,
+    ) -> Result<(Vec<ArtifactKind>, Vec<String>)> {
+        let (store, root) = (self.store.clone(), self.root().to_owned());
+        in_background(move || {
+            let edited = task.design_artifacts().filter(|artifact| !store.artifact(&task.id, artifact).1);
+            Ok((edited.map(|artifact| artifact.kind).collect(), tree::false_citations(&root, &cited)))
+        })
+        .await
+    }
+
+    pub(super) fn refused(self: &Rc<Self>, task: &Task, role: Role, refusal: Refusal) -> Refusal {
+        self.tell_if_blocked(task, role, &refusal);
+        self.changed(&task.slot);
+        payloads::cut_paths(&self.store, refusal)
+    }
+
+    /// A second shim that an agent starts has no hooks of its own, and runs on that agent's model.
+    fn reported_model(&self, caller: &Caller) -> Option<String> {
+        let sessions = self.sessions.borrow();
+        let own = sessions.get(caller.connection)?;
+        own.model.clone().or_else(|| {
+            let behind = self.daemon.registry().agents_behind(caller.pid, &caller.marks);
+            let mut starters = sessions
+                .all()
+                .filter(|other| !other.reach.shared_client && behind.contains(&(own.agent, other.client)));
+            starters.find_map(|starter| starter.model.clone())
+        })
+    }
+
+    pub(super) fn commit(self: &Rc<Self>, decision: Decision, before: Option<&Task>) -> Result<Arc<Task>> {
         self.store.commit(&decision, before)?;
         let task = Arc::new(decision.task);
         tracing::info!(project = self.root, task = task.id, state = %task.state, "step");
@@ -119,6 +174,7 @@ impl Project {
         self.tasks.borrow_mut().put(task.clone());
         self.progress_made(&task.slot);
         self.attention(&task.slot).stall = None;
+        self.attention(&task.slot).blocked = None;
         if before.is_some_and(|before| before.state == State::Implementing && !before.paused) {
             self.call_off(&task);
         }

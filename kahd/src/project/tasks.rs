@@ -9,7 +9,7 @@ use kah_proto::{Code, Refusal, Result, Selector, State};
 use super::{Caller, Project};
 use crate::ids::is_task_id;
 use crate::tree::Snapshot;
-use crate::workflow::Task;
+use crate::workflow::{self, Facts, Task};
 
 #[derive(Default)]
 pub struct Tasks {
@@ -18,6 +18,8 @@ pub struct Tasks {
     damaged: BTreeMap<String, Refusal>,
     /// By task: the id of its record, and the record, once a step has needed it.
     pub records: HashMap<String, (String, Arc<Snapshot>)>,
+    /// By task: the tree before the newest run of its checks during `implementing`, with its hash.
+    pub before_checks: HashMap<String, (String, Arc<Snapshot>)>,
 }
 
 impl Tasks {
@@ -36,6 +38,9 @@ impl Tasks {
     }
 
     pub fn put(&mut self, task: Arc<Task>) {
+        if task.state != State::Implementing {
+            self.before_checks.remove(&task.id);
+        }
         if task.state.is_active() {
             self.by_slot.insert(task.slot.clone(), task);
         } else {
@@ -53,7 +58,8 @@ impl Project {
 
     fn load_active(&self, id: &str) {
         let loaded = self.store.load_task(id).and_then(|loaded| {
-            let Some(task) = loaded.map(|loaded| loaded.task).filter(|task| task.state.is_active()) else {
+            let trusted = loaded.map(|loaded| if loaded.sealed { Ok(loaded.task) } else { self.distrust(loaded.task) });
+            let Some(task) = trusted.transpose()?.filter(|task| task.state.is_active()) else {
                 // A crash came before the task's first commit, or after its last.
                 self.store.retire(id);
                 return Ok(());
@@ -73,6 +79,18 @@ impl Project {
                 damaged.insert(id.into(), refusal)
             }
         };
+    }
+
+    /// Its mark says that the task is active, so that goes for one that was made to look finished too.
+    fn distrust(&self, task: Task) -> Result<Task> {
+        tracing::warn!(project = self.root, task = task.id, "the seal fails");
+        let facts = Facts { now: jiff::Timestamp::now(), policy: self.policy()?, ..Facts::default() };
+        let section = |kind| {
+            let (text, intact) = self.store.artifact(&task.id, task.newest(kind)?);
+            intact.then_some(text)
+        };
+        let decision = workflow::distrust(task.clone(), section, &facts);
+        self.store.write_task(&decision.task).map(|()| decision.task)
     }
 
     /// Gives up an active task that cannot be read, and leaves its files as they are.

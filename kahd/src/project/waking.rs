@@ -24,6 +24,8 @@ pub struct Attention {
     pub exchanges: u32,
     /// The last words of an agent that stopped on its turn.
     pub stall: Option<(Agent, String)>,
+    /// For the user: why an agent's last step was refused, where only the user may be able to help.
+    pub blocked: Option<String>,
     /// By subject: when the user was last told of it.
     pub told: HashMap<&'static str, Instant>,
     timer: Option<AbortHandle>,

@@ -2,7 +2,7 @@
 //!
 //! A folder under `active/` marks each unfinished task, so that start-up never lists the finished ones.
 
-use kah_proto::{Change, IoContext, Result, sha256_hex};
+use kah_proto::{CodeChanges, IoContext, Result, sha256_hex};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -54,7 +54,16 @@ impl Store {
         };
         let sealed = self.secret.verifies("task", &json);
         let task: Task = serde_json::from_value(json).map_err(|error| damaged(&path, error))?;
-        if task.id != id || task.events.is_empty() || kah_proto::limits::slot_name(&task.slot).is_err() {
+        let versions = task
+            .artifacts()
+            .map(|artifact| artifact.version)
+            .chain(task.events.iter().map(|event| event.design_version));
+        let cannot_count_on = versions.chain([task.design_version()]).any(|version| version > u32::MAX / 2);
+        if task.id != id
+            || task.events.is_empty()
+            || cannot_count_on
+            || kah_proto::limits::slot_name(&task.slot).is_err()
+        {
             return Err(damaged(&path, "its id, slot or history is wrong"));
         }
         Ok(Some(LoadedTask { task, sealed }))
@@ -79,7 +88,7 @@ impl Store {
         Ok(())
     }
 
-    fn write_task(&self, task: &Task) -> Result<()> {
+    pub fn write_task(&self, task: &Task) -> Result<()> {
         self.write(&task_file(&task.id), self.secret.sealed("task", with_format(task)).as_bytes())
     }
 
@@ -104,8 +113,26 @@ impl Store {
         (String::from_utf8_lossy(&bytes).into_owned(), sha256_hex(&bytes) == artifact.sha256)
     }
 
-    pub fn save_implementation(&self, task: &str, seen: &Implementation, files: &[Change], patch: &str) -> Result<()> {
-        self.write(&seen.file(task, "diff"), patch.as_bytes())?;
-        self.write(&seen.file(task, "json"), format!("{:#}\n", json!({"format": FORMAT, "files": files})).as_bytes())
+    /// Writes the diff and the file list, and notes their hashes in `seen`.
+    pub fn save_implementation(&self, task: &str, seen: &mut Implementation, changes: &CodeChanges) -> Result<()> {
+        let list = format!("{:#}\n", json!({"format": FORMAT, "files": changes.files}));
+        seen.sha256 = [&changes.patch, &list].map(sha256_hex);
+        self.write(&seen.file(task, "diff"), changes.patch.as_bytes())?;
+        self.write(&seen.file(task, "json"), list.as_bytes())
+    }
+
+    pub fn load_implementation(&self, task: &str, seen: &Implementation, with_patch: bool) -> Result<CodeChanges> {
+        let intact = |extension, sha256: &String| {
+            let path = seen.file(task, extension);
+            let bytes = self.read(&path)?.filter(|bytes| sha256_hex(bytes) == *sha256);
+            bytes.ok_or_else(|| damaged(&path, "it was edited or removed since kah wrote it"))
+        };
+        let list = serde_json::from_slice::<Value>(&intact("json", &seen.sha256[1])?);
+        let files = list.and_then(|mut list| serde_json::from_value(list["files"].take()));
+        let patch = if with_patch { intact("diff", &seen.sha256[0])? } else { Vec::new() };
+        Ok(CodeChanges {
+            files: files.map_err(|error| damaged(&seen.file(task, "json"), error))?,
+            patch: String::from_utf8_lossy(&patch).into(),
+        })
     }
 }

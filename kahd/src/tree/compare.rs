@@ -34,3 +34,11 @@ pub fn changes(before: &Snapshot, after: &Snapshot) -> Vec<(String, ChangeKind)>
     changes.sort_unstable();
     changes
 }
+
+/// The outermost folder of `path` that `before` lacks, or else `path` itself.
+pub fn topmost_new<'a>(before: &Snapshot, path: &'a str) -> &'a str {
+    path.match_indices('/')
+        .map(|(end, _)| &path[..end])
+        .find(|folder| !before.folders.contains_key(*folder))
+        .unwrap_or(path)
+}

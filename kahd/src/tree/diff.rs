@@ -1,5 +1,6 @@
 //! Recorded content, and the difference between two records as a patch.
 
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::git::Blobs;
 use super::{File, Kind, Snapshot, Source, Vault, names};
+use crate::store::{Confined, Open};
 
 const LARGEST_DIFFED_FILE: u64 = 2 << 20;
 /// Past this size the remaining files are only named.
@@ -15,19 +17,29 @@ const LARGEST_PATCH: usize = 24 << 20;
 
 /// Fetches what a record kept.
 pub struct Contents<'a> {
+    root: &'a Path,
     blobs: Blobs<'a>,
     vault: &'a dyn Vault,
 }
 
 impl<'a> Contents<'a> {
     pub fn new(root: &'a Path, vault: &'a dyn Vault) -> Self {
-        Self { blobs: Blobs::new(root), vault }
+        Self { root, blobs: Blobs::new(root), vault }
     }
 
     /// `None` unless the very bytes that were recorded are found.
     pub(super) fn of(&mut self, record: &Snapshot, path: &str, file: &File) -> Option<Vec<u8>> {
         let content = match &file.source {
-            Source::NotKept => None,
+            // The tree may still have it.
+            Source::NotKept if file.kind == Kind::Link => names::under(self.root, path)
+                .read_link()
+                .ok()
+                .map(|target| target.into_os_string().into_encoded_bytes()),
+            Source::NotKept => {
+                let (file_now, mut content) =
+                    (Confined::at(self.root).and_then(|root| root.open_file(path, Open::Read)), Vec::new());
+                file_now.and_then(|now| now.take(file.size).read_to_end(&mut content)).ok().map(|_| content)
+            }
             Source::Pack(pack, offset) => self.vault.get(*pack, *offset, file.size).ok(),
             Source::Git(id) => {
                 let mut folders = path.rmatch_indices('/').map(|(end, _)| &path[..end]);

@@ -1,4 +1,4 @@
-//! Records of the working tree: taking one, and comparing the tree with it. Content decides, and Git's own view of
+//! Records of the working tree: taking one, comparing the tree with it, and putting it back. Content decides, and Git's own view of
 //! what changed is never asked: it misses second edits and runs the repository's filters. Nothing here writes to
 //! `.git` or starts a program.
 
@@ -10,6 +10,7 @@ mod names;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+mod restore;
 mod rules;
 mod scan;
 
@@ -18,12 +19,15 @@ use std::io;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-pub use compare::changes;
+pub use compare::{changes, topmost_new};
 pub use diff::unified_diff;
+pub use git::head;
 pub use git::prepare as prepare_git;
 pub use inspect::{false_citations, read_attachment};
 pub use names::shown;
+pub use restore::Restore;
 pub use scan::Scan;
 
 /// Larger files are hashed and not copied.
@@ -56,6 +60,7 @@ pub struct Folder {
     stamp: Option<u64>,
     #[serde(default, skip_serializing_if = "rules::Rules::is_empty")]
     rules: rules::Rules,
+    mode: u32,
     /// Both sorted by name.
     files: Vec<File>,
     folders: Vec<String>,
@@ -121,6 +126,21 @@ impl Folder {
 }
 
 impl Snapshot {
+    /// The same for two snapshots exactly when [`changes`] finds none.
+    pub fn content_hash(&self) -> String {
+        let mut hasher = Sha256::new();
+        for (path, file) in
+            self.folders.iter().flat_map(|(path, folder)| folder.files.iter().map(move |file| (path, file)))
+        {
+            let numbers =
+                [path.len() as u32, file.name.len() as u32, file.kind as u32, file.mode].map(u32::to_le_bytes);
+            [numbers.as_flattened(), path.as_bytes(), file.name.as_bytes(), &file.sha256]
+                .iter()
+                .for_each(|part| hasher.update(part));
+        }
+        hex::encode(hasher.finalize())
+    }
+
     pub fn mode(&self, path: &str) -> Option<u32> {
         self.file(path).map(|file| file.mode)
     }

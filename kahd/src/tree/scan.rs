@@ -97,7 +97,8 @@ impl Walk<'_> {
 
     fn read(&self, directory: &Directory, visit: &mut Visit) -> io::Result<Arc<Folder>> {
         let last = self.scan.last.folders.get(&visit.path);
-        let stamp = self.stamp(&directory.own_status()?);
+        let own = directory.own_status()?;
+        let stamp = self.stamp(&own);
         let mut rules = if self.fresh_rules {
             let (mut rules, checkout) = Rules::read(self.scan.root, &visit.path, directory);
             visit.checkout = checkout.map(Arc::new).or(visit.checkout.take());
@@ -142,7 +143,7 @@ impl Walk<'_> {
             }
         }
         files.shrink_to_fit();
-        Ok(Arc::new(Folder { stamp, rules, files, folders }))
+        Ok(Arc::new(Folder { stamp, rules, mode: own.mode, files, folders }))
     }
 
     fn is_left_out(&self, name: &str, path: &str) -> bool {

@@ -4,8 +4,10 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use cap_std::fs::Dir;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 
 use super::{Kind, Status, names};
@@ -71,4 +73,24 @@ pub fn lower_thread_priority() {
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(10);
     }
+}
+
+pub fn mode_of(metadata: &std::fs::Metadata) -> u32 {
+    metadata.permissions().mode() & 0o7777
+}
+
+pub fn set_mode(file: &std::fs::File, mode: u32) -> io::Result<()> {
+    file.set_permissions(std::fs::Permissions::from_mode(mode))
+}
+
+pub fn set_folder_mode(folder: &Dir, mode: u32) -> io::Result<()> {
+    set_mode(&folder.open(".")?.into_std(), mode)
+}
+
+pub fn read_link(folder: &Dir, name: &Path) -> io::Result<PathBuf> {
+    folder.read_link_contents(name)
+}
+
+pub fn create_link(folder: &Dir, name: &Path, target: &Path) -> io::Result<()> {
+    folder.symlink_contents(target, name)
 }

@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use cap_std::fs::Dir;
+
 use super::{Kind, Status, names};
 
 pub struct Directory(PathBuf);
@@ -43,7 +45,7 @@ fn status(metadata: Metadata) -> Status {
     };
     let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let modified = since_epoch.unwrap_or_default().as_nanos() as i128;
-    let mode = if metadata.permissions().readonly() { 0o444 } else { 0o644 };
+    let mode = mode_of(&metadata);
     Status { kind, mode, size: metadata.len(), modified, changed: modified, number: 0 }
 }
 
@@ -52,3 +54,26 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 }
 
 pub fn lower_thread_priority() {}
+
+pub fn mode_of(metadata: &Metadata) -> u32 {
+    if metadata.permissions().readonly() { 0o444 } else { 0o644 }
+}
+
+pub fn set_mode(file: &std::fs::File, mode: u32) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    file.set_permissions(permissions)
+}
+
+/// A new folder inherits its access list.
+pub fn set_folder_mode(_: &Dir, _: u32) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn read_link(folder: &Dir, name: &Path) -> io::Result<PathBuf> {
+    folder.read_link_contents(name)
+}
+
+pub fn create_link(folder: &Dir, name: &Path, target: &Path) -> io::Result<()> {
+    if folder.is_dir(target) { folder.symlink_dir(target, name) } else { folder.symlink_file(target, name) }
+}

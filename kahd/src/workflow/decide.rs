@@ -9,7 +9,7 @@ use kah_proto::{
 };
 
 use super::task::{Approval, Event};
-use super::{Artifact, Implementation, Role, Task, admit, design, gates, validation};
+use super::{Artifact, Implementation, Role, Task, admit, design, evidence, gates, validation};
 
 /// An event's note is an excerpt; the artifact has the whole text.
 const NOTE_BYTES: usize = 2000;
@@ -38,6 +38,14 @@ pub struct TreeFacts {
     pub record_lost: bool,
     /// The id of a record of the present tree, where the step needs one.
     pub new_record: Option<String>,
+    /// The hash of that record's content.
+    pub tree_hash: String,
+    /// What a run of the checks created. `changes` then has only what else it changed.
+    pub created: Vec<String>,
+    /// Another commit is checked out than at the time of the record.
+    pub head_moved: bool,
+    /// Where `restore` kept what it replaced.
+    pub safety_copy: Option<String>,
     pub implementation: Option<Implementation>,
     /// Another slot that is implementing in the same tree.
     pub implementing_slot: Option<String>,
@@ -51,7 +59,7 @@ pub struct Decision {
 }
 
 impl Decision {
-    fn begin(mut task: Task, actor: Party, action: &str, facts: &Facts) -> Self {
+    pub(super) fn begin(mut task: Task, actor: Party, action: &str, facts: &Facts) -> Self {
         let from = (!task.events.is_empty()).then_some(task.state);
         task.events.push(Event {
             time: facts.now,
@@ -76,7 +84,7 @@ impl Decision {
     /// A design section takes the version of the design that changed it. Other kinds count up on their own.
     pub(super) fn write(&mut self, kind: ArtifactKind, text: String) {
         let last = self.task.newest(kind).map_or(0, |artifact| artifact.version);
-        let version = if kind.is_design() { self.task.design_version() } else { last } + 1;
+        let version = if kind.is_design() { self.task.next_design_version() } else { last + 1 };
         let artifact = Artifact { kind, version, sha256: sha256_hex(&text) };
         self.event().artifacts.push(artifact.clone());
         self.texts.push((artifact, text));
@@ -101,13 +109,13 @@ impl Decision {
     }
 
     /// Enters `state`, dropping whatever cannot exist in it.
-    fn enter(mut self, state: State) -> Self {
+    pub(super) fn enter(mut self, state: State) -> Self {
         use State::*;
         let task = &mut self.task;
         task.state = state;
         task.paused &= state.is_active();
         if matches!(state, DesignDraft | AwaitingReview | AwaitingApproval) {
-            task.approval = None;
+            (task.approval, task.evidence) = (None, None);
         }
         if !matches!(state, AwaitingCompletionApproval | AwaitingUserDecision | Completed | Cancelled) {
             task.judgements.clear();
@@ -140,9 +148,12 @@ pub fn create(id: String, slot: String, new: NewTask, facts: &Facts) -> Result<D
         review_rounds: 0,
         validation_rounds: 0,
         record: facts.tree.new_record.clone().unwrap_or_default(),
+        tree_hash: facts.tree.tree_hash.clone(),
         baseline: None,
         ignore: Vec::new(),
+        left_out: Default::default(),
         implementation: None,
+        evidence: None,
         judgements: Vec::new(),
         events: Vec::new(),
     };
@@ -154,19 +165,25 @@ pub fn create(id: String, slot: String, new: NewTask, facts: &Facts) -> Result<D
 pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<Decision> {
     gates::design_is_current(task, &action, facts)?;
     let needs = admit(task, role, &action)?;
+    gates::model_is_the_designers(task, role, &action, facts)?;
     gates::design_is_intact(task, role, &action, facts)?;
     let accepts_unseen = facts.seen.changes.as_ref().is_some_and(|seen| *seen != facts.tree.changes);
-    if needs.same_tree || accepts_unseen {
+    if let Action::Restore { paths } = &action {
+        gates::restore_is_safe(paths, accepts_unseen, &facts.tree)?;
+    } else if needs.same_tree || accepts_unseen {
         gates::tree_is_unchanged(task, role, &action, &facts.tree)?;
     }
 
     let mut to = needs.to;
     let mut next = Decision::begin(task.clone(), role.party(), action.name(), facts);
+    if gates::wanted_model(task, role, &action).is_some() && facts.model.is_none() {
+        next.note("The model was not verified: no hook has reported it.");
+    }
     if task.baseline.is_none() && matches!(to, State::Implementing | State::AwaitingValidation) {
         next.task.baseline = Some(task.record.clone());
     }
     if let Some(record) = &facts.tree.new_record {
-        next.task.record.clone_from(record);
+        (next.task.record, next.task.tree_hash) = (record.clone(), facts.tree.tree_hash.clone());
     }
     if let Some(implementation) = &facts.tree.implementation {
         next.task.implementation = Some(implementation.clone());
@@ -216,6 +233,8 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
             if submitted.verdict == ValidationVerdict::Fail {
                 next.task.validation_rounds += 1;
                 next.object(&submitted.report);
+            } else {
+                evidence::require_passed(task, role)?;
             }
             next.task.judgements = judgements;
             next.write(ArtifactKind::ValidationReport, document);
@@ -223,7 +242,13 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
         Action::Complete { override_reason: Some(reason) } => {
             next.note(&format!("Completed by override: {}", required("reason", &reason)?));
         }
-        Action::Complete { override_reason: None } => {}
+        Action::Complete { override_reason: None } => evidence::require_passed(task, role)?,
+        Action::Verify { tree_hash, runs } => evidence::take(&mut next, role, tree_hash, runs, facts)?,
+        Action::Restore { .. } => {
+            let paths = some_of(facts.tree.changes.iter().map(|change| &change.path), 10);
+            next.note(&format!("Restored {}: {paths}", count(facts.tree.changes.len(), "path")));
+            facts.tree.safety_copy.iter().for_each(|folder| next.note(&format!("Safety copy: KAH_HOME/{folder}")));
+        }
         Action::Skip { reason } => next.note(required("reason", &reason)?),
         Action::AcceptChanges { ignore } => {
             design::glob_set(&ignore)?;

@@ -101,7 +101,7 @@ pub fn revise(next: &mut Decision, mut draft: Draft, facts: &Facts) -> Result<()
         limits::check_text(kind.name(), &text)?;
         next.write(kind, text);
     }
-    let version = next.task.design_version() + 1;
+    let version = next.task.next_design_version();
     let hash = hash(&next.task, &criteria, &planned_files);
     next.task.design = Some(Design { version, hash, criteria, facts: cited, planned_files });
     Ok(())
@@ -148,7 +148,7 @@ fn tidy(criteria: Vec<Criterion>) -> Vec<Criterion> {
     criteria.into_iter().map(tidy).collect()
 }
 
-fn criteria_faults(criteria: &[Criterion]) -> Result<Vec<String>> {
+pub fn criteria_faults(criteria: &[Criterion]) -> Result<Vec<String>> {
     if criteria.len() > CRITERIA {
         let message = format!("`acceptance_criteria` is over the limit of {CRITERIA} criteria.");
         return Err(Refusal::new(Code::TooLarge, message, "Merge related criteria, or split the task."));

@@ -1,10 +1,10 @@
 //! Conditions that an admitted step must also meet. Each refusal names a way on.
 
-use kah_proto::text::{count, some_of};
+use kah_proto::text::{count, is_model, some_of};
 use kah_proto::{Action, Code, Refusal, Result, State};
 
 use super::table::situation;
-use super::{Facts, Role, Task, TreeFacts, design};
+use super::{Facts, Role, Task, TreeFacts, admit, design};
 
 /// A review or a decision is about the design that its author saw.
 pub fn design_is_current(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
@@ -33,7 +33,7 @@ pub fn design_is_current(task: &Task, action: &Action, facts: &Facts) -> Result<
 pub fn design_is_intact(task: &Task, role: Role, action: &Action, facts: &Facts) -> Result<()> {
     let replaced = match action {
         Action::SubmitDesign(draft) => design::sections_in(draft),
-        Action::Approve { .. } | Action::Complete { .. } | Action::Skip { .. } => Vec::new(),
+        Action::Approve { .. } | Action::Complete { .. } | Action::Skip { .. } | Action::Verify { .. } => Vec::new(),
         Action::RequestChanges { implementation: true, .. } => Vec::new(),
         // The user's other steps are the ways out.
         _ if role == Role::User => return Ok(()),
@@ -66,6 +66,10 @@ pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFa
         message += &format!(" Slot `{slot}` is implementing in this same tree, so the changes may be its work.");
     }
     let hint = match (role, action) {
+        (Role::User, Action::Resume) => "Run `kahctl task resume` again, to see the present changes.",
+        (Role::User, _) if tree.implementing_slot.is_some() || tree.head_moved => {
+            "Keep the changes with `kahctl task accept-changes`."
+        }
         (Role::User, Action::Approve { .. }) => {
             "Keep the changes with `kahctl task approve --accept-changes`, or undo them with `kahctl task restore`."
         }
@@ -78,4 +82,52 @@ pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFa
         }
     };
     Err(Refusal::new(Code::TreeChanged, message, hint).with_paths(tree.changes.clone()))
+}
+
+/// Before a run of the checks. In a read-only stage, what it would test must be what was recorded.
+pub fn admit_verify(task: &Task, role: Role, facts: &Facts) -> Result<()> {
+    let action = Action::Verify { tree_hash: String::new(), runs: Vec::new() };
+    admit(task, role, &action)?;
+    design_is_intact(task, role, &action, facts)?;
+    tree_is_unchanged(task, role, &action, &facts.tree)
+}
+
+pub fn restore_is_safe(paths: &[String], has_moved_on: bool, tree: &TreeFacts) -> Result<()> {
+    if let Some(slot) = &tree.implementing_slot {
+        return Err(Refusal::new(
+            Code::WrongState,
+            format!("Slot `{slot}` is implementing in this same tree, and a restore would undo its work."),
+            "Keep the changes with `kahctl task accept-changes`. A worktree for each slot avoids this: `kahctl up --worktree`.",
+        ));
+    }
+    let (message, hint) = if tree.head_moved && paths.is_empty() && !tree.changes.is_empty() {
+        (
+            "HEAD has moved since the record, so restoring everything would undo a pull, a commit or a checkout.",
+            "Keep the changes with `kahctl task accept-changes`, or name what to undo: `kahctl task restore -- PATH…`.",
+        )
+    } else if has_moved_on {
+        ("The tree has changed again since the paths were shown.", "Run `kahctl task restore` again.")
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::new(Code::TreeChanged, message, hint).with_paths(tree.changes.clone()))
+}
+
+/// The model that this step must come from, if any.
+pub fn wanted_model<'a>(task: &'a Task, role: Role, action: &Action) -> Option<&'a str> {
+    task.policy.designer_model.as_deref().filter(|_| role == Role::Designer && !matches!(action, Action::Verify { .. }))
+}
+
+pub fn model_is_the_designers(task: &Task, role: Role, action: &Action, facts: &Facts) -> Result<()> {
+    match wanted_model(task, role, action).zip(facts.model.as_deref()) {
+        Some((wanted, reported)) if !is_model(reported, wanted) => Err(Refusal::new(
+            Code::WrongModel,
+            format!("This task's designer must be {wanted}, and this session runs {reported}."),
+            format!(
+                "Stop, and ask the user to switch this session with `/model {wanted}`. To allow another model, the user \
+                 edits `designer_model` in workflow.json, then runs `kahctl task pause` and `kahctl task resume`."
+            ),
+        )),
+        _ => Ok(()),
+    }
 }

@@ -3,9 +3,12 @@
 
 mod decide;
 mod design;
+mod distrust;
 mod documents;
+mod evidence;
 mod gates;
 mod next_action;
+mod prevention;
 mod roles;
 mod table;
 mod task;
@@ -17,6 +20,9 @@ mod tests;
 
 pub use decide::{Decision, Facts, TreeFacts, create, decide};
 pub use design::{cited_by, glob_set, make_paths_relative};
+pub use distrust::distrust;
+pub use gates::admit_verify;
+pub use prevention::edit_denial;
 pub use roles::Role;
 pub use table::{Needs, admit};
 pub use task::{Artifact, Implementation, Task, task_folder};

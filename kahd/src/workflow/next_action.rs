@@ -4,7 +4,8 @@
 use kah_proto::text::{count, quoted, some_of};
 use kah_proto::{ArtifactKind, BRIDGE_DIR, Party, State, TaskType};
 
-use super::{Role, Task};
+use super::distrust::SEAL_FAILED;
+use super::{Role, Task, evidence};
 
 const READ_ONLY: &str = "This stage is read-only. Do not create, edit, move or delete any file in the project, by tool \
 or by shell: the tree is compared with a record, and a difference blocks the step. Put scratch files outside the project.";
@@ -45,6 +46,10 @@ that call, so stop any watcher or server that writes to it first.";
 const VALIDATE: &str = "Find out whether the implementation really meets the design. The implementer's report is a claim, \
 not evidence. Read the changed code itself, and look for missing cases, weakened or empty tests, hard-coded results and \
 changes that nobody asked for.";
+
+const VERIFY: &str = "Run `kahctl task verify` in the project with your shell tool, allowing it as long as the tests take. \
+It runs the approved checks and stores their results; running them yourself does not count, and `pass` is refused unless all \
+passed in the newest run. If you cannot run it, ask the user to, and stop.";
 
 const JUDGE: &str = "End with `submit_validation`. In `criteria`, give every criterion `met` and `evidence`: what you ran \
 or read, and what it showed. What you could not confirm is not met. Choose `pass` only if all are met. Otherwise choose \
@@ -136,7 +141,7 @@ fn assignment(task: &Task) -> Vec<String> {
                 "You are the validator. It is your turn: validate the implementation. {}",
                 round(task.validation_rounds, task.policy.max_validation_rounds)
             ),
-            VALIDATE.into(),
+            if evidence::has_checks(task) { format!("{VALIDATE}\n\n{VERIFY}") } else { VALIDATE.into() },
             changed_files(task),
             format!("The criteria are: {}.", some_of(task.criteria().iter().map(|criterion| &criterion.id), 30)),
             JUDGE.into(),
@@ -187,6 +192,9 @@ fn changed_files(task: &Task) -> String {
         let (number, first) = (seen.unplanned_count, some_of(&seen.unplanned, seen.unplanned.len()));
         text += &format!(" Outside `planned_files`, so to be explained in your report ({number}): {first}.");
     }
+    if !task.left_out.is_empty() {
+        text += &format!(" Not listed, because runs of the checks created them: {}.", some_of(&task.left_out, 20));
+    }
     text
 }
 
@@ -195,6 +203,10 @@ fn for_user(task: &Task, turn: Role) -> String {
     let rework = "`kahctl task request-changes --implementation --reason …`";
     match task.state {
         _ if task.paused => "The task is paused. Go on with `kahctl task resume`.".into(),
+        State::AwaitingApproval if task.events.last().is_some_and(|event| event.action == SEAL_FAILED) => format!(
+            "task.json was edited or comes from another machine, so any approval is void. Read the design and \
+             workflow.json, then `kahctl task approve`, or send the design back with {revise}."
+        ),
         State::AwaitingApproval => {
             format!("Read the design, then `kahctl task approve`, or send it back with {revise}.")
         }

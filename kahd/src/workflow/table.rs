@@ -15,7 +15,8 @@ pub struct Needs {
 }
 
 pub fn admit(task: &Task, role: Role, action: &Action) -> Result<Needs> {
-    let owner = owner(action);
+    let is_verify = matches!(action, Action::Verify { .. });
+    let owner = if is_verify { role } else { owner(action) };
     if role != owner {
         let code = if owner == Role::User { Code::UserOnly } else { Code::WrongRole };
         let message = format!("`{}` is for {}. {}", action.name(), owner.title(), situation(task));
@@ -24,13 +25,23 @@ pub fn admit(task: &Task, role: Role, action: &Action) -> Result<Needs> {
     let to = destination(task, action).filter(|_| task.state.is_active() && (role == Role::User || !task.paused));
     let Some(to) = to else {
         let message = format!("`{}` is not possible now. {}", spelled_out(action), situation(task));
-        return Err(Refusal::new(Code::WrongState, message, what_now(role)));
+        let hint = match action {
+            Action::Verify { .. } if !task.paused => {
+                "Checks run only from `implementing` on, once the user has approved them."
+            }
+            Action::Restore { .. } if task.state == State::Implementing => {
+                "To undo an implementation, use Git; `kahctl task pause` stops the implementer."
+            }
+            _ => what_now(role),
+        };
+        return Err(Refusal::new(Code::WrongState, message, hint));
     };
     let takes_up_tree =
         matches!(action, Action::AcceptChanges { .. } | Action::Resume | Action::Approve { accept_changes: true });
     let skips_implementing = task.state == State::Approved && to == State::AwaitingValidation;
     let leaves_implementing = task.state == State::Implementing && to.is_read_only();
-    let gated = role != Role::User || matches!(action, Action::Approve { .. } | Action::Complete { .. });
+    let gated =
+        (role != Role::User && !is_verify) || matches!(action, Action::Approve { .. } | Action::Complete { .. });
     Ok(Needs {
         to,
         same_tree: gated && task.state.is_read_only() && !takes_up_tree,
@@ -85,6 +96,12 @@ fn destination(task: &Task, action: &Action) -> Option<State> {
         (AwaitingCompletionApproval, AcceptChanges { .. }) => AwaitingValidation,
         (Implementing, AcceptChanges { ignore }) if ignore.is_empty() => return None,
         (state, AcceptChanges { .. }) => state,
+        (Implementing | AwaitingValidation | AwaitingCompletionApproval | AwaitingUserDecision, Verify { .. })
+            if approved =>
+        {
+            task.state
+        }
+        (state, Restore { .. }) if state.is_read_only() => state,
         (state, Pause) if !task.paused => state,
         (state, Resume) if task.paused => state,
         (_, Cancel { .. }) => Cancelled,

@@ -1,7 +1,11 @@
 //! A task, as it is kept in memory and in `task.json`.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
-use kah_proto::{ArtifactKind, BRIDGE_DIR, Criterion, Judgement, Party, Policy, RepositoryFact, State, TaskType};
+use kah_proto::{
+    ArtifactKind, BRIDGE_DIR, CheckRun, Criterion, Judgement, Party, Policy, RepositoryFact, State, TaskType,
+};
 use serde::{Deserialize, Serialize};
 
 use super::Role;
@@ -23,11 +27,16 @@ pub struct Task {
     pub validation_rounds: u32,
     /// The id of the record that the tree must match in a read-only stage.
     pub record: String,
+    /// The hash of that record's content.
+    pub tree_hash: String,
     /// The record from before any implementation.
     pub baseline: Option<String>,
     /// Globs that the user left out of this task's tree checks, besides the policy's.
     pub ignore: Vec<String>,
+    /// Files and folders that runs of the checks created.
+    pub left_out: BTreeSet<String>,
     pub implementation: Option<Implementation>,
+    pub evidence: Option<Evidence>,
     /// From the newest validation of the present implementation.
     pub judgements: Vec<Judgement>,
     pub events: Vec<Event>,
@@ -51,11 +60,23 @@ pub struct Approval {
     pub overruled_review: bool,
 }
 
+/// The newest run of the approved design's checks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub caller: Party,
+    pub tree_hash: String,
+    /// The first few of the files that the run changed. Any makes it void.
+    pub changed: Vec<String>,
+    pub checks: Vec<CheckRun>,
+}
+
 /// What the daemon itself saw change since the baseline.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Implementation {
     /// Names the diff and the file list in the task's folder.
     pub version: usize,
+    /// Of the diff, and of the file list.
+    pub sha256: [String; 2],
     pub file_count: usize,
     pub unplanned_count: usize,
     /// The first few of each, for prompts.
@@ -136,6 +157,11 @@ impl Task {
 
     pub fn design_version(&self) -> u32 {
         self.design.as_ref().map_or(0, |design| design.version)
+    }
+
+    /// Above every version so far, also those of a design that was given up, so that no artifact is written twice.
+    pub fn next_design_version(&self) -> u32 {
+        self.events.iter().map(|event| event.design_version).max().unwrap_or(0) + 1
     }
 
     pub fn criteria(&self) -> &[Criterion] {

@@ -38,7 +38,12 @@ pub fn check(task: &Task, validation: &Validation) -> Result<(Vec<Judgement>, St
     let mut document = format!("{}\n\n# Findings: {}\n", validation.report.trim_end(), validation.verdict);
     for (criterion, found) in task.criteria().iter().zip(&findings) {
         let met = if found.met { "met" } else { "not met" };
-        let basis = if criterion.check.is_none() { " (judged by the model only)" } else { "" };
+        let evidence = task.evidence.as_ref().filter(|evidence| evidence.counts_for(task));
+        let basis = match evidence.and_then(|evidence| evidence.checks.iter().find(|run| run.id == found.id)) {
+            Some(run) => format!(" (check {})", run.summary()),
+            None if criterion.check.is_some() => " (its check was not run on this tree)".into(),
+            None => " (judged by the model only)".into(),
+        };
         document += &format!("\n## {}: {met}{basis}\n\n{}", found.id, quoted(&found.evidence));
     }
     limits::check_text("criteria", &document[validation.report.trim_end().len()..])?;

@@ -1,6 +1,6 @@
 //! A task as others see it.
 
-use kah_proto::{Agent, ArtifactView, EventView, TaskDetail, TaskView};
+use kah_proto::{Agent, ArtifactView, EventView, EvidenceView, State, TaskDetail, TaskView};
 
 use super::next_action::next_action;
 use super::{Artifact, Role, Task};
@@ -50,6 +50,14 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
         criteria: task.criteria().to_vec(),
         planned_files: task.planned_files().to_vec(),
         judgements: task.judgements.clone(),
+        evidence: task.evidence.as_ref().map(|evidence| EvidenceView {
+            caller: evidence.caller,
+            tree_hash: evidence.tree_hash.clone(),
+            counts: evidence.counts_for(task),
+            changed: evidence.changed.clone(),
+            checks: evidence.checks.clone(),
+        }),
+        left_out: task.left_out.iter().cloned().collect(),
         events: events.collect(),
     }
 }
@@ -66,7 +74,11 @@ pub struct Handover {
 pub fn handover(task: &Task) -> Option<Handover> {
     let role = task.turn()?;
     let to = role.agent()?;
-    let cause = task.events.iter().rposition(|event| event.actor != role.party())?;
+    // A run of the checks is news only to a validator, who may have asked the user for it.
+    let is_news = |event: &super::task::Event| {
+        event.action != "verify" || (event.actor == Role::User.party() && event.to == State::AwaitingValidation)
+    };
+    let cause = task.events.iter().rposition(|event| event.actor != role.party() && is_news(event))?;
     let event = &task.events[cause];
     let text = format!(
         "Task {} came to you in `{}` after `{}` by {}. Call `get_active_task` and follow `next_action`.",

@@ -81,14 +81,35 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     decide("approve")?;
 
     chapter("Codex implements, and Claude validates");
-    codex.narrate("adds the greeting and the fallback");
     codex.call("start_implementation", json!({}), "implementing")?;
+    codex.narrate("adds the greeting, forgets the fallback, and reports \"All tests pass.\"");
+    scratch.write(FILE, &FINISHED.replace("fallback=en\n", ""))?;
+    codex.call(
+        "report_implementation",
+        json!({"report": "Added both lines. All tests pass."}),
+        "awaiting_validation",
+    )?;
+    let validation = |verdict: &str, report: &str| {
+        let finding = |id, met: bool| json!({"id": id, "met": met, "evidence": report});
+        json!({"verdict": verdict, "report": report, "criteria": [finding("AC1", true), finding("AC2", verdict == "pass")]})
+    };
+    claude.narrate("takes the report's word");
+    claude.call("submit_validation", validation("pass", "Codex says that the tests pass."), "evidence_missing")?;
+    claude.narrate("runs `kahctl task verify`");
+    verify(scratch)?;
+    claude.narrate("tries to pass it all the same");
+    claude.call("submit_validation", validation("pass", "Codex says that the tests pass."), "evidence_missing")?;
+    claude.call("submit_validation", validation("fail", "The fallback is missing."), "implementing")?;
+    codex.narrate("adds the fallback");
     scratch.write(FILE, FINISHED)?;
-    codex.call("report_implementation", json!({"report": "Added both lines."}), "awaiting_validation")?;
-    claude.narrate("reads the change");
-    let met = |id, line| json!({"id": id, "met": true, "evidence": format!("greetings.ini has the `{line}` line.")});
-    let pass = json!({"verdict": "pass", "report": "Both criteria hold.", "criteria": [met("AC1", "ko"), met("AC2", "fallback")]});
-    claude.call("submit_validation", pass, "awaiting_completion_approval")?;
+    codex.call("report_implementation", json!({"report": "Added the fallback."}), "awaiting_validation")?;
+    claude.narrate("runs `kahctl task verify`, and reads the change");
+    verify(scratch)?;
+    claude.call(
+        "submit_validation",
+        validation("pass", "The line is there, and its check passed."),
+        "awaiting_completion_approval",
+    )?;
 
     chapter("You complete the task");
     decide("complete")?;
@@ -108,4 +129,11 @@ fn user(scratch: &Scratch, arguments: &[&str], output: Stdio) -> Result<()> {
         true => Ok(()),
         false => Err(Refusal::new(Code::Declined, "The demo ends here.", "Run `kahctl demo` to see it again.")),
     }
+}
+
+/// Shows each check with its result. Whether they passed is for the daemon to say.
+fn verify(scratch: &Scratch) -> Result<()> {
+    let output = scratch.kahctl(&["task", "verify"])?.output().cannot("run kahctl")?;
+    String::from_utf8_lossy(&output.stdout).lines().for_each(|line| say!("{:18}{line}", ""));
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, Change, Policy, Request, Result, Seen, State, TaskDetail};
+use kah_proto::{Action, Change, CheckOutcome, CodeChanges, Policy, Request, Result, Seen, State, TaskDetail};
 
 use super::status::heading;
 use super::{Opened, Target};
@@ -61,7 +61,7 @@ impl Opened {
 pub fn approve(arguments: Approve, format: Format) -> Result<ExitCode> {
     let Approve { common, hash, mut accept_changes } = arguments;
     let mut seen = Seen { hash, changes: None };
-    let mut opened = common.target.open()?;
+    let mut opened = common.target.open_as_user("approve")?;
     let task = opened.detail.task.clone();
     // In any other state there is nothing to ask, and the daemon says why.
     if common.should_ask()
@@ -88,12 +88,16 @@ pub fn approve(arguments: Approve, format: Format) -> Result<ExitCode> {
 
 pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
     let Complete { common, overriding, reason, mut hash } = arguments;
-    let mut opened = common.target.open()?;
+    let mut opened = common.target.open_as_user("complete")?;
     let task = opened.detail.task.clone();
     if common.should_ask() && (task.state == State::AwaitingCompletionApproval || overriding && task.approved) {
         let mut text = Text::default();
         heading(&task, &mut text);
         criteria(&opened.detail, &mut text);
+        match opened.client.call(Request::CodeChanges { task: opened.selector(), patch: false }) {
+            Ok(changes) => changed_files(&changes, &opened.detail, &mut text),
+            Err(refusal) => _ = text.end().refusal(&refusal),
+        }
         text.end().print_to_stderr();
         confirm(if overriding { "Complete the task, overriding its validation?" } else { "Complete the task?" })?;
         hash = hash.or(task.design_hash);
@@ -102,7 +106,7 @@ pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
 }
 
 pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
-    let mut opened = arguments.target.open()?;
+    let mut opened = arguments.target.open_as_user("resume")?;
     let mut seen = Seen::default();
     if opened.detail.task.paused {
         let mut text = Text::default();
@@ -148,8 +152,52 @@ pub fn criteria(detail: &TaskDetail, text: &mut Text) {
             Some(check) => text.styled(CYAN, format_args!("    $ {}", indented(check))).end(),
             None => text.styled(DIM, "    no check: judged by the model only").end(),
         };
+        let evidence = detail.evidence.as_ref().filter(|evidence| evidence.counts);
+        match evidence
+            .and_then(|evidence| Some((evidence.caller, evidence.checks.iter().find(|run| run.id == criterion.id)?)))
+        {
+            Some((caller, run)) => {
+                let colour = if run.outcome == CheckOutcome::Passed { GREEN } else { RED };
+                text.styled(colour, format_args!("      {}", run.summary()))
+                    .styled(DIM, format_args!(", run by {caller}"))
+                    .end();
+            }
+            None if criterion.check.is_some() && detail.task.approved => {
+                _ = text.styled(YELLOW, "      not run on this tree").end()
+            }
+            None => {}
+        }
         if let Some(finding) = finding {
             text.styled(DIM, format_args!("    {}", indented(&finding.evidence))).end();
         }
+    }
+}
+
+/// The daemon's own list of changed files, with those outside the plan first.
+pub fn changed_files(changes: &CodeChanges, detail: &TaskDetail, text: &mut Text) {
+    const SHOWN: usize = 40;
+    let (planned, unplanned): (Vec<_>, Vec<_>) = changes.files.iter().cloned().partition(|file| file.in_design);
+    for (files, style, title) in
+        [(&unplanned, YELLOW.bold(), "Changed, and not in the plan"), (&planned, BOLD, "Changed files")]
+    {
+        if !files.is_empty() {
+            text.end()
+                .styled(style, format_args!("{title} ({})", files.len()))
+                .end()
+                .changes(&files[..files.len().min(SHOWN)], "");
+        }
+        if files.len() > SHOWN {
+            text.styled(DIM, format_args!("  … and {} more", files.len() - SHOWN)).end();
+        }
+    }
+    if changes.files.is_empty() {
+        text.end().styled(YELLOW, "No file has changed.").end();
+    }
+    if !detail.left_out.is_empty() {
+        text.styled(
+            DIM,
+            format_args!("Created by the checks, and not listed: {}", kah_proto::text::some_of(&detail.left_out, 10)),
+        )
+        .end();
     }
 }

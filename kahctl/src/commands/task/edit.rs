@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             ArtifactKind::ALL.iter().filter(|kind| kind.is_design()).map(|kind| kind.name()).collect();
         Refusal::invalid("Name the section of the design to edit.", format!("KIND is one of: {}.", sections.join(", ")))
     })?;
-    let mut opened = target.open()?;
+    let mut opened = target.open_as_user("edit")?;
     let task = opened.detail.task.clone();
     if task.design_hash.is_none() || !task.state.is_active() {
         // Nobody should write for nothing: the daemon says why this cannot be edited.

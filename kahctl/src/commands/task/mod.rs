@@ -4,7 +4,9 @@ mod create;
 mod decide;
 mod edit;
 mod list;
+mod restore;
 mod status;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -51,6 +53,10 @@ pub enum Command {
         #[arg(long, allow_hyphen_values = true)]
         reason: Option<String>,
     },
+    /// Run the approved design's checks here, and store the results as evidence; exit 1 unless all pass
+    Verify(Target),
+    /// Undo changes made to the working tree in a read-only stage, keeping a safety copy
+    Restore(restore::Arguments),
     /// Take the present working tree as the record that read-only stages compare with
     AcceptChanges {
         #[command(flatten)]
@@ -86,6 +92,13 @@ pub struct Target {
 impl Target {
     fn selector(&self) -> Selector {
         Selector { id: self.id.clone(), slot: self.slot.chosen() }
+    }
+
+    /// For a command that asks or opens an editor first, which would be for nothing if the caller is an agent.
+    fn open_as_user(&self, command: &str) -> Result<Opened> {
+        let mut opened = self.open()?;
+        opened.client.call::<()>(Request::RequireUser { command: format!("task {command}"), during_task: false })?;
+        Ok(opened)
     }
 
     fn open(&self) -> Result<Opened> {
@@ -126,6 +139,8 @@ impl Command {
             Self::Approve(arguments) => return decide::approve(arguments, format),
             Self::Complete(arguments) => return decide::complete(arguments, format),
             Self::Resume(arguments) => return decide::resume(arguments, format),
+            Self::Verify(target) => return verify::run(&target, format),
+            Self::Restore(arguments) => return restore::run(arguments, format),
             Self::Edit(arguments) => return edit::run(arguments, format),
             // Given an id, this also gives up a task that cannot be read.
             Self::Cancel { target, reason } if target.id.is_some() => {

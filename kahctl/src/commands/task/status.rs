@@ -44,6 +44,6 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         for (index, artifact) in task.artifacts.iter().enumerate() {
             text.field(if index == 0 { "Artifacts" } else { "" }, &artifact.path);
         }
-        text.field("Next", &task.next_action);
+        text.field("Next", reply.notice.as_ref().unwrap_or(&task.next_action));
     })
 }

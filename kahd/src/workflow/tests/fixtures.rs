@@ -5,7 +5,7 @@ use crate::workflow::{Facts, Role, Task, create, decide};
 pub const ROLES: [Role; 3] = [Role::Designer, Role::Implementer, Role::User];
 
 /// Every action, with each variant that leads somewhere else.
-pub const ACTIONS: [&str; 21] = [
+pub const ACTIONS: [&str; 23] = [
     "begin",
     "design",
     "review-ok",
@@ -24,6 +24,8 @@ pub const ACTIONS: [&str; 21] = [
     "edit",
     "skip",
     "accept",
+    "verify",
+    "restore",
     "pause",
     "resume",
     "cancel",
@@ -79,6 +81,8 @@ pub fn action(name: &str, task: &Task) -> (Role, Action) {
         "edit" => (Role::User, Action::Edit { kind: ArtifactKind::Risks, text: format!("edit {}", task.events.len()) }),
         "skip" => (Role::User, Action::Skip { reason: reason() }),
         "accept" => (Role::User, Action::AcceptChanges { ignore: vec![] }),
+        "verify" => (Role::User, Action::Verify { tree_hash: String::new(), runs: vec![] }),
+        "restore" => (Role::User, Action::Restore { paths: vec![] }),
         "pause" => (Role::User, Action::Pause),
         "resume" => (Role::User, Action::Resume),
         "cancel" => (Role::User, Action::Cancel { reason: None }),

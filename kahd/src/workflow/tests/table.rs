@@ -5,7 +5,7 @@ use super::fixtures::*;
 use crate::workflow::{Facts, Role, decide, view};
 
 /// How to reach a position, its state, and every action that is allowed there with where it leads.
-/// `cancel` and `pause` are allowed in every active state, and are not repeated here.
+/// `cancel`, `pause`, `restore` and `verify` follow from the state, and are not repeated here.
 type Row = (String, State, Vec<(&'static str, State)>);
 
 fn rows() -> Vec<Row> {
@@ -83,11 +83,15 @@ fn every_state_actor_and_action() {
             if state.is_active() {
                 allowed.extend([("cancel", Cancelled), (if paused { "resume" } else { "pause" }, state)]);
             }
+            allowed.extend(state.is_read_only().then_some(("restore", state)));
+            allowed.extend((state.is_active() && path.contains("start")).then_some(("verify", state)));
             for (name, role) in ACTIONS.iter().flat_map(|name| ROLES.map(|role| (name, role))) {
                 let (owner, action) = action(name, &task);
                 let listed = allowed.iter().find(|(allowed, _)| allowed == name).map(|(_, to)| *to);
                 let expected = match listed {
-                    _ if role != owner => Err(if owner == Role::User { Code::UserOnly } else { Code::WrongRole }),
+                    _ if role != owner && *name != "verify" => {
+                        Err(if owner == Role::User { Code::UserOnly } else { Code::WrongRole })
+                    }
                     Some(to) if role == Role::User || !paused => Ok(to),
                     _ => Err(Code::WrongState),
                 };

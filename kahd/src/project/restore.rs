@@ -1,0 +1,89 @@
+//! `task restore`: show what would be undone, and undo it once the caller has repeated that list.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use kah_proto::{Action, Restoration, Result, Seen, Selector};
+use unicode_normalization::UnicodeNormalization;
+
+use super::observe::Observer;
+use super::{Caller, Project};
+use crate::mailbox::RequestId;
+use crate::tree::{self, Restore};
+use crate::workflow::{self, Facts, Role, Task};
+
+impl Project {
+    pub(super) async fn restore(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
+        request: RequestId,
+        selector: Selector,
+        paths: Vec<String>,
+        seen: Seen,
+    ) -> Result<Box<Restoration>> {
+        self.require_user(&caller, "task restore")?;
+        let _one_at_a_time = self.stepping.lock().await;
+        let task = self.require_task(&caller, &selector)?;
+        let mut facts = Facts { request: request.to_string(), ..Facts::default() };
+        let report = |task: &Task, restored, not_restored, safety_copy| {
+            let task = workflow::view(task, Role::User, &self.root);
+            Ok(Box::new(Restoration { task, restored, not_restored, safety_copy }))
+        };
+        let copies = format!("restored/{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"), task.id);
+        let safety = self.daemon.home.folder().join(&copies);
+        let shown_safety = || safety.exists().then(|| safety.display().to_string());
+        if task.has_request(&facts.request) {
+            return report(
+                &task,
+                seen.changes.unwrap_or_default(),
+                Vec::new(),
+                safety.parent().map(|all| all.display().to_string()),
+            );
+        }
+        let action = Action::Restore { paths: paths.clone() };
+        facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
+        workflow::decide(&task, Role::User, action.clone(), &facts)?;
+
+        let plan;
+        (plan, facts.tree.changes, facts.tree.head_moved) = self
+            .observe(task.clone(), move |observer| {
+                let (plan, record) = (observer.plan_restore(&paths)?, observer.record()?);
+                let changes = observer.marked(&record, &plan.changes)?;
+                Ok((Arc::new(plan), changes, observer.head_moved()?))
+            })
+            .await?;
+        let is_confirmed = seen.changes.is_some();
+        (facts.now, facts.seen, facts.tree.safety_copy) = (jiff::Timestamp::now(), seen, Some(copies));
+        let with_copies = |mut refusal: kah_proto::Refusal| {
+            refusal
+                .hint
+                .extend(shown_safety().map(|folder| format!(" All that has been replaced so far is in {folder}.")));
+            refusal
+        };
+        let decision = workflow::decide(&task, Role::User, action, &facts)?;
+        if !is_confirmed || plan.changes.is_empty() {
+            return report(&task, facts.tree.changes, plan.skipped.clone(), None);
+        }
+        let (work, folder) = (plan.clone(), safety.clone());
+        let restoring = self.observe(task.clone(), move |observer| {
+            let (record, packs) = (observer.record()?, observer.store.packs(&observer.task.id));
+            work.run(&observer.root, &record, &packs, &folder, &|| Ok(()))
+        });
+        let next = restoring.await.and_then(|()| self.commit(decision, Some(&task))).map_err(with_copies)?;
+        report(&next, facts.tree.changes, plan.skipped.clone(), shown_safety())
+    }
+}
+
+impl Observer {
+    /// A folder among `named` stands for all that is in it, and `""` is the project.
+    fn plan_restore(&mut self, named: &[String]) -> Result<Restore> {
+        let record = self.record()?;
+        let mut changes = tree::changes(&record, &self.scan(&record).as_recorded()?);
+        let named: Vec<String> = named.iter().map(|path| path.nfc().collect()).collect();
+        changes.retain(|(path, _)| {
+            let path: String = tree::shown(path).nfc().collect();
+            named.is_empty() || named.iter().any(|name| std::path::Path::new(&path).starts_with(name))
+        });
+        Restore::plan(&self.root, &record, &self.store.packs(&self.task.id), changes)
+    }
+}

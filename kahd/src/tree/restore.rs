@@ -1,0 +1,123 @@
+//! Putting recorded content back. Nothing is removed before a copy of it is on disk, so it may stop at any point and
+//! be run again.
+
+mod place;
+#[cfg(all(test, unix))]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::Path;
+
+use kah_proto::{ChangeKind, IoContext, Result, Unrestorable};
+
+use super::diff::Contents;
+use super::{Kind, LARGEST_COPY, Snapshot, Vault, names};
+use place::{Found, Place};
+
+/// The changes that can be undone, and those that cannot.
+pub struct Restore {
+    pub changes: Vec<(String, ChangeKind)>,
+    pub skipped: Vec<Unrestorable>,
+}
+
+/// The folders that lead to `path`, outermost first.
+fn folders_of(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
+impl Restore {
+    /// Keeps those of `changes` whose recorded content can be had, and whose place can be cleared without loss.
+    pub fn plan(root: &Path, record: &Snapshot, vault: &dyn Vault, changes: Vec<(String, ChangeKind)>) -> Result<Self> {
+        let tree = Place::open(root).cannot("open the project")?;
+        let mut contents = Contents::new(root, vault);
+        let mut plan = Self { changes: Vec::new(), skipped: Vec::new() };
+        let mut removed = BTreeSet::new();
+        let (added, others): (Vec<_>, _) = changes.into_iter().partition(|(_, change)| *change == ChangeKind::Added);
+        for (path, change) in added.into_iter().chain(others) {
+            let obstacle = match record.file(&path).filter(|_| change != ChangeKind::Mode) {
+                Some(file) if file.size > LARGEST_COPY => Some("files over 64 MiB are not kept".into()),
+                Some(file) if contents.of(record, &path, file).is_none() => {
+                    Some("its recorded content is not at hand".into())
+                }
+                _ => tree.obstacle(&path, &removed),
+            };
+            if let Some(reason) = obstacle {
+                plan.skipped.push(Unrestorable { path: names::shown(&path), reason });
+                continue;
+            }
+            removed.extend((change == ChangeKind::Added).then(|| path.clone()));
+            plan.changes.push((path, change));
+        }
+        plan.changes.sort();
+        Ok(plan)
+    }
+
+    /// Copies into the new folder `safety`, then restores. An error from `go_on`, which is asked between any two
+    /// writes, ends it.
+    pub fn run(
+        &self,
+        root: &Path,
+        record: &Snapshot,
+        vault: &dyn Vault,
+        safety: &Path,
+        go_on: &dyn Fn() -> io::Result<()>,
+    ) -> Result<()> {
+        let tree = Place::open(root).cannot("open the project")?;
+        let saved =
+            self.save(&tree, safety, go_on).cannot(format_args!("make a safety copy in {}", safety.display()))?;
+        let remove = |path: &str| {
+            go_on()?;
+            match tree.find(path)? {
+                None => Ok(()),
+                Some(found) if saved.get(path) == Some(&found) => tree.remove(path),
+                Some(_) => Err(io::Error::other("it has changed since the safety copy was made")),
+            }
+        };
+        for (path, _) in self.changes.iter().filter(|(_, change)| *change == ChangeKind::Added) {
+            remove(path).cannot(format_args!("remove {}", names::shown(path)))?;
+            let mut new_folders = folders_of(path).rev().take_while(|folder| !record.folders.contains_key(*folder));
+            new_folders.all(|folder| tree.remove_empty_folder(folder).is_ok());
+        }
+        let mut contents = Contents::new(root, vault);
+        let folder_mode = |folder: &str| record.folders.get(folder).map_or(0o755, |folder| folder.mode);
+        for (path, change) in &self.changes {
+            let Some(file) = record.file(path) else { continue };
+            let mut put_back = || {
+                if *change == ChangeKind::Mode {
+                    return go_on().and_then(|()| tree.set_mode(path, file.mode));
+                }
+                let content =
+                    contents.of(record, path, file).ok_or_else(|| io::Error::other("its recorded content has gone"))?;
+                // Removed and made anew, so that nothing is written through a hard link either.
+                tree.remove_empty_folders(path).and_then(|()| remove(path)).and_then(|()| go_on())?;
+                match file.kind {
+                    Kind::Link => tree.create_link(path, &content, &folder_mode),
+                    _ => tree.create_file(path, &mut &content[..], file.mode, &folder_mode),
+                }
+            };
+            put_back().cannot(format_args!("restore {}", names::shown(path)))?;
+        }
+        Ok(())
+    }
+
+    /// Returns what the copy holds, read back from it.
+    fn save(
+        &self,
+        tree: &Place,
+        safety: &Path,
+        go_on: &dyn Fn() -> io::Result<()>,
+    ) -> io::Result<BTreeMap<&str, Found>> {
+        let copy = Place::create(safety)?;
+        let mut saved = BTreeMap::new();
+        for (path, _) in &self.changes {
+            go_on()?;
+            if tree.copy_to(&copy, path)? {
+                saved.extend(copy.find(path)?.map(|found| (path.as_str(), found)));
+            }
+        }
+        let folders: BTreeSet<_> = saved.keys().flat_map(|path| folders_of(path)).chain([""]).collect();
+        folders.into_iter().try_for_each(|folder| copy.sync_folder(folder))?;
+        Ok(saved)
+    }
+}
