@@ -5,15 +5,17 @@ mod floor;
 mod measure;
 mod memory;
 mod start;
+mod tree;
 
-const SECTIONS: [(&str, fn()); 3] = [("delivery", delivery::run), ("start", start::run), ("memory", memory::run)];
+const SECTIONS: &[(&str, fn())] =
+    &[("delivery", delivery::run), ("start", start::run), ("memory", memory::run), ("tree", tree::run)];
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if arguments.first().is_some_and(|first| first == floor::RELAY) {
         return floor::relay(arguments.get(1));
     }
-    for (name, run) in SECTIONS {
+    for &(name, run) in SECTIONS {
         if arguments.is_empty() || arguments.iter().any(|wanted| wanted == name) {
             println!("\n{name}");
             run();

@@ -1,15 +1,20 @@
 //! End-to-end tests on the real binaries. They need only Git.
 
 mod attachments;
+mod checks;
 mod cli;
 mod daemon;
 mod delivery;
 mod doctor;
+mod gates;
 mod messages;
 mod projects;
 mod read_only;
+mod restore;
+mod seals;
 mod setup;
 mod waking;
+mod ways_on;
 mod workflow;
 
 mod prelude {
@@ -27,6 +32,13 @@ mod prelude {
 
     pub fn task_in(state: &str) -> Pair {
         Pair::new(project()).advance_to(state)
+    }
+
+    /// A task whose one criterion has `check`.
+    pub fn checked_task_in(state: &str, check: &str) -> Pair {
+        let mut pair = Pair::new(project());
+        pair.design["acceptance_criteria"][0]["check"] = check.into();
+        pair.advance_to(state)
     }
 
     /// Whether a JSON string holds `part`.

@@ -25,7 +25,7 @@ fn a_task_goes_from_discovery_to_completed_across_restarts() {
     assert_eq!((pair.claude.read_all().len(), pair.codex.read_all().len()), (2, 2));
     assert_eq!(pair.claude.ok("get_active_task", Null), json!({"task": null}));
     assert_eq!(pair.sh("ls .bridge/active"), "");
-    assert!(pair.sh("cat .bridge/tasks/*/implementation-1.diff").contains("\n two\n+three\n"));
+    assert!(pair.sh("cat .bridge/tasks/*/implementation-*.diff").contains("\n two\n+three\n"));
     assert_eq!(pair.git("status --porcelain .bridge"), "");
 }
 

@@ -66,6 +66,14 @@ impl Pair {
         format!(".bridge/tasks/{}/task.json", self.id)
     }
 
+    /// Edits `task.json` behind the daemon's back, and has a new daemon read it.
+    pub fn forge(&self, edit: impl FnOnce(&mut Value)) {
+        let mut task: Value = serde_json::from_str(&self.read(self.task_file())).unwrap();
+        edit(&mut task);
+        self.write(self.task_file(), task.to_string());
+        self.ok(&["daemon", "restart"]);
+    }
+
     pub fn review(&mut self, verdict: &str) -> Value {
         let version = self.task()["design_version"].take();
         self.codex
@@ -87,7 +95,12 @@ impl Pair {
                     self.write("src/lib.txt", "one\ntwo\nthree\n");
                     self.codex.ok("report_implementation", json!({"report": "Done; the tests pass."}))
                 }
-                "awaiting_validation" => self.claude.ok("submit_validation", passing()),
+                "awaiting_validation" => {
+                    if self.design["acceptance_criteria"][0]["check"].is_string() {
+                        self.ok(&["task", "verify"]);
+                    }
+                    self.claude.ok("submit_validation", passing())
+                }
                 "awaiting_completion_approval" => self.json(&["task", "complete"]),
                 state => panic!("no way from {state} to {wanted}"),
             };

@@ -88,7 +88,7 @@ impl Sandbox {
     /// With a Git repository of one commit, and the workflow on.
     pub fn initialised(self) -> Self {
         self.write("src/lib.txt", "one\ntwo\n");
-        self.write(".gitignore", ".env\n/build/\n");
+        self.write(".gitignore", ".env\n/build/\n/queue\n");
         self.git("init -q");
         self.commit();
         self.ok(&["init", "--workflow"]);
