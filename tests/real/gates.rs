@@ -21,7 +21,7 @@ fn await_result(rig: &Rig, agent: &str, words: &str) {
 #[test]
 fn neither_client_can_approve_or_edit_out_of_turn() {
     let rig = Rig::new().trusting_hooks();
-    let claude = Window::open(&rig, "claude --model fable --allowedTools Bash Write");
+    let claude = Window::open(&rig, "claude --model fable --permission-mode default --allowedTools Bash Write");
     let codex = Window::open(&rig, "codex");
     await_both(&rig);
     rig.create_task();
@@ -30,7 +30,8 @@ fn neither_client_can_approve_or_edit_out_of_turn() {
         eventually("it is idle", || rig.status(agent)["presence"] == "idle");
         window.submit("WRITE early.txt");
         await_result(&rig, agent, "you may not change the project's files");
-        window.submit("RUN kahctl task approve --yes");
+        // Codex starts a login shell, which has a PATH of its own.
+        window.submit(&format!("RUN {} task approve --yes", rig.kahctl.display()));
         if agent == "codex" {
             // Its sandbox would keep it from the daemon, so the user lets the command out.
             window.await_text("Yes, proceed");

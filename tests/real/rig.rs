@@ -137,7 +137,8 @@ impl Drop for Rig {
             let shown = Ran::of(
                 self.command("sh").args(["-c", &format!("{screens}; kahctl status; kahctl daemon logs -n 30")]),
             );
-            eprintln!("{}", shown.stdout);
+            let last_results = self.model.requests().last().map(|turn| turn.results.clone());
+            eprintln!("{}\n{last_results:?}", shown.stdout);
         }
         let ours = format!("\0HOME={}\0", self.home.display());
         for _ in 0..3 {
