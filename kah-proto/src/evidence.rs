@@ -75,4 +75,6 @@ pub struct Restoration {
     pub not_restored: Vec<Unrestorable>,
     /// The folder with all that was replaced or removed.
     pub safety_copy: Option<String>,
+    /// Other slots whose unfinished implementations are in this tree, and may be among the changes.
+    pub work_of_slots: Vec<String>,
 }

@@ -50,10 +50,10 @@ pub enum Request {
         reach: Box<Reach>,
         subagent: bool,
     },
-    /// What came of a [`FromDaemon::Wake`]. Not answered.
+    /// What came of a [`FromDaemon::Wake`] or [`FromDaemon::Answer`], with any reply to the latter. Not answered.
     Woke {
         number: u32,
-        result: Result<(), Miss>,
+        result: Result<Option<String>, Miss>,
     },
     Hook(HookReport),
     Status {
@@ -137,6 +137,11 @@ pub enum FromDaemon {
     },
     /// The daemon was told to stop, so its clients should not start it again unasked.
     Stopping,
+    /// For a shim: have your client's model answer these.
+    Answer {
+        number: u32,
+        messages: Box<ToAnswer>,
+    },
     /// For a shim: wake your client by its own route.
     Wake {
         number: u32,

@@ -76,6 +76,9 @@ pub struct Health {
     pub workflow_enabled: bool,
     pub active_task: Option<String>,
     pub wake_route: String,
+    /// Why the daemon asks this session for no background reply now.
+    #[serde(skip)]
+    pub replies_paused: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Refusal>,
 }

@@ -59,7 +59,9 @@ impl ArtifactKind {
 }
 
 named_enum! {
-    ChangeKind { Added = "added", Modified = "modified", Deleted = "deleted", Mode = "mode" }
+    ChangeKind { Added = "added", Modified = "modified", Deleted = "deleted", Mode = "mode",
+/// In an implementation: a file or folder that only a new ignore rule hides.
+Ignored = "ignored" }
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]

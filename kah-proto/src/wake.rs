@@ -4,7 +4,7 @@ use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use crate::process::Process;
-use crate::{Agent, Refusal, TaskView};
+use crate::{Agent, Message, Refusal, TaskView};
 
 /// Every wake-up starts with this, which is how a hook tells one from a person's prompt.
 pub const WAKE_PREFIX: &str = "[kah]";
@@ -21,6 +21,8 @@ named_enum! {
 pub struct Reach {
     /// The name of the client's own route, if the shim has one.
     pub client_route: Option<String>,
+    /// The shim can answer messages through MCP sampling.
+    pub samples: bool,
     pub pane: Option<Pane>,
     pub desktop: Option<Desktop>,
     /// Codex's id for the session.
@@ -150,3 +152,12 @@ pub struct SlotStatus {
 /// The agents that `kahctl wake` set out to wake.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Waking(pub Vec<Agent>);
+
+/// Messages for a shim to answer in the background. They stay unread until it has.
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct ToAnswer {
+    pub earlier: Vec<Message>,
+    pub unread: Vec<Message>,
+    /// The model that must write the reply.
+    pub model: Option<String>,
+}

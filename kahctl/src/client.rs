@@ -28,6 +28,7 @@ pub struct Client {
     last_number: u64,
     /// Set for a client that must never start a daemon or wait for long.
     patience: Option<Duration>,
+    found_no_daemon: bool,
 }
 
 impl Client {
@@ -39,7 +40,14 @@ impl Client {
     /// Connects with the first call. Without a `project`, only requests about the daemon are answered.
     pub fn new(project: Option<String>) -> Result<Self> {
         let opening = Opening { project, origin: rand::random(), marks: Marks::from_env() };
-        Ok(Self { home: Home::from_env()?, opening, stream: None, last_number: 0, patience: None })
+        Ok(Self {
+            home: Home::from_env()?,
+            opening,
+            stream: None,
+            last_number: 0,
+            patience: None,
+            found_no_daemon: false,
+        })
     }
 
     /// Makes this a client that starts no daemon, and gives up on one that is silent for `patience`.
@@ -49,6 +57,11 @@ impl Client {
 
     pub fn project(&self) -> &str {
         self.opening.project.as_deref().unwrap_or_default()
+    }
+
+    /// Whether that is why the last call failed.
+    pub fn found_no_daemon(&self) -> bool {
+        self.found_no_daemon
     }
 
     /// A repeat carries the same request id, so it takes effect once.
@@ -62,6 +75,7 @@ impl Client {
                 Err(obstacle) => obstacle,
             };
             self.stream = None;
+            self.found_no_daemon = matches!(obstacle, Obstacle::NotRunning);
             attempts += 1;
             if self.patience.is_some() || attempts == ATTEMPTS {
                 return Err(obstacle.refusal(&self.home));

@@ -12,8 +12,10 @@ mod input;
 mod mcp;
 mod multiplexer;
 mod project;
+mod prompts;
 mod setup;
 mod shell;
+mod statusline;
 
 use std::process::ExitCode;
 
@@ -22,6 +24,14 @@ use clap::Parser;
 pub use commands::Cli;
 
 pub fn main() -> ExitCode {
+    // The clients run these two all the time, and building the parser would be a good part of their cost.
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    match words.iter().map(|word| word.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
+        ["hook", "--agent", agent] if let Ok(agent) = agent.parse() => return hook::run(agent),
+        ["statusline", "render"] => return statusline::render(false),
+        ["statusline", "render", "--segment"] => return statusline::render(true),
+        _ => {}
+    }
     let cli = Cli::parse();
     let format = output::Format { json: cli.json };
     cli.command.run(format).unwrap_or_else(|refusal| format.refuse(&refusal))

@@ -30,7 +30,9 @@ fn is_unsafe(c: char) -> bool {
 
 /// Spells out what a terminal would act on.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
+    // Only these bytes can start such a character, and looking for them needs no decoding.
+    let is_suspect = |byte: u8| (byte < 0x20 && byte != b'\n') | (byte == 0x7f) | (byte == 0xc2) | (byte == 0xe2);
+    if !text.bytes().fold(false, |any, byte| any | is_suspect(byte)) || !text.contains(is_unsafe) {
         return text.into();
     }
     let spelled = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
@@ -89,7 +91,29 @@ impl Text {
     }
 
     pub fn print(&self) {
-        finish_write(anstream::stdout().lock(), self.0.as_bytes());
+        let stdout = std::io::stdout().lock();
+        match anstream::AutoStream::choice(&stdout) {
+            // The stream would strip the styles too, but with a write for each line.
+            anstream::ColorChoice::Never => finish_write(stdout, self.unstyled().as_bytes()),
+            _ => finish_write(anstream::AutoStream::auto(stdout), self.0.as_bytes()),
+        }
+    }
+
+    pub fn with_styles(&self) -> &str {
+        &self.0
+    }
+
+    pub fn unstyled(&self) -> String {
+        let mut parts = self.0.split('\x1b');
+        let first = parts.next();
+        first.into_iter().chain(parts.filter_map(|styled| Some(styled.split_once('m')?.1))).collect()
+    }
+
+    /// Keeps a long report from filling memory.
+    pub fn print_when_large(&mut self) {
+        if self.0.len() > 64 << 10 {
+            std::mem::take(self).print();
+        }
     }
 
     /// For work that must go on to its end although its reader has gone.

@@ -4,11 +4,17 @@ mod delivery;
 mod floor;
 mod measure;
 mod memory;
+mod prompts;
 mod start;
 mod tree;
 
-const SECTIONS: &[(&str, fn())] =
-    &[("delivery", delivery::run), ("start", start::run), ("memory", memory::run), ("tree", tree::run)];
+const SECTIONS: &[(&str, fn())] = &[
+    ("delivery", delivery::run),
+    ("start", start::run),
+    ("memory", memory::run),
+    ("tree", tree::run),
+    ("prompts", prompts::run),
+];
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();

@@ -35,3 +35,13 @@ pub fn ratio(name: &str, ours: Duration, (base_name, base): (&str, Duration), ai
     let aim = aim.map(|aim| format!(", aim ≤ {aim}×")).unwrap_or_default();
     figure(name, ms(ours), &format!("{:.2}× {base_name} ({}){aim}", ours.div_duration_f64(base), ms(base)));
 }
+
+/// `aim` is the least by which `ours` should be faster.
+pub fn faster(name: &str, ours: Duration, (rival_name, rival): (&str, Duration), aim: Option<f64>) {
+    let aim = aim.map(|aim| format!(", aim ≥ {aim}×")).unwrap_or_default();
+    figure(
+        name,
+        ms(ours),
+        &format!("{:.1}× faster than {rival_name} ({}){aim}", rival.div_duration_f64(ours), ms(rival)),
+    );
+}

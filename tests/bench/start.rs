@@ -1,10 +1,10 @@
-use kah_testkit::{FakeClient, Shim, sandbox};
+use kah_testkit::{FakeClient, Pair, Shim, sandbox};
 
 use crate::floor::{empty_process, run_time};
-use crate::measure::{race, ratio, timed};
+use crate::measure::{faster, race, ratio, timed};
 
 pub fn run() {
-    let sandbox = sandbox!().initialised();
+    let sandbox = Pair::new(sandbox!().initialised());
     let mut to_tools = || {
         let command = sandbox.kahctl(&["mcp", "--agent", "claude"]);
         timed(|| {
@@ -18,7 +18,7 @@ pub fn run() {
     ratio("shim start to tools/list", times[1], ("an empty process", times[0]), Some(3.5));
 
     let mut claude = FakeClient::start(&sandbox, "claude");
-    claude.ok("health_check", serde_json::Value::Null);
+    claude.read_all();
     for (size, content) in [("a small edit", 100), ("a 1 MB edit", 1 << 20)] {
         let edit = serde_json::json!({"file_path": "src/lib.txt", "content": "x".repeat(content)});
         let event =
@@ -31,5 +31,25 @@ pub fn run() {
         };
         let times = race(200, &mut [&mut || empty_process(&sandbox), &mut hook]);
         ratio(&format!("hook, {size}"), times[1], ("an empty process", times[0]), (content == 100).then_some(2.0));
+    }
+
+    let session = serde_json::json!({
+        "model": {"id": "claude-fable-5-2", "display_name": "Fable 5.2"},
+        "workspace": {"current_dir": sandbox.project, "project_dir": sandbox.project},
+        "transcript_path": sandbox.root.join("transcript.jsonl"),
+        "context_window": {"used_percentage": 42},
+    })
+    .to_string();
+    let mut render = || {
+        run_time(
+            sandbox.kahctl(&["statusline", "render"]).env("CLAUDE_PID", claude.pid().to_string()),
+            session.as_bytes(),
+        )
+    };
+    let times = race(200, &mut [&mut || empty_process(&sandbox), &mut render]);
+    ratio("statusline render", times[1], ("an empty process", times[0]), Some(2.0));
+    if let Some(ccline) = std::env::var_os("KAH_BENCH_CCLINE") {
+        let times = race(50, &mut [&mut render, &mut || run_time(&mut sandbox.command(&ccline), session.as_bytes())]);
+        faster("statusline render", times[0], ("ccline", times[1]), Some(4.0));
     }
 }

@@ -133,3 +133,24 @@ fn ctrl_c_ends_the_check_and_stores_the_run() {
         ));
     }
 }
+
+#[test]
+fn the_implementer_cannot_keep_work_out_of_view() {
+    let mut pair = checked_task_in("implementing", "touch src/planned conf.py");
+    pair.ok(&["task", "verify"]);
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    pair.sh("echo real > conf.py; touch conftest.py; echo conftest.py >> .git/info/exclude; mkdir lib build; echo '*' > lib/.gitignore");
+    pair.codex.ok("report_implementation", json!({"report": "Done."}));
+    let told = pair.claude.ok("get_active_task", Null)["task"]["next_action"].take();
+    assert!(says(&told, "4 files change: conf.py, conftest.py, lib/.gitignore, src/planned."), "{told}");
+    let pair = pair.advance_to("awaiting_completion_approval");
+    pair.write("conf.py", "broken");
+    pair.refused(&["task", "complete"], "tree_changed");
+}
+
+#[test]
+fn work_done_by_hand_is_listed() {
+    let mut pair = task_in("approved");
+    pair.sh("kahctl task pause; echo mine > src/mine; kahctl task resume; kahctl task skip --reason 'By hand.'");
+    assert!(says(&pair.claude.ok("get_active_task", Null)["task"]["next_action"], "1 file change: src/mine."));
+}

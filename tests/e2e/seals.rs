@@ -78,3 +78,14 @@ fn an_edited_artifact_stops_each_step_until_it_is_adopted() {
     let pair = pair.advance_to("awaiting_approval");
     pair.refused(&["task", "approve", "--hash", hash.as_str().unwrap()], "stale_design");
 }
+
+#[test]
+fn what_was_left_out_counts_again() {
+    let pair = task_in("awaiting_approval");
+    pair.ok(&["task", "accept-changes", "--ignore", "src"]);
+    pair.forge(|task| task["ignore"] = json!([]));
+    pair.refused(&["task", "approve"], "store_damaged");
+    pair.ok(&["task", "accept-changes"]);
+    pair.write("src/lib.txt", "changed");
+    pair.refused(&["task", "approve"], "tree_changed");
+}

@@ -6,6 +6,7 @@
 mod gates;
 mod hands_free;
 mod headless;
+mod history;
 mod keys;
 mod model;
 mod rig;

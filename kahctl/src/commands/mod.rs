@@ -6,8 +6,10 @@ mod demo;
 mod doctor;
 mod init;
 mod messages;
+mod prompts;
 mod send;
 mod status;
+mod statusline;
 mod task;
 mod up;
 mod wake;
@@ -50,6 +52,11 @@ pub enum Command {
     Send(send::Arguments),
     /// Wake the agent whose turn it is
     Wake(wake::Arguments),
+    /// Archive, search and export the prompts that you typed to both clients
+    #[command(subcommand)]
+    Prompts(prompts::Command),
+    /// Add kah to Claude's status line
+    Statusline(statusline::Arguments),
     /// Check the set-up, and say how to mend what is wrong; exit 1 on any failure
     Doctor,
     /// Take out what `init` put in; .bridge/ stays
@@ -82,6 +89,8 @@ impl Command {
     pub fn run(self, format: Format) -> Result<ExitCode> {
         match self {
             Self::Init(arguments) => init::run(arguments, format),
+            Self::Prompts(command) => command.run(format),
+            Self::Statusline(arguments) => statusline::run(arguments, format),
             Self::Deinit => deinit::run(format),
             Self::Doctor => doctor::run(format),
             Self::Up(arguments) => up::run(arguments, format),

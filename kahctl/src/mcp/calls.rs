@@ -97,13 +97,14 @@ impl Shim {
                 to_text(&link.call::<Health>(Request::JoinSlot { slot }).await?)
             }
             "health_check" => {
-                let mut report = match link.call::<Health>(Request::Health).await {
-                    Ok(health) => json!(health),
-                    Err(refusal) => json!(refusal),
+                let (mut report, paused) = match link.call::<Health>(Request::Health).await {
+                    Ok(health) => (json!(health), health.replies_paused),
+                    Err(refusal) => (json!(refusal), Some(refusal.message)),
                 };
+                let why_not = self.never_replies.get().copied().or(paused.as_deref());
                 report["ok"] = (report["code"].is_null() && report["problems"].is_null()).into();
-                report["auto_reply_enabled"] = false.into();
-                report["auto_reply_disabled_reason"] = "This version has no background replies.".into();
+                report["auto_reply_enabled"] = why_not.is_none().into();
+                report["auto_reply_disabled_reason"] = why_not.into();
                 to_text(&report)
             }
             _ => {

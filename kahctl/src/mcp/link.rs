@@ -14,12 +14,14 @@ use kah_proto::limits::SENDS_IN_FLIGHT;
 use kah_proto::{Agent, Code, Fate, FromDaemon, FromReply, Miss, Reach, Receipt, Refusal, Reply, Request, Result};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
+use super::sampling::Sampler;
 use crate::project::Hints;
 
 enum Event {
     /// The MCP client has introduced itself.
     Introduced {
         client: String,
+        sampler: Option<Sampler>,
     },
     Call {
         number: u64,
@@ -42,7 +44,7 @@ enum Event {
     Reach(Box<Reach>),
     Woke {
         number: u32,
-        result: Result<(), Miss>,
+        result: Result<Option<String>, Miss>,
     },
     Flush(oneshot::Sender<()>),
     /// From the connection of that generation; `None` when it has ended.
@@ -76,8 +78,8 @@ impl Link {
         self.last_number.fetch_add(1, Ordering::Relaxed) + 1
     }
 
-    pub fn introduce(&self, client: String) {
-        self.post(Event::Introduced { client });
+    pub fn introduce(&self, client: String, sampler: Option<Sampler>) {
+        self.post(Event::Introduced { client, sampler });
     }
 
     pub fn identify(&self, thread: Option<String>, subagent: bool) {

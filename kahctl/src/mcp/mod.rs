@@ -4,6 +4,7 @@ mod calls;
 mod handouts;
 mod incoming;
 mod link;
+mod sampling;
 mod server;
 mod stdio;
 mod tools;
@@ -31,7 +32,7 @@ pub fn run(agent: Agent, slot: Option<String>) -> Result<()> {
         let link = link::Link::spawn(home, agent, hints.clone());
         let handouts = Arc::new(handouts::Handouts::new(link.clone()));
         let (transport, client_gone) = transport::Transport::new(handouts.clone());
-        let shim = server::Shim { agent, hints, link: link.clone(), handouts };
+        let shim = server::Shim { agent, hints, link: link.clone(), handouts, never_replies: Default::default() };
         let serving = async {
             if let Ok(service) = shim.serve(transport).await {
                 let _ = service.waiting().await;

@@ -1,6 +1,6 @@
 //! The MCP methods.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kah_proto::Agent;
 use kah_proto::text::excerpt;
@@ -14,6 +14,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::handouts::Handouts;
 use super::link::Link;
+use super::sampling::Sampler;
 use super::tools;
 use crate::project::Hints;
 
@@ -25,6 +26,8 @@ pub struct Shim {
     pub hints: Hints,
     pub link: Link,
     pub handouts: Arc<Handouts>,
+    /// Why this session gives no background replies at all.
+    pub never_replies: OnceLock<&'static str>,
 }
 
 impl ServerHandler for Shim {
@@ -46,9 +49,11 @@ impl ServerHandler for Shim {
     async fn initialize(
         &self,
         request: InitializeRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        self.link.introduce(request.client_info.name.clone());
+        let sampler = Sampler::new(self.agent, &request.capabilities, &context.peer);
+        let sampler = sampler.inspect_err(|why| _ = self.never_replies.set(why)).ok();
+        self.link.introduce(request.client_info.name.clone(), sampler);
         self.negotiate_initialize(&request)
     }
 

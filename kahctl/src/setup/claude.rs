@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Edit, Installation, SERVER, check_replaceable, hooks, is_our_program, json, shim_arguments};
 use crate::git;
 
-const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 const TOOLS: &str = "mcp__bridge";
 const EVENTS: [&str; 10] = [
     "SessionStart",
@@ -71,6 +71,7 @@ pub fn registration<'a>(installation: &'a Installation, root: &Path) -> Edit<'a>
 pub fn settings<'a>(installation: &'a Installation, root: &Path) -> Result<Edit<'a>> {
     let per_user = git::tracks(root, LOCAL_SETTINGS);
     let add = json::rewrite(move |file| {
+        super::statusline::repair(file);
         // For all projects, that would start any repository's `bridge` unasked.
         if !per_user {
             json::include(file, "enabledMcpjsonServers", SERVER)?;
@@ -84,6 +85,7 @@ pub fn settings<'a>(installation: &'a Installation, root: &Path) -> Result<Edit<
         )
     });
     let remove = json::rewrite(|file| {
+        super::statusline::repair(file);
         json::exclude(file, "enabledMcpjsonServers", SERVER);
         if file.object_value("permissions").is_some_and(|permissions| json::exclude(&permissions, "allow", TOOLS)) {
             json::remove_if_empty(file, "permissions");

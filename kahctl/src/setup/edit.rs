@@ -13,7 +13,7 @@ pub type Rewrite<'a> = Box<dyn Fn(&str) -> Result<String, String> + 'a>;
 
 pub struct Edit<'a> {
     pub path: PathBuf,
-    /// What the edit is for, in a few words.
+    /// What the edit is for, in a few words. Its note in `undo/` is named after this too.
     pub purpose: &'static str,
     /// Shared by all of the user's projects.
     pub per_user: bool,
@@ -57,13 +57,16 @@ impl Undo {
         Self { format: 1, written_sha256: sha256_hex(written), start, end: written.len() - tail, replaced }
     }
 
-    fn file(home: &Home, edited: &Path) -> PathBuf {
-        home.folder().join("undo").join(format!("{}.json", &sha256_hex(edited.as_os_str().as_encoded_bytes())[..16]))
+    /// One file can have two edits, which are undone separately.
+    fn file(home: &Home, edited: &Path, purpose: &str) -> PathBuf {
+        let name = sha256_hex([edited.as_os_str().as_encoded_bytes(), purpose.as_bytes()].concat());
+        home.folder().join("undo").join(format!("{}.json", &name[..16]))
     }
 
     /// The outer `None` if `text` is no longer what was written; the inner one if there was no file.
-    fn original(home: &Home, edited: &Path, text: &str) -> Option<Option<String>> {
-        let undo: Self = serde_json::from_slice(&std::fs::read(Self::file(home, edited)).ok()?).ok()?;
+    fn original(home: &Home, edit: &Edit, text: &str) -> Option<Option<String>> {
+        let undo: Self =
+            serde_json::from_slice(&std::fs::read(Self::file(home, &edit.path, edit.purpose)).ok()?).ok()?;
         let (head, tail) = (text.get(..undo.start)?, text.get(undo.end..)?);
         (undo.written_sha256 == sha256_hex(text)).then(|| undo.replaced.map(|middle| [head, &middle, tail].concat()))
     }
@@ -83,7 +86,8 @@ impl Edit<'_> {
             other => other,
         };
         // Entries that came with the project, in a committed file, are not for `deinit` to take out.
-        let keep_undo = outcome == Outcome::Unchanged && (self.per_user || Undo::file(home, &self.path).exists());
+        let keep_undo =
+            outcome == Outcome::Unchanged && (self.per_user || Undo::file(home, &self.path, self.purpose).exists());
         let undo = (!keep_undo).then(|| Undo::new(original.as_deref(), &after));
         Ok(Planned { path: self.path.clone(), purpose: self.purpose, outcome, text: Some(after), undo })
     }
@@ -100,7 +104,7 @@ impl Edit<'_> {
     }
 
     fn without_ours(&self, home: &Home, text: &str) -> Result<Option<String>> {
-        Undo::original(home, &self.path, text).map_or_else(|| self.rewritten(&self.remove, text).map(Some), Ok)
+        Undo::original(home, self, text).map_or_else(|| self.rewritten(&self.remove, text).map(Some), Ok)
     }
 
     fn read(&self) -> Result<Option<String>> {
@@ -152,7 +156,7 @@ impl Planned {
     }
 
     pub fn apply(&self, home: &Home) -> Result<()> {
-        let undo_file = Undo::file(home, &self.path);
+        let undo_file = Undo::file(home, &self.path, self.purpose);
         if let Some(undo) = &self.undo {
             home.create()?;
             replace(&undo_file, serde_json::json!(undo).to_string().as_bytes()).cannot("note how to undo the edit")?;
@@ -167,7 +171,7 @@ impl Planned {
 
     /// After a removal has been applied.
     pub fn forget(&self, home: &Home) {
-        let _ = std::fs::remove_file(Undo::file(home, &self.path));
+        let _ = std::fs::remove_file(Undo::file(home, &self.path, self.purpose));
     }
 }
 

@@ -5,6 +5,7 @@ pub mod codex;
 mod edit;
 mod hooks;
 pub mod json;
+pub mod statusline;
 
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,7 @@ impl Installation {
     /// Every edit that sets up the project at `root`.
     pub fn edits(&self, root: &Path) -> Result<Vec<Edit<'_>>> {
         let mut edits = vec![claude::registration(self, root), claude::settings(self, root)?];
+        edits.extend(statusline::repairs(root, &edits[1].path.clone())?);
         edits.extend(claude::exclusion(root));
         edits.extend([codex::registration(self)?, codex::hooks(self)?]);
         Ok(edits)

@@ -57,8 +57,9 @@ async fn input_box(
     }
     let (presence, showing) = match agent {
         Agent::Claude => (claude::presence(pane).unwrap_or_else(reported), claude::showing(&look.screen)),
-        // Its title says all that its hooks do, and never goes stale.
-        Agent::Codex => (Presence::Connected, codex::showing(&look.screen)),
+        // Its title, where that reaches the pane, says all that its hooks do and never goes stale.
+        Agent::Codex if look.screen.title.contains(" | ") => (Presence::Connected, codex::showing(&look.screen)),
+        Agent::Codex => (reported(), codex::showing(&look.screen)),
     };
     match (presence, showing) {
         (Presence::InDialog, _) => not_now("a dialog is open"),

@@ -1,11 +1,15 @@
 //! The agents' sessions in one project, and which of them holds each slot.
 
 use std::cmp::Reverse;
+use std::time::{Duration, Instant};
 
 use kah_proto::process::{self, Marks, Process};
 use kah_proto::{Agent, Join, Presence, Reach, Route};
 
 use super::tmux::Multiplexer;
+
+/// A turn that ends in an API error, as over a quota, may fire no hook. So `busy` is believed only for this long.
+const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 
 #[derive(Debug)]
 pub struct Session {
@@ -22,6 +26,7 @@ pub struct Session {
     pub window_closed: bool,
     /// As its hooks last reported.
     pub presence: Presence,
+    pub reported_at: Instant,
     pub model: Option<String>,
     /// When it last read its messages or its task.
     pub informed_at: i64,
@@ -102,11 +107,25 @@ impl Session {
             reach: join.reach.clone(),
             window_closed: false,
             presence: Presence::Connected,
+            reported_at: Instant::now(),
             model: None,
             informed_at,
             joined_at,
             active_at,
         }
+    }
+
+    /// Stops believing that the session is busy once it has been silent for too long, and returns whether it just did.
+    pub fn fall_silent(&mut self, now: Instant) -> bool {
+        let is_due = self.busy_until().is_some_and(|until| until <= now);
+        if is_due {
+            self.presence = Presence::Connected;
+        }
+        is_due
+    }
+
+    pub fn busy_until(&self) -> Option<Instant> {
+        (self.presence == Presence::Busy).then(|| self.reported_at + LONGEST_SILENCE)
     }
 
     /// The session sent, read or took a step.

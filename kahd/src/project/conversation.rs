@@ -89,6 +89,18 @@ impl Conversation {
         self.log.insert(log).append(&mut self.mailbox, records, true)
     }
 
+    /// Marks messages as read and posts the reply to them, in one write. Returns false if any has been taken since.
+    pub fn answer(&mut self, agent: Agent, answered: &Receipt, reply: Option<Outgoing>) -> Result<bool> {
+        let are_still_there = answered.conversation == self.mailbox.conversation
+            && self.mailbox.available(agent).take(answered.places.len()).eq(answered.places.iter().copied());
+        reply.iter().try_for_each(|reply| self.check_room(reply))?;
+        let Some(log) = self.log.as_mut().filter(|_| are_still_there) else { return Ok(false) };
+        let (turn, now) = (self.mailbox.last_turn() + 1, format!("{:.3}", jiff::Timestamp::now()));
+        let mut records = Vec::from_iter(reply.map(|reply| Record::Message(reply.at(turn, now).into())));
+        records.push(Record::Read { by: agent, turns: answered.places.iter().map(|place| place.turn).collect() });
+        log.append(&mut self.mailbox, records, true).map(|()| true)
+    }
+
     /// Hands `holder` as many of the oldest unread messages as fit in one result.
     pub fn hand_out(&mut self, agent: Agent, holder: Holder, max_messages: usize) -> Result<Delivery> {
         let Some(log) = &mut self.log else { return Ok(Delivery::default()) };

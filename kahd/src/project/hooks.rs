@@ -46,6 +46,7 @@ impl Project {
         if report.model.is_some() && (!report.from_subagent || report.event == HookEvent::BeforeBridgeTool) {
             session.model.clone_from(&report.model);
         }
+        session.reported_at = Instant::now();
         session.window_closed &= report.event != HookEvent::Prompt { is_wake_up: false };
         session.presence = match report.event {
             HookEvent::Other => session.presence,
@@ -84,6 +85,23 @@ impl Project {
             }
             _ => {}
         }
+    }
+
+    /// Notices a holder that was busy and has gone quiet. Returns when to look again.
+    pub(super) fn watch_for_silence(&self, slot: &str, agent: Agent) -> Option<Instant> {
+        let mut sessions = self.sessions.borrow_mut();
+        let holder = sessions.holder(slot, agent)?.connection;
+        let (fell_silent, until) =
+            sessions.get_mut(holder).map(|holder| (holder.fall_silent(Instant::now()), holder.busy_until()))?;
+        drop(sessions);
+        if fell_silent && self.agent_on_turn(slot) == Some(agent) {
+            let what = format!(
+                "{} has been silent for ten minutes on its turn. Look for an error in its window.",
+                agent.title()
+            );
+            self.tell_once(slot, "silence", &what);
+        }
+        until
     }
 
     /// It has news that no wake-up has brought yet, so its stopping is no stall.

@@ -129,7 +129,7 @@ impl Project {
     }
 
     /// A wait that ends with messages has informed its session, like any other read.
-    fn serve_waits(&self, slot: &str) {
+    pub(super) fn serve_waits(&self, slot: &str) {
         let served = self.conversation(slot).map(|mut conversation| conversation.serve_waits());
         served.iter().flatten().for_each(|caller| self.called_in(caller, true));
     }

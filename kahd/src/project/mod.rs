@@ -9,6 +9,7 @@ mod notices;
 mod observe;
 mod payloads;
 mod queries;
+mod replies;
 mod restore;
 mod sessions;
 mod status;

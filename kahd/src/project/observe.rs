@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kah_proto::{Change, ChangeKind, CodeChanges, Result, State};
+use kah_proto::{Change, ChangeKind, Code, CodeChanges, Refusal, Result, State};
 
 use super::{Project, in_background};
 use crate::store::Store;
@@ -60,6 +60,14 @@ impl Observer {
     /// How the tree differs from the record, marking the paths that the design cites or plans.
     pub fn changes(&mut self) -> Result<Vec<Change>> {
         let record = self.record()?;
+        if record.header.ignore != self.task.ignore_globs() {
+            let message = "The record of the working tree leaves out paths that the task no longer does.";
+            return Err(Refusal::new(
+                Code::StoreDamaged,
+                message,
+                "The user takes a new one with `kahctl task accept-changes`.",
+            ));
+        }
         let changes = tree::changes(&record, &self.scan(&record).as_recorded()?);
         self.marked(&record, &changes)
     }
@@ -100,16 +108,13 @@ impl Observer {
     }
 
     fn take_record(&mut self, to: State, ignore: Vec<String>, facts: &mut TreeFacts) -> Result<()> {
+        facts.taken_over = self.taken_over();
+        self.count_again(&facts.taken_over);
         let last = self.record().unwrap_or_default();
         let (id, record) =
             self.store.save_record(&self.task.id, |packs| self.scan(&last).afresh(ignore, Some(packs)))?;
-        let baseline = match &self.task.baseline {
-            Some(baseline) if *baseline != self.task.record => {
-                self.store.load_record(&self.task.id, baseline).ok().map(Arc::new)
-            }
-            None if to != State::AwaitingValidation => None,
-            _ => Some(last).filter(|last| !last.folders.is_empty()),
-        };
+        let baseline =
+            (self.task.has_begun_work() || to == State::AwaitingValidation).then(|| self.baseline().ok()).flatten();
         facts.implementation = baseline.map(|baseline| self.save_implementation(&baseline, &record)).transpose()?;
         (facts.new_record, facts.tree_hash) = (Some(id.clone()), record.content_hash());
         self.record = Some((id, Arc::new(record)));
@@ -134,13 +139,32 @@ impl Observer {
         Ok(implementation)
     }
 
+    fn baseline(&mut self) -> Result<Arc<Snapshot>> {
+        match self.task.baseline.as_ref().filter(|baseline| **baseline != self.task.record) {
+            Some(baseline) => self.store.load_record(&self.task.id, baseline).map(Arc::new),
+            None => self.record(),
+        }
+    }
+
+    /// What a run of the checks created stops being its by-product once the implementer writes to it.
+    pub fn taken_over(&self) -> Vec<String> {
+        let last_run = self
+            .task
+            .events
+            .iter()
+            .rfind(|event| event.action == "verify")
+            .filter(|_| self.task.state == State::Implementing);
+        let is_newer = |path: &&String| last_run.is_some_and(|run| tree::changed_since(&self.root, path, run.time));
+        self.task.left_out.iter().filter(is_newer).cloned().collect()
+    }
+
+    pub fn count_again(&mut self, paths: &[String]) {
+        Arc::make_mut(&mut self.task).left_out.retain(|path| !paths.contains(path));
+    }
+
     /// While the work goes on: the present tree against the baseline.
     pub fn code_changes_so_far(&mut self, with_patch: bool) -> Result<CodeChanges> {
-        let last = self.record()?;
-        let baseline = match self.task.baseline.as_ref().filter(|baseline| **baseline != self.task.record) {
-            Some(baseline) => Arc::new(self.store.load_record(&self.task.id, baseline)?),
-            None => last.clone(),
-        };
+        let (last, baseline) = (self.record().unwrap_or_default(), self.baseline()?);
         let now = self.scan(&last).afresh(self.task.ignore_globs(), None)?;
         self.code_changes(&baseline, &now, &self.store.packs(&self.task.id), with_patch)
     }
@@ -155,6 +179,8 @@ impl Observer {
         let mut changes = tree::changes(baseline, now);
         // A file that has only become ignored is not deleted.
         changes.retain(|(path, change)| *change != ChangeKind::Deleted || !self.root.join(path).is_file());
+        changes.extend(self.scan(now).newly_ignored(baseline)?.into_iter().map(|path| (path, ChangeKind::Ignored)));
+        changes.sort();
         let planned = glob_set(self.task.planned_files())?;
         let files = listed(baseline, &changes, |path| planned.is_empty() || planned.is_match(path));
         let patch = tree::unified_diff(&self.root, vault, [baseline, now], if with_patch { &changes } else { &[] });

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use kah_proto::{
-    ArtifactKind, ArtifactText, Change, CodeChanges, Refusal, Result, Selector, State, TaskDetail, TaskList, TaskReply,
+    ArtifactKind, ArtifactText, Change, Code, CodeChanges, Refusal, Result, Selector, State, TaskDetail, TaskList,
+    TaskReply,
 };
 
 use super::tasks::finished;
@@ -69,7 +70,10 @@ impl Project {
             for id in store.task_ids()?.iter().filter(|&id| active.iter().all(|task| task.id != *id)) {
                 match store.load_task(id) {
                     Ok(loaded) => list.tasks.extend(loaded.map(|loaded| view(&finished(loaded.task)))),
-                    Err(damage) => list.problems.push(damage),
+                    Err(damage) => list.problems.push(Refusal {
+                        hint: format!("{} If you no longer need the task, delete its folder.", damage.hint),
+                        ..damage
+                    }),
                 }
             }
             list.tasks.sort_by(|a, b| b.created_at.cmp(&a.created_at));
@@ -89,6 +93,11 @@ impl Project {
         self.observe(task.clone(), move |observer| match &task.implementation {
             _ if task.state == State::Implementing => observer.code_changes_so_far(with_patch),
             Some(seen) => observer.store.load_implementation(&task.id, seen, with_patch),
+            None if task.has_begun_work() => Err(Refusal::new(
+                Code::StoreDamaged,
+                "The record from before the implementation is lost, so kah cannot say what changed.",
+                "Use `git diff` and `git log`.",
+            )),
             None => Ok(CodeChanges::default()),
         })
         .await

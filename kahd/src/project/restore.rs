@@ -25,9 +25,16 @@ impl Project {
         let _one_at_a_time = self.stepping.lock().await;
         let task = self.require_task(&caller, &selector)?;
         let mut facts = Facts { request: request.to_string(), ..Facts::default() };
+        let others = self
+            .tasks
+            .borrow()
+            .all_active()
+            .filter(|other| other.id != task.id && other.has_begun_work())
+            .map(|other| other.slot.clone())
+            .collect();
         let report = |task: &Task, restored, not_restored, safety_copy| {
             let task = workflow::view(task, Role::User, &self.root);
-            Ok(Box::new(Restoration { task, restored, not_restored, safety_copy }))
+            Ok(Box::new(Restoration { task, restored, not_restored, safety_copy, work_of_slots: Vec::clone(&others) }))
         };
         let copies = format!("restored/{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"), task.id);
         let safety = self.daemon.home.folder().join(&copies);

@@ -173,6 +173,7 @@ impl Project {
             peer: self.peer_state(&slot, agent.peer()),
             workflow_enabled: policy.is_ok_and(|policy| policy.enabled),
             active_task: task.ok().flatten().map(|task| task.id.clone()),
+            replies_paused: self.replies_pause(&slot, caller.connection),
             wake_route: self.route_names(Some(caller.connection)),
             slot,
         })

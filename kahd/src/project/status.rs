@@ -74,8 +74,10 @@ impl Project {
     }
 
     pub(super) fn route_names(&self, session: Option<u64>) -> String {
-        let names: Vec<_> =
-            session.into_iter().flat_map(|session| self.routes_of(session)).map(|(_, name)| name).collect();
+        let replies =
+            session.filter(|&session| self.replies_in_background(session)).map(|_| super::replies::ROUTE_NAME.into());
+        let routes = session.into_iter().flat_map(|session| self.routes_of(session)).map(|(_, name)| name);
+        let names: Vec<_> = replies.into_iter().chain(routes).collect();
         if names.is_empty() { "none".into() } else { names.join(", then ") }
     }
 
@@ -88,9 +90,10 @@ impl Project {
             None => PeerState::NotConnected,
             Some(holder)
                 if is_waking
-                    && !holder
-                        .routes(&self.last_policy.borrow().clone().unwrap_or_default().wake_routes)
-                        .is_empty() =>
+                    && (holder.reach.samples
+                        || !holder
+                            .routes(&self.last_policy.borrow().clone().unwrap_or_default().wake_routes)
+                            .is_empty()) =>
             {
                 PeerState::BeingWoken
             }

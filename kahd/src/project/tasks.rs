@@ -18,8 +18,8 @@ pub struct Tasks {
     damaged: BTreeMap<String, Refusal>,
     /// By task: the id of its record, and the record, once a step has needed it.
     pub records: HashMap<String, (String, Arc<Snapshot>)>,
-    /// By task: the tree before the newest run of its checks during `implementing`, with its hash.
-    pub before_checks: HashMap<String, (String, Arc<Snapshot>)>,
+    /// By task, for the newest run of its checks during `implementing`.
+    pub before_checks: HashMap<String, super::verify::BeforeChecks>,
 }
 
 impl Tasks {

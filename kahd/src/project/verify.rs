@@ -7,8 +7,15 @@ use std::sync::Arc;
 use kah_proto::{ChangeKind, CheckPlan, Code, Refusal, Result, Selector, State};
 
 use super::{Caller, Project};
-use crate::tree;
-use crate::workflow::{self, Facts, Role, Task, TreeFacts};
+use crate::tree::{self, Snapshot};
+use crate::workflow::{self, Facts, Role, Task, TreeFacts, glob_set};
+
+#[derive(Clone)]
+pub struct BeforeChecks {
+    hash: String,
+    tree: Arc<Snapshot>,
+    taken_over: Vec<String>,
+}
 
 impl Project {
     /// For a plain command: the agent whose shell ran it, or else the user.
@@ -45,34 +52,51 @@ impl Project {
             facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
             return workflow::admit_verify(task, role, &facts).map(|()| task.tree_hash.clone());
         }
-        let (hash, before) = self
+        let before = self
             .observe(task.clone(), |observer| {
+                let taken_over = observer.taken_over();
+                observer.count_again(&taken_over);
                 let last = observer.record().unwrap_or_default();
-                let before = observer.scan(&last).afresh(observer.task.ignore_globs(), None)?;
-                Ok((before.content_hash(), Arc::new(before)))
+                let tree = Arc::new(observer.scan(&last).afresh(observer.task.ignore_globs(), None)?);
+                Ok(BeforeChecks { hash: tree.content_hash(), tree, taken_over })
             })
             .await?;
-        self.tasks.borrow_mut().before_checks.insert(task.id.clone(), (hash.clone(), before));
-        Ok(hash)
+        self.tasks.borrow_mut().before_checks.insert(task.id.clone(), before.clone());
+        Ok(before.hash)
     }
 
     /// What has been created, and what else changed, since the tree had `tree_hash`.
     pub(super) async fn effects_of_checks(&self, task: Arc<Task>, tree_hash: &str) -> Result<TreeFacts> {
-        let noted = self.tasks.borrow().before_checks.get(&task.id).filter(|(hash, _)| hash == tree_hash).cloned();
-        let noted = noted.filter(|_| task.state == State::Implementing);
+        let noted = self.tasks.borrow().before_checks.get(&task.id).filter(|before| before.hash == tree_hash).cloned();
         if noted.is_none() && task.tree_hash != tree_hash {
             let message = "The task moved on, or the daemon was restarted, while the checks ran.";
             return Err(Refusal::new(Code::WrongState, message, "Run `kahctl task verify` again."));
         }
         self.observe(task, |observer| {
-            let before = noted.map_or_else(|| observer.record(), |(_, before)| Ok(before))?;
+            let (before, taken_over) = match noted {
+                Some(noted) => (noted.tree, noted.taken_over),
+                None => (observer.record()?, Vec::new()),
+            };
+            observer.count_again(&taken_over);
             let changes = tree::changes(&before, &observer.scan(&before).as_recorded()?);
             let (added, others): (Vec<_>, _) =
                 changes.into_iter().partition(|(_, change)| *change == ChangeKind::Added);
-            // A folder that has taken a recorded file's place must stay in view.
-            let created: BTreeSet<_> = added.iter().map(|(path, _)| tree::topmost_new(&before, path)).collect();
-            let created = created.into_iter().filter(|path| before.mode(path).is_none()).map(String::from).collect();
-            Ok(TreeFacts { created, changes: observer.marked(&before, &others)?, ..TreeFacts::default() })
+            // The implementer may be at work during the run, and what is or may be its work must stay in view.
+            let (planned, is_implementing) =
+                (glob_set(observer.task.planned_files())?, observer.task.state == State::Implementing);
+            let is_work = |path: &str| is_implementing && (!others.is_empty() || planned.is_match(path));
+            let topmost = |wanted| {
+                added
+                    .iter()
+                    .filter(move |(path, _)| is_work(path) == wanted)
+                    .map(|(path, _)| tree::topmost_new(&before, path))
+            };
+            let work: BTreeSet<_> = topmost(true).collect();
+            // So must a folder that has taken a recorded file's place.
+            let created: BTreeSet<_> =
+                topmost(false).filter(|path| !work.contains(path) && before.mode(path).is_none()).collect();
+            let created = created.into_iter().map(String::from).collect();
+            Ok(TreeFacts { created, taken_over, changes: observer.marked(&before, &others)?, ..TreeFacts::default() })
         })
         .await
     }

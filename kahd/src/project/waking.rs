@@ -9,7 +9,7 @@ use kah_proto::{Agent, Code, FromDaemon, Miss, Presence, Refusal, Result, Route,
 use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, spawn_local};
 
-use super::{Caller, Project};
+use super::{Caller, Project, replies};
 use crate::agents::waker::{Next, Waker, wake_text};
 use crate::agents::{Session, keys};
 use crate::workflow::{self, Role};
@@ -35,7 +35,7 @@ pub struct Attention {
 #[derive(Default)]
 pub struct ShimWakes {
     last_number: Option<u32>,
-    open: HashMap<u32, oneshot::Sender<Result<(), Miss>>>,
+    open: HashMap<u32, oneshot::Sender<Result<Option<String>, Miss>>>,
 }
 
 impl Project {
@@ -84,6 +84,7 @@ impl Project {
     pub(super) fn attend(self: &Rc<Self>, slot: &str) {
         let mut look_again = None::<Instant>;
         for &agent in Agent::ALL {
+            look_again = look_again.into_iter().chain(self.watch_for_silence(slot, agent)).min();
             let forced = self.attention(slot).wakers[agent as usize].is_forced();
             let sessions = self.sessions.borrow();
             let holder = sessions.holder(slot, agent).filter(|holder| forced || self.has_news(holder));
@@ -134,7 +135,12 @@ impl Project {
         let mut routes = self.routes_of(session);
         routes.sort_by_key(|(route, _)| keys_first && *route != Route::Keys);
         let mut result = Err(Miss::Failed("it has no wake route".into()));
-        for (index, (route, name)) in routes.into_iter().enumerate() {
+        let asked = self.replies_in_background(session);
+        if asked {
+            result = self.reply_in_background(&slot, agent, session).await.map(|()| replies::ROUTE_NAME.to_owned());
+        }
+        let has_replied = result.is_ok();
+        for (index, (route, name)) in routes.into_iter().filter(|_| !has_replied).enumerate() {
             let number = self.next_wake_number();
             let tried = match route {
                 Route::Client => self.wake_by_shim(session, number).await,
@@ -142,7 +148,7 @@ impl Project {
             };
             result = match (result, tried) {
                 (_, Ok(())) => Ok(name),
-                (Err(Miss::Failed(first)), Err(Miss::Failed(why))) if index > 0 => {
+                (Err(Miss::Failed(first)), Err(Miss::Failed(why))) if index > 0 || asked => {
                     Err(Miss::Failed(format!("{first}; {why}")))
                 }
                 (Err(Miss::NotNow(first)), Err(Miss::Failed(_))) => Err(Miss::NotNow(first)),
@@ -157,6 +163,9 @@ impl Project {
         }
         let closed = result == Err(Miss::WindowClosed);
         self.attention(&slot).wakers[agent as usize].tried(result, Instant::now());
+        if has_replied {
+            self.attention(&slot).wakers[agent as usize].called_in();
+        }
         if closed {
             self.sessions.borrow_mut().get_mut(session).into_iter().for_each(|session| session.window_closed = true);
             self.tell_if_absent(&slot);
@@ -170,23 +179,33 @@ impl Project {
     }
 
     /// It starts anywhere, so that a restarted daemon does not repeat a text.
-    fn next_wake_number(&self) -> u32 {
+    pub(super) fn next_wake_number(&self) -> u32 {
         let last = &mut self.shim_wakes.borrow_mut().last_number;
         *last.insert(last.unwrap_or_else(|| rand::random_range(0..900)) + 1)
     }
 
     async fn wake_by_shim(&self, session: u64, number: u32) -> Result<(), Miss> {
-        let (sender, report) = oneshot::channel();
-        self.shim_wakes.borrow_mut().open.insert(number, sender);
         let thread = self.sessions.borrow().get(session).and_then(|session| session.reach.thread.clone());
         let wake = FromDaemon::Wake { number, text: wake_text(number), thread };
-        self.shims.borrow().get(&session).map(|shim| shim.push(&wake));
-        let report = tokio::time::timeout(SHIM_PATIENCE, report).await;
+        self.ask_shim(session, number, &wake, SHIM_PATIENCE).await.map(drop)
+    }
+
+    pub(super) async fn ask_shim(
+        &self,
+        session: u64,
+        number: u32,
+        frame: &FromDaemon,
+        patience: Duration,
+    ) -> Result<Option<String>, Miss> {
+        let (sender, report) = oneshot::channel();
+        self.shim_wakes.borrow_mut().open.insert(number, sender);
+        self.shims.borrow().get(&session).map(|shim| shim.push(frame));
+        let report = tokio::time::timeout(patience, report).await;
         self.shim_wakes.borrow_mut().open.remove(&number);
         report.ok().and_then(Result::ok).unwrap_or_else(|| Err(Miss::Failed("its shim does not answer".into())))
     }
 
-    pub(super) fn shim_woke(&self, number: u32, result: Result<(), Miss>) {
+    pub(super) fn shim_woke(&self, number: u32, result: Result<Option<String>, Miss>) {
         self.shim_wakes.borrow_mut().open.remove(&number).map(|waiting| waiting.send(result));
     }
 

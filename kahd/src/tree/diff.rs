@@ -70,6 +70,10 @@ pub fn unified_diff(
     for (path, change) in changes {
         let name = names::shown(path).replace('\n', "\\n");
         patch += &format!("diff --git a/{name} b/{name}\n");
+        if *change == ChangeKind::Ignored {
+            patch += &format!("Files a/{name} and b/{name} are not compared: a new rule ignores this path\n");
+            continue;
+        }
         let mode = |file: &File| if file.kind == Kind::Link { 0o120000 } else { 0o100000 | file.mode };
         let (old_mode, new_mode) = (before.file(path).map(mode), after.file(path).map(mode));
         match (old_mode, new_mode) {

@@ -79,3 +79,14 @@ pub fn false_citations(root: &Path, facts: &[RepositoryFact]) -> Vec<String> {
     let fault = |fact| check(fact).err().map(|error| format!("the cited file `{}`: {error}", excerpt(&fact.path, 200)));
     facts.iter().filter_map(fault).collect()
 }
+
+/// Whether the file at `path`, or anything in that folder, has changed since `time`.
+pub fn changed_since(root: &Path, path: &str, time: jiff::Timestamp) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let Ok(status) = Directory::open(&names::under(root, folder)).and_then(|folder| folder.status(name)) else {
+        return true;
+    };
+    let inside = (status.kind == super::Kind::Folder).then(|| Directory::open(&names::under(root, path))?.names());
+    let mut inside = inside.and_then(Result::ok).into_iter().flatten();
+    status.changed > time.as_nanosecond() || inside.any(|name| changed_since(root, &join(path, &name), time))
+}

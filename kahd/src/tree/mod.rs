@@ -25,7 +25,7 @@ pub use compare::{changes, topmost_new};
 pub use diff::unified_diff;
 pub use git::head;
 pub use git::prepare as prepare_git;
-pub use inspect::{false_citations, read_attachment};
+pub use inspect::{changed_since, false_citations, read_attachment};
 pub use names::shown;
 pub use restore::Restore;
 pub use scan::Scan;

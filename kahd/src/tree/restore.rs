@@ -112,7 +112,10 @@ impl Restore {
         let mut saved = BTreeMap::new();
         for (path, _) in &self.changes {
             go_on()?;
-            if tree.copy_to(&copy, path)? {
+            // Where letter case does not count, two of the paths can name one file.
+            let is_there =
+                copy.find(path)?.is_some_and(|there| tree.find(path).is_ok_and(|found| found == Some(there)));
+            if is_there || tree.copy_to(&copy, path)? {
                 saved.extend(copy.find(path)?.map(|found| (path.as_str(), found)));
             }
         }

@@ -42,6 +42,47 @@ impl Scan<'_> {
         self.run(Header { head: git::head(self.root), ignore }, true, vault)
     }
 
+    /// What the last record's rules hide and those of `earlier` would not have. Nothing hidden is entered or read.
+    pub fn newly_ignored(self, earlier: &Snapshot) -> Result<Vec<String>> {
+        let no_rules = Rules::default();
+        let earlier_rules = |path: &str| earlier.folders.get(path).map_or(&no_rules, |folder| &folder.rules);
+        if self.last.folders.iter().all(|(path, folder)| folder.rules == *earlier_rules(path)) {
+            return Ok(Vec::new());
+        }
+        let (globs, mut hidden, mut visits) =
+            (glob_set(&self.last.header.ignore)?, Vec::new(), vec![(String::new(), None)]);
+        while let Some((path, above)) = visits.pop() {
+            let opened = Directory::open(names::under(self.root, &path).components().as_path()).ok();
+            let Some((folder, directory)) =
+                self.last.folders.get(&path).zip(opened).filter(|_| !earlier_rules(&path).ignored)
+            else {
+                continue;
+            };
+            let chain = Chain::extend(above, &path, earlier_rules(&path));
+            visits.extend(folder.folders.iter().map(|name| (join(&path, name), chain.clone())));
+            for name in directory.names().unwrap_or_default() {
+                let (path, is_recorded) =
+                    (join(&path, &name), folder.file(&name).is_some() || folder.folders.binary_search(&name).is_ok());
+                let status = (!is_recorded && !self.is_left_out(&globs, &name, &path))
+                    .then(|| directory.status(&name).ok())
+                    .flatten();
+                let was_hidden = |kind| chain.as_ref().is_some_and(|chain| chain.ignores(&path, kind == Kind::Folder));
+                if status.is_some_and(|status| status.kind != Kind::Special && !was_hidden(status.kind)) {
+                    hidden.push(path);
+                }
+            }
+        }
+        Ok(hidden)
+    }
+
+    fn is_left_out(self, globs: &GlobSet, name: &str, path: &str) -> bool {
+        name == ".git"
+            || path == BRIDGE_DIR
+            || path == CLAUDE_LOCAL_SETTINGS
+            || self.left_out.contains(path)
+            || globs.is_match(path)
+    }
+
     fn run(self, header: Header, fresh_rules: bool, vault: Option<&dyn Vault>) -> Result<Snapshot> {
         let started = jiff::Timestamp::now().as_nanosecond();
         let found = Mutex::new(Vec::new());
@@ -125,7 +166,7 @@ impl Walk<'_> {
                 status => status?,
             };
             let path = join(&visit.path, &name);
-            if status.kind == Kind::Special || self.is_left_out(&name, &path) {
+            if status.kind == Kind::Special || self.scan.is_left_out(&self.globs, &name, &path) {
                 continue;
             }
             let is_folder = status.kind == Kind::Folder;
@@ -144,14 +185,6 @@ impl Walk<'_> {
         }
         files.shrink_to_fit();
         Ok(Arc::new(Folder { stamp, rules, mode: own.mode, files, folders }))
-    }
-
-    fn is_left_out(&self, name: &str, path: &str) -> bool {
-        name == ".git"
-            || path == BRIDGE_DIR
-            || path == CLAUDE_LOCAL_SETTINGS
-            || self.scan.left_out.contains(path)
-            || self.globs.is_match(path)
     }
 
     /// `None` for a change so recent that a second one could get the same time.

@@ -42,6 +42,8 @@ pub struct TreeFacts {
     pub tree_hash: String,
     /// What a run of the checks created. `changes` then has only what else it changed.
     pub created: Vec<String>,
+    /// What earlier runs created and the implementer has written to since, so that it counts again.
+    pub taken_over: Vec<String>,
     /// Another commit is checked out than at the time of the record.
     pub head_moved: bool,
     /// Where `restore` kept what it replaced.
@@ -179,15 +181,16 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
     if gates::wanted_model(task, role, &action).is_some() && facts.model.is_none() {
         next.note("The model was not verified: no hook has reported it.");
     }
-    if task.baseline.is_none() && matches!(to, State::Implementing | State::AwaitingValidation) {
-        next.task.baseline = Some(task.record.clone());
-    }
+
     if let Some(record) = &facts.tree.new_record {
         (next.task.record, next.task.tree_hash) = (record.clone(), facts.tree.tree_hash.clone());
+        next.task.implementation.clone_from(&facts.tree.implementation);
     }
-    if let Some(implementation) = &facts.tree.implementation {
-        next.task.implementation = Some(implementation.clone());
+    // It is set at the approval already, for work that the user does by hand in the implementer's place.
+    if matches!(action, Action::Approve { .. } | Action::StartImplementation) && !task.has_begun_work() {
+        next.task.baseline = Some(next.task.record.clone());
     }
+    next.task.left_out.retain(|path| !facts.tree.taken_over.contains(path));
 
     match action {
         Action::BeginDesign | Action::StartImplementation => {}

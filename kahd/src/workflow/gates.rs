@@ -66,7 +66,7 @@ pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFa
         message += &format!(" Slot `{slot}` is implementing in this same tree, so the changes may be its work.");
     }
     let hint = match (role, action) {
-        (Role::User, Action::Resume) => "Run `kahctl task resume` again, to see the present changes.",
+        (Role::User, _) if task.paused => "See the changes and take them up with `kahctl task resume`.",
         (Role::User, _) if tree.implementing_slot.is_some() || tree.head_moved => {
             "Keep the changes with `kahctl task accept-changes`."
         }

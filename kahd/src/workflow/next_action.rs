@@ -178,9 +178,12 @@ fn objection(task: &Task) -> Option<String> {
 }
 
 fn changed_files(task: &Task) -> String {
-    let Some(seen) = task.implementation.as_ref().filter(|seen| seen.file_count > 0) else {
-        return "kah saw no file change during the implementation.".into();
+    let Some(seen) = &task.implementation else {
+        return "kah has lost its record from before the implementation, so ask Git what changed.".into();
     };
+    if seen.file_count == 0 {
+        return "kah saw no file change during the implementation.".into();
+    }
     let mut text = format!(
         "kah itself saw {} change: {}. The diff is {BRIDGE_DIR}/{}, and the whole list {BRIDGE_DIR}/{}.",
         count(seen.file_count, "file"),

@@ -172,6 +172,10 @@ impl Task {
         self.design.as_ref().map_or(&[], |design| &design.planned_files)
     }
 
+    pub fn has_begun_work(&self) -> bool {
+        self.events.iter().any(|event| matches!(event.to, State::Implementing | State::AwaitingValidation))
+    }
+
     /// Whether the user approved this very design of this very task.
     pub fn is_approved(&self) -> bool {
         self.approval.as_ref().zip(self.design.as_ref()).is_some_and(|(approval, design)| {

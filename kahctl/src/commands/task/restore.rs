@@ -7,7 +7,7 @@ use kah_proto::{Action, Change, Code, Refusal, Request, Restoration, Result, See
 
 use super::Opened;
 use super::decide::Confirmed;
-use crate::output::{Format, Text, confirm, with_progress};
+use crate::output::{Format, Text, YELLOW, confirm, with_progress};
 use crate::project::{canonical, current_folder};
 
 #[derive(Args)]
@@ -20,7 +20,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let mut opened = arguments.common.target.open()?;
+    let mut opened = arguments.common.target.open().map_err(|mut refusal| {
+        refusal.hint +=
+            if refusal.code == Code::NoTask { " Paths go after `--`: `kahctl task restore -- PATH`." } else { "" };
+        refusal
+    })?;
     let in_project = |path: &PathBuf| in_project(Path::new(opened.client.project()), path);
     let paths = arguments.paths.iter().map(in_project).collect::<Result<Vec<_>>>()?;
     let mut done = opened.restore(&paths, None)?;
@@ -29,7 +33,15 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         if asked || !format.json {
             let mut text = Text::default();
             text.line("These changes are undone, after a safety copy; an added file is removed:");
-            text.changes(&done.restored, "").print_to_stderr();
+            text.changes(&done.restored, "");
+            for slot in &done.work_of_slots {
+                text.styled(
+                    YELLOW,
+                    format_args!("Slot `{slot}` has unfinished work in this tree, which may be among these."),
+                )
+                .end();
+            }
+            text.print_to_stderr();
         }
         if asked {
             confirm(&format!("Restore {}?", count(done.restored.len(), "path")))?;

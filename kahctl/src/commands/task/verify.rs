@@ -58,7 +58,8 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
             format!("The run is void, because these files changed during it: {}.", some_of(&evidence.changed, 10)),
             format!(
                 "If the checks are meant to write them, the user leaves them out with `kahctl task accept-changes \
-                 --ignore GLOB`, such as `--ignore {}`. Then run `kahctl task verify` again.",
+                 --ignore GLOB`, such as `--ignore {}`. If not, the user undoes the changes with `kahctl task restore`. \
+                 Then run `kahctl task verify` again.",
                 crate::shell::quoted(first)
             ),
         ));

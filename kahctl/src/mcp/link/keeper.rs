@@ -6,8 +6,8 @@ use std::time::Duration;
 use kah_proto::home::Home;
 use kah_proto::process::Marks;
 use kah_proto::{
-    Agent, Call, Delivery, Fate, FromDaemon, FromReply, Health, Join, Opening, Reach, Receipt, Refusal, Reply, Request,
-    Result, codec,
+    Agent, Call, Delivery, Fate, FromDaemon, FromReply, Health, Join, Miss, Opening, Reach, Receipt, Refusal, Reply,
+    Request, Result, codec,
 };
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
@@ -16,6 +16,7 @@ use super::connection::Connection;
 use super::presence::Presence;
 use super::{Event, Link};
 use crate::client::launch::Obstacle;
+use crate::mcp::sampling::Sampler;
 use crate::mcp::{PROBE_CLIENT, wake};
 use crate::project::Hints;
 
@@ -46,6 +47,7 @@ pub struct Keeper {
     origin: u64,
     join: Join,
     presence: Option<Presence>,
+    sampler: Option<Sampler>,
     connection: Option<Connection>,
     generation: u64,
     /// The user stopped the daemon, so only a new call starts it again.
@@ -82,6 +84,7 @@ impl Keeper {
             origin: rand::random(),
             join,
             presence: None,
+            sampler: None,
             connection: None,
             generation: 0,
             stopped: false,
@@ -107,8 +110,9 @@ impl Keeper {
 
     async fn handle(&mut self, event: Event) {
         match event {
-            Event::Introduced { client } => {
+            Event::Introduced { client, sampler } => {
                 self.introduce(client);
+                (self.join.reach.samples, self.sampler) = (sampler.is_some(), sampler);
                 self.connect(true).await;
             }
             Event::Call { number, request, reply } => {
@@ -154,6 +158,16 @@ impl Keeper {
             Event::Frame { frame: Some(FromDaemon::Wake { number, text, thread }), .. } => {
                 self.presence.clone().map(|presence| tokio::spawn(presence.wake(number, text, thread)));
             }
+            Event::Frame { frame: Some(FromDaemon::Answer { number, messages }), .. } => {
+                if let (Some(sampler), Ok(project), link) =
+                    (self.sampler.clone(), self.hints.project(), self.link.clone())
+                {
+                    tokio::spawn(async move {
+                        let result = sampler.answer(project.as_ref(), *messages).await.map_err(Miss::Failed);
+                        link.post(Event::Woke { number, result });
+                    });
+                }
+            }
             Event::Frame { frame: Some(FromDaemon::Stopping), .. } => self.stopped = true,
             Event::Frame { frame: None, .. } => {
                 self.connection = None;
@@ -179,6 +193,7 @@ impl Keeper {
     }
 
     async fn describe(&mut self, reach: Reach) {
+        let reach = Reach { samples: self.sampler.is_some(), ..reach };
         self.join.reach = reach.clone();
         self.tell(Request::Describe { reach: reach.into(), subagent: self.join.subagent }).await;
     }

@@ -50,7 +50,7 @@ impl Presence {
     pub async fn wake(self, number: u32, text: String, known_thread: Option<String>) {
         let thread = self.find_thread().await.or(known_thread);
         if let Ok(result) = spawn_blocking(move || self.client.wake(&text, thread.as_deref())).await {
-            self.link.post(Event::Woke { number, result });
+            self.link.post(Event::Woke { number, result: result.map(|()| None) });
         }
     }
 }

@@ -63,6 +63,7 @@ pub fn reach(client: &dyn Client, thread: Option<String>) -> Reach {
     let pane = client.pane(thread.as_deref());
     Reach {
         client_route: client.route().map(Into::into),
+        samples: false,
         pane,
         desktop: desktop(),
         thread,

@@ -1,0 +1,88 @@
+//! Private files and folders, and reading lines.
+
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::io::{self, BufRead, Read, Write};
+use std::path::Path;
+
+pub const BUFFER_BYTES: usize = 256 << 10;
+/// A longer line counts as damaged.
+const LONGEST_LINE: u64 = 64 << 20;
+
+pub fn create_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Options that create a missing file for this user alone.
+pub fn private() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true);
+    options
+}
+
+/// Makes the folder private and ignored by Git, and waits for any other sync to end.
+pub fn lock_folder(folder: &Path) -> io::Result<File> {
+    create_folder(&folder.join("cache"))?;
+    #[cfg(unix)]
+    std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    let lock = private().open(folder.join("sync.lock"))?;
+    fs4::FileExt::lock(&lock)?;
+    if !folder.join(".gitignore").exists() {
+        replace(&folder.join(".gitignore"), b"*\n")?;
+    }
+    Ok(lock)
+}
+
+/// In one step, and durably. The caller holds the lock, so the draft's name is free.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_added_extension("part");
+    let mut file = private().truncate(true).open(&draft)?;
+    file.write_all(bytes).and_then(|()| file.sync_data())?;
+    std::fs::rename(draft, path).and_then(|()| sync_parent(path))
+}
+
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+}
+
+/// While this stays the same, so does the file.
+pub fn stamp(file: &Metadata) -> String {
+    #[cfg(unix)]
+    let unforgeable = {
+        use std::os::unix::fs::MetadataExt;
+        (file.ino(), file.ctime(), file.ctime_nsec())
+    };
+    #[cfg(windows)]
+    let unforgeable = file.created().ok();
+    format!("{} {:?} {unforgeable:?}", file.len(), file.modified().ok())
+}
+
+/// Reads the next line with its end into `line`, which stays empty for one that is too long. Returns the line's
+/// length in the file.
+pub fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<u64> {
+    line.clear();
+    let length = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', line)? as u64;
+    if length < LONGEST_LINE {
+        return Ok(length);
+    }
+    line.clear();
+    Ok(length + reader.skip_until(b'\n')? as u64)
+}
+
+/// Without white space around it, or a byte-order mark.
+pub fn trimmed(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
+pub fn refuse_utf16(start: &[u8], path: &Path) -> io::Result<()> {
+    match encoding_rs::Encoding::for_bom(start) {
+        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {
+            Err(io::Error::other(format!("{} is saved as {}; save it as UTF-8", path.display(), encoding.name())))
+        }
+        _ => Ok(()),
+    }
+}

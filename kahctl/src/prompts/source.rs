@@ -1,0 +1,84 @@
+//! Reading what is new in a client's history, which the client may cut, rewrite or be writing.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::files::{self, BUFFER_BYTES};
+use super::line::Line;
+
+/// A file that changed within this time could change again and keep its stamp.
+const SETTLING: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Damage {
+    pub count: u64,
+    pub first_line: Option<u64>,
+}
+
+impl Damage {
+    pub fn add(&mut self, line: u64) {
+        (self.count, self.first_line) = (self.count + 1, self.first_line.or(Some(line)));
+    }
+}
+
+/// How far the history has been read: whole lines only, with a hash that shows whether they are still there.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    stamp: Option<String>,
+    length: u64,
+    hash: u64,
+    lines: u64,
+    pub damage: Damage,
+}
+
+/// Passes on each prompt that may be new, and returns the cursor for next time; `None` if there is no history.
+pub fn read(
+    path: &Path,
+    from: &Cursor,
+    mut take: impl FnMut(&[u8], Line) -> io::Result<()>,
+) -> io::Result<Option<Cursor>> {
+    let metadata = match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Ok(found) if !found.is_file() => return Err(io::Error::other("the history is not a regular file")),
+        found => found?,
+    };
+    let is_settled = metadata.modified()?.elapsed().is_ok_and(|age| age > SETTLING);
+    let stamp = is_settled.then(|| files::stamp(&metadata));
+    if stamp.is_some() && stamp == from.stamp {
+        return Ok(Some(from.clone()));
+    }
+    let (mut reader, mut hasher) = (BufReader::with_capacity(BUFFER_BYTES, File::open(path)?), Xxh3::new());
+    files::refuse_utf16(reader.fill_buf()?, path)?;
+    let mut cursor = Cursor { stamp, ..from.clone() };
+    if io::copy(&mut reader.by_ref().take(from.length), &mut hasher)? < from.length || hasher.digest() != from.hash {
+        reader.rewind()?;
+        (hasher, cursor) = (Xxh3::new(), Cursor { stamp: cursor.stamp, ..Cursor::default() });
+    }
+    let mut raw = Vec::new();
+    while let length @ 1.. = files::read_line(&mut reader, &mut raw)? {
+        let (line, is_whole) = (files::trimmed(&raw), raw.last().is_none_or(|&end| end == b'\n'));
+        match Line::parse(line) {
+            Some(prompt) => take(line, prompt)?,
+            None if !is_whole || (line.is_empty() && !raw.is_empty()) => {}
+            None => {
+                cursor.damage.add(cursor.lines + 1);
+                // After a crash, the client's next line starts where the torn one stopped.
+                let starts =
+                    [&b"{\"display\":"[..], b"{\"session_id\":"].map(|start| memchr::memmem::rfind(line, start));
+                let rest = &line[starts.into_iter().max().flatten().unwrap_or(0)..];
+                Line::parse(rest).map_or(Ok(()), |prompt| take(rest, prompt))?;
+            }
+        }
+        if !is_whole {
+            break;
+        }
+        hasher.update(&raw);
+        (cursor.length, cursor.lines) = (cursor.length + length, cursor.lines + 1);
+    }
+    Ok(Some(Cursor { hash: hasher.digest(), ..cursor }))
+}
