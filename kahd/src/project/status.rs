@@ -60,6 +60,7 @@ impl Project {
             self.conversation(slot).map_or((0, false), |c| (c.mailbox.unread_count(agent), c.is_waiting(agent)));
         let sessions = self.sessions.borrow();
         let holder = sessions.holder(slot, agent);
+        let wake_route = self.route_names(holder.map(|holder| holder.connection));
         let attention = self.attention(slot);
         AgentStatus {
             agent,
@@ -67,7 +68,7 @@ impl Project {
             model: holder.and_then(|holder| holder.model.clone()),
             unread,
             bystanders: sessions.windows(slot, agent).count().saturating_sub(1),
-            wake_route: self.route_names(holder.map(|holder| holder.connection)),
+            wake_route,
             last_wake: attention.wakers[agent as usize].last.clone(),
             last_words: attention.stall.clone().filter(|(stalled, _)| *stalled == agent).map(|(_, words)| words),
         }
