@@ -164,6 +164,8 @@ impl Action {
 pub struct Seen {
     /// The design's hash, or a prefix of it.
     pub hash: Option<String>,
+    /// The recorded tree's hash, for a decision on the implementation.
+    pub tree_hash: Option<String>,
     /// The changes to the tree that the step would accept or undo.
     pub changes: Option<Vec<crate::Change>>,
 }

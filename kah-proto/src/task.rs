@@ -1,7 +1,7 @@
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Criterion, Judgement, Party, Route};
+use crate::{Action, Criterion, Judgement, Party, Route};
 
 named_enum! {
     State {
@@ -135,6 +135,23 @@ pub struct EventView {
     pub note: Option<String>,
 }
 
+named_enum! {
+    Choice { Approve = "approve", Revise = "revise", Rework = "rework", Complete = "complete", Override = "override", Cancel = "cancel" }
+}
+
+impl Choice {
+    pub fn action(self, reason: String, accept_changes: bool) -> Action {
+        match self {
+            Self::Approve => Action::Approve { accept_changes },
+            Self::Revise | Self::Rework => Action::RequestChanges { reason, implementation: self == Self::Rework },
+            Self::Complete | Self::Override => {
+                Action::Complete { override_reason: (self == Self::Override).then_some(reason) }
+            }
+            Self::Cancel => Action::Cancel { reason: Some(reason).filter(|reason| !reason.is_empty()) },
+        }
+    }
+}
+
 /// All that a person deciding on a task may want to see, but for the artifacts' texts.
 #[derive(Clone, Debug, Encode, Decode, Serialize)]
 pub struct TaskDetail {
@@ -143,6 +160,9 @@ pub struct TaskDetail {
     pub criteria: Vec<Criterion>,
     pub planned_files: Vec<String>,
     pub judgements: Vec<Judgement>,
+    pub tree_hash: String,
+    /// What the user can do now, as far as the state goes.
+    pub choices: Vec<Choice>,
     pub evidence: Option<crate::EvidenceView>,
     /// Paths that runs of the checks created, which tree checks and the code diff leave out.
     pub left_out: Vec<String>,

@@ -143,6 +143,8 @@ pub struct SlotStatus {
     /// Messages between the agents since the last step or human prompt.
     pub exchanges: u32,
     pub wake_ups_paused: bool,
+    /// It is the user's turn, or the agent whose turn it is cannot go on without the user.
+    pub needs_user: bool,
     /// Whose turn it is, and why nothing is happening if nothing is.
     pub summary: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -148,6 +148,12 @@ pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
     }
 }
 
+/// Yields at once, then whenever the project has changed, until it can no longer be opened.
+pub fn changes(project: &str) -> impl Iterator<Item = ()> {
+    let mut seen = None;
+    std::iter::from_fn(move || next_change(project, seen).ok().map(|revision| seen = Some(revision)))
+}
+
 /// Ends the process after `patience`, whatever it is waiting for then. Some waits have no time-out of their own.
 pub fn exit_after(patience: Duration, last_act: impl FnOnce() + Send + 'static) {
     std::thread::spawn(move || {

@@ -26,8 +26,22 @@ pub fn read_text(name: &str, path: &Path) -> Result<String> {
     }
 }
 
-/// Opens `path` in the user's editor, and returns when that has closed.
-pub fn open_editor(path: &Path) -> Result<()> {
+/// Has the user edit a copy of `present`, and passes on the result. If that is refused, the copy is kept.
+pub fn with_editor<T>(name: &str, present: &str, submit: impl FnOnce(String) -> Result<T>) -> Result<T> {
+    let folder = tempfile::Builder::new().prefix("kah-edit-").tempdir().cannot("make a scratch folder")?;
+    let copy = folder.path().join(format!("{name}.md"));
+    std::fs::write(&copy, present).cannot("write the copy to edit")?;
+    open_editor(&copy).and_then(|()| read_text(name, &copy)).and_then(submit).map_err(|mut refusal| {
+        if std::fs::read(&copy).is_ok_and(|edited| edited != present.as_bytes()) {
+            refusal.hint += &format!(" Your text is kept in {}.", copy.display());
+            let _ = folder.keep();
+        }
+        refusal
+    })
+}
+
+/// Returns when the editor has closed.
+fn open_editor(path: &Path) -> Result<()> {
     let chosen =
         ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
     let editor = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());

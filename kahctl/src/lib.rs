@@ -9,13 +9,17 @@ mod commands;
 mod git;
 mod hook;
 mod input;
+mod interrupt;
 mod mcp;
 mod multiplexer;
 mod project;
 mod prompts;
+mod review;
 mod setup;
 mod shell;
 mod statusline;
+mod terminal;
+mod ui;
 
 use std::process::ExitCode;
 

@@ -99,6 +99,14 @@ impl Text {
         }
     }
 
+    pub fn for_stdout(&self) -> Cow<'_, str> {
+        if anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never {
+            self.unstyled().into()
+        } else {
+            self.0.as_str().into()
+        }
+    }
+
     pub fn with_styles(&self) -> &str {
         &self.0
     }
@@ -164,6 +172,14 @@ impl Format {
             text.print();
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// The same for a report that may be long, through the pager.
+    pub fn page<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T, &mut Text)) -> Result<ExitCode> {
+        self.report(value, |value, text| {
+            for_people(value, text);
+            crate::terminal::page(&std::mem::take(text));
+        })
     }
 
     /// The one place that prints a refusal and picks its exit code.

@@ -87,6 +87,8 @@ fn an_agents_shell_cannot_decide() {
         "task accept-changes",
         "task restore",
         "task edit risks",
+        "task review",
+        "ui",
         "task pause",
         "task resume",
         "send --to codex hi",

@@ -161,6 +161,12 @@ fn projects_with_one_name_stay_apart_and_a_filter_never_replaces_a_full_export()
     assert_eq!(sandbox.read(format!("{FOLDER}/exports/app/2027-01-01.md")), full);
     assert!(!sandbox.read(format!("{FOLDER}/exports/app/2027-01-01.filtered.md")).contains("beta"));
     assert!(sandbox.sh(&format!("cat {FOLDER}/exports/App-*/* {FOLDER}/exports/unknown/*")).contains("gamma"));
+    sandbox.write("notes/app/2027-01-01.md", "My own notes.");
+    sandbox.refused(&["prompts", "export", "--out", "notes"], "io_error");
+    assert_eq!(sandbox.read("notes/app/2027-01-01.md"), "My own notes.");
+    sandbox.write(HISTORY, line("older", LATE - 1, "/z/app"));
+    sandbox.ok(&["prompts", "export"]);
+    assert_eq!(sandbox.read(format!("{FOLDER}/exports/app/2027-01-01.md")), full);
     for keyword in ["alpha", "beta"] {
         sandbox.ok(&["prompts", "export", "--keyword", keyword, "--out", "내보내기"]);
         assert!(sandbox.read("내보내기/app/2027-01-01.md").contains(&format!("\n{keyword}\n")));

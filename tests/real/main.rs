@@ -9,6 +9,7 @@ mod headless;
 mod history;
 mod keys;
 mod model;
+mod review;
 mod rig;
 mod sdk;
 mod setup;

@@ -8,43 +8,34 @@ use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read};
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use kah_proto::limits::CHECK_OUTPUT_BYTES;
 use kah_proto::{CheckOutcome, CheckRun, IoContext, Result};
 
+use crate::interrupt::Deferred;
+
 /// How long output may still come once the check's processes have been ended.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
-const INSISTENCE: Duration = Duration::from_secs(4);
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// From here on, Ctrl-C and termination end the checks and not this process, so that the run is still stored.
-pub fn catch_interruptions() -> Result<()> {
-    let caught = ctrlc::set_handler(|| {
-        // Someone who insists is obeyed, once the checks have had time to end.
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::thread::sleep(INSISTENCE);
-            std::process::exit(130);
-        }
-    });
-    caught.map_err(io::Error::other).cannot("watch for Ctrl-C")
-}
-
-pub fn run(root: &Path, id: &str, command: &str, limit: Duration) -> Result<CheckRun> {
+/// An interruption ends the check and not this process, so that the run can still be stored.
+pub fn run(root: &Path, id: &str, command: &str, limit: Duration, interruption: &Deferred) -> Result<CheckRun> {
     let started = Instant::now();
-    let (outcome, exit_code, output) = match INTERRUPTED.load(Ordering::Relaxed) {
+    let (outcome, exit_code, output) = match interruption.has_come() {
         true => (CheckOutcome::Interrupted, None, String::new()),
-        false => execute(root, command, started + limit).cannot(format_args!("run the check of {id}"))?,
+        false => execute(root, command, started + limit, interruption).cannot(format_args!("run the check of {id}"))?,
     };
     let duration_ms = started.elapsed().as_millis() as u64;
     Ok(CheckRun { id: id.into(), command: command.into(), outcome, exit_code, duration_ms, output })
 }
 
-fn execute(root: &Path, command: &str, deadline: Instant) -> io::Result<(CheckOutcome, Option<i32>, String)> {
+fn execute(
+    root: &Path,
+    command: &str,
+    deadline: Instant,
+    interruption: &Deferred,
+) -> io::Result<(CheckOutcome, Option<i32>, String)> {
     let (reader, writer) = io::pipe()?;
     let mut shell = crate::shell::command(command);
     shell.current_dir(root).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
@@ -60,7 +51,7 @@ fn execute(root: &Path, command: &str, deadline: Instant) -> io::Result<(CheckOu
         match group.leader.try_wait()? {
             Some(status) if status.success() => break (CheckOutcome::Passed, status.code()),
             Some(status) => break (CheckOutcome::Failed, status.code()),
-            None if INTERRUPTED.load(Ordering::Relaxed) => break (CheckOutcome::Interrupted, None),
+            None if interruption.has_come() => break (CheckOutcome::Interrupted, None),
             None if Instant::now() >= deadline => break (CheckOutcome::TimedOut, None),
             None => std::thread::sleep(
                 (started.elapsed() / 16).clamp(Duration::from_micros(200), Duration::from_millis(20)),

@@ -11,6 +11,7 @@ mod send;
 mod status;
 mod statusline;
 mod task;
+mod ui;
 mod up;
 mod wake;
 
@@ -19,6 +20,8 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use kah_proto::{Agent, Result};
+
+pub use status::overview;
 
 use crate::output::Format;
 use crate::project::Hints;
@@ -46,6 +49,8 @@ pub enum Command {
     /// Create tasks, follow them and decide on them
     #[command(subcommand)]
     Task(task::Command),
+    /// Serve a local page for reviewing and deciding, for all projects
+    Ui(ui::Arguments),
     /// Show the conversation, without marking anything as read
     Messages(messages::Arguments),
     /// Send a message to an agent, as the user
@@ -91,6 +96,7 @@ impl Command {
             Self::Init(arguments) => init::run(arguments, format),
             Self::Prompts(command) => command.run(format),
             Self::Statusline(arguments) => statusline::run(arguments, format),
+            Self::Ui(arguments) => ui::run(arguments, format),
             Self::Deinit => deinit::run(format),
             Self::Doctor => doctor::run(format),
             Self::Up(arguments) => up::run(arguments, format),

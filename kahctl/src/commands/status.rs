@@ -8,10 +8,10 @@ use kah_proto::{AgentStatus, Code, Presence, Refusal, Request, Result, SlotStatu
 use serde::Serialize;
 
 use super::SlotOption;
-use super::task::state_of;
-use crate::client::{Client, next_change};
+use crate::client::Client;
 use crate::output::{BOLD, DIM, Format, Text, YELLOW, finish_write, json_text, local_time};
 use crate::project::Hints;
+use crate::terminal::task::state_of;
 
 /// How often a watcher looks for projects that are new.
 const NEW_PROJECTS: Duration = Duration::from_secs(5);
@@ -100,8 +100,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
                 watched.push(project.clone());
                 let changed = changed.clone();
                 std::thread::spawn(move || {
-                    std::iter::successors(Some(None), |&seen| next_change(&project, seen).ok().map(Some))
-                        .for_each(|_| _ = changed.try_send(()));
+                    crate::client::changes(&project).for_each(|()| _ = changed.try_send(()));
                 });
             }
         }

@@ -9,7 +9,7 @@ use kah_proto::{Agent, Message, ToAnswer, limits};
 use rmcp::model::{ClientCapabilities, CreateMessageRequestParams, ModelHint, ModelPreferences, SamplingMessage};
 use rmcp::{Peer, RoleServer};
 
-/// The whole of a reply that ends the exchange.
+/// The last line of a reply that ends the exchange.
 const OVER: &str = "[DONE]";
 const MAX_TOKENS: u32 = 4096;
 /// More than this is left for the session, which can read files.
@@ -55,7 +55,8 @@ impl Sampler {
         limits::check_text("reply", &text).map_err(|refusal| refusal.message)?;
         match text.trim() {
             "" => Err("the model's reply had no text".into()),
-            OVER => Ok(None),
+            _ if reply.stop_reason.as_deref() == Some("maxTokens") => Err("the model's reply was cut off".into()),
+            text if text.lines().last().is_some_and(|last| last.trim() == OVER) => Ok(None),
             text => Ok(Some(text.into())),
         }
     }

@@ -93,7 +93,7 @@ impl Archive {
 
 fn reindex(mut file: &File, path: &Path, mut index: Index, pastes: &Pastes) -> io::Result<Index> {
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, file);
-    files::refuse_utf16(reader.fill_buf()?, path)?;
+    files::check_form(reader.fill_buf()?, path)?;
     let (mut raw, mut offset, mut number) = (Vec::new(), 0, 0);
     while let length @ 1.. = files::read_line(&mut reader, &mut raw)? {
         let (line, is_whole) = (files::trimmed(&raw), raw.last().is_none_or(|&end| end == b'\n'));

@@ -79,10 +79,13 @@ impl Writer<'_> {
         let text = [&title, self.partial.as_deref().unwrap_or_default(), &sections].concat();
         let mut path = self.folder.join(project).join(format!("{date}.md"));
         let mut write = || {
-            if self.partial.is_some()
-                && start_of(&path, title.len() + PARTIAL.len())?
-                    .is_some_and(|start| !start.ends_with(PARTIAL.as_bytes()))
-            {
+            let present = start_of(&path, title.len() + PARTIAL.len())?.filter(|start| !start.is_empty());
+            if present.as_ref().is_some_and(|start| !start.starts_with(title.trim_end().as_bytes())) {
+                return Err(io::Error::other(
+                    "another file is there, which is no export; move it, or choose another --out",
+                ));
+            }
+            if self.partial.is_some() && present.is_some_and(|start| !start.ends_with(PARTIAL.as_bytes())) {
                 path.set_extension("filtered.md");
                 self.report.beside_full_exports += 1;
             }

@@ -39,8 +39,7 @@ pub struct State {
     pub prompts: u64,
     text_bytes: u64,
     pub newest: Option<i64>,
-    /// Each path, with the time of its first prompt.
-    pub projects: Vec<(String, i64)>,
+    pub projects: Vec<String>,
     /// Pastes that the archive names and does not have whole.
     pub awaited: BTreeSet<String>,
     pub damage: Damage,
@@ -89,7 +88,7 @@ impl Index {
                 files::private().append(true).open(path.with_extension(extension))?,
             ))
         };
-        let numbers = state.projects.iter().map(|(path, _)| path.clone()).zip(0..).collect();
+        let numbers = state.projects.iter().cloned().zip(0..).collect();
         Ok(Self {
             saved: state.clone(),
             state,
@@ -113,7 +112,7 @@ impl Index {
         }));
         kept?;
         let project = self.numbers.get(&*line.project).copied().unwrap_or_else(|| {
-            state.projects.push((line.project.to_string(), milliseconds));
+            state.projects.push(line.project.to_string());
             *self.numbers.entry(line.project.to_string()).or_insert(state.projects.len() as u32 - 1)
         });
         let session = if line.session.is_empty() { 0 } else { xxh3_64(line.session.as_bytes()) };

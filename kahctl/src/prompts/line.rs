@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -46,7 +47,7 @@ struct Fields<'a> {
     #[serde(borrow, alias = "session_id")]
     session_id: Option<Text<'a>>,
     #[serde(borrow)]
-    pasted_contents: Option<&'a serde_json::value::RawValue>,
+    pasted_contents: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -72,14 +73,15 @@ pub struct Line<'a> {
 impl<'a> Line<'a> {
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let fields: Fields = serde_json::from_str(str::from_utf8(line).ok()?).ok()?;
-        let milliseconds = fields.timestamp.or(fields.ts.map(|seconds| seconds * 1000.0))?;
+        // As milliseconds a smaller number would be before 1974, and as seconds a larger one after 5000.
+        let milliseconds = fields.timestamp.or(fields.ts).map(|time| if time < 1e11 { time * 1000.0 } else { time })?;
         let (project, session) = (fields.project.unwrap_or_default().0, fields.session_id.unwrap_or_default().0);
         // Codex's own lines have no project; the archive's may.
         let identity: [&str; 3] = [&fields.display.0, &session, if fields.ts.is_none() { &project } else { "" }];
         Some(Self {
             key: identity.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed)),
             time: Timestamp::from_millisecond(milliseconds as i64).ok()?,
-            pastes: fields.pasted_contents.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default(),
+            pastes: fields.pasted_contents.map(pastes).unwrap_or_default(),
             typed: fields.display.0,
             project,
             session,
@@ -112,6 +114,12 @@ impl<'a> Line<'a> {
         );
         whole.into()
     }
+}
+
+/// An odd entry spoils no other.
+fn pastes(raw: &RawValue) -> BTreeMap<u64, Paste<'_>> {
+    let entries: BTreeMap<u64, &RawValue> = serde_json::from_str(raw.get()).unwrap_or_default();
+    entries.into_iter().filter_map(|(number, raw)| Some((number, serde_json::from_str(raw.get()).ok()?))).collect()
 }
 
 /// Splits at the next `[Pasted text #2 +40 lines]` or the like: what is before, the marker, its number, and the rest.

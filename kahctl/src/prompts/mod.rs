@@ -49,7 +49,8 @@ impl History {
             archives.push(archive);
             reports.push(report);
         }
-        let (projects, places) = projects::name(archives.iter().map(|archive| &archive.index.projects[..]));
+        let (names, paths) = (folder.join("projects.json"), archives.iter().map(|archive| &archive.index.projects[..]));
+        let (projects, places) = projects::name(&names, paths).cannot(format_args!("use {}", names.display()))?;
         Ok(Self { folder, reports, projects, archives: archives.into_iter().zip(places).collect(), pastes })
     }
 }

@@ -53,7 +53,7 @@ pub fn read(
         return Ok(Some(from.clone()));
     }
     let (mut reader, mut hasher) = (BufReader::with_capacity(BUFFER_BYTES, File::open(path)?), Xxh3::new());
-    files::refuse_utf16(reader.fill_buf()?, path)?;
+    files::check_form(reader.fill_buf()?, path)?;
     let mut cursor = Cursor { stamp, ..from.clone() };
     if io::copy(&mut reader.by_ref().take(from.length), &mut hasher)? < from.length || hasher.digest() != from.hash {
         reader.rewind()?;
@@ -68,10 +68,11 @@ pub fn read(
             None => {
                 cursor.damage.add(cursor.lines + 1);
                 // After a crash, the client's next line starts where the torn one stopped.
-                let starts =
-                    [&b"{\"display\":"[..], b"{\"session_id\":"].map(|start| memchr::memmem::rfind(line, start));
-                let rest = &line[starts.into_iter().max().flatten().unwrap_or(0)..];
-                Line::parse(rest).map_or(Ok(()), |prompt| take(rest, prompt))?;
+                let start = if line.starts_with(b"{\"session_id") { "{\"session_id\":" } else { "{\"display\":" };
+                let cuts: Vec<_> = memchr::memmem::find_iter(line, start).chain([line.len()]).collect();
+                for part in cuts.windows(2).map(|cut| &line[cut[0]..cut[1]]) {
+                    Line::parse(part).map_or(Ok(()), |prompt| take(part, prompt))?;
+                }
             }
         }
         if !is_whole {

@@ -104,7 +104,10 @@ impl Edit<'_> {
     }
 
     fn without_ours(&self, home: &Home, text: &str) -> Result<Option<String>> {
-        Undo::original(home, self, text).map_or_else(|| self.rewritten(&self.remove, text).map(Some), Ok)
+        // A link stays, so its target cannot simply go.
+        Undo::original(home, self, text)
+            .filter(|original| original.is_some() || !self.path.is_symlink())
+            .map_or_else(|| self.rewritten(&self.remove, text).map(Some), Ok)
     }
 
     fn read(&self) -> Result<Option<String>> {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use kah_proto::home::Home;
 use kah_proto::{Agent, Result};
 
-pub use edit::{Edit, Planned};
+pub use edit::{Edit, Planned, replace};
 
 use crate::client::launch::sibling;
 use crate::project::{as_text, canonical};

@@ -15,20 +15,40 @@ const RENDER: &str = " statusline render";
 const BEFORE_THEIRS: &str = r#"input=$(cat); printf '%s\n' "$(printf '%s' "$input" | eval "#;
 const AFTER_THEIRS: &str = r#")"; printf '%s' "$input" | "#;
 /// Without an interval the line stands still while the session is idle. The user's own command may be slow.
-const REFRESH_S: [u32; 2] = [2, 5];
+const REFRESH_S: [u32; 2] = [2, 6];
 
 fn is_the_originals(command: &str) -> bool {
-    command.starts_with("bash ") && command.ends_with("/scripts/statusline-hud.sh")
+    command.starts_with("bash ")
+        && command.ends_with("/scripts/statusline-hud.sh")
+        && !command.contains([';', '|', '&', '\n'])
 }
 
-/// The part of a status line's command that is the user's own.
+fn only_word(words: &str) -> Option<String> {
+    shlex::split(words).and_then(|words| <[String; 1]>::try_from(words).ok()).map(|[word]| word)
+}
+
+/// The part of a status line's command that is the user's own. One that they have changed is all theirs.
 fn users_part(command: &str) -> Option<String> {
-    if let Some((quoted, _)) = command.strip_prefix(BEFORE_THEIRS).and_then(|rest| rest.rsplit_once(AFTER_THEIRS)) {
-        return shlex::split(quoted)?.pop();
+    let is_render = |words: &str| {
+        words.strip_suffix(RENDER).and_then(only_word).is_some_and(|program| super::is_our_program(&program))
+    };
+    let wrapped =
+        command.strip_prefix(BEFORE_THEIRS).and_then(|rest| rest.strip_suffix(" --segment")?.rsplit_once(AFTER_THEIRS));
+    let is_dispensable = is_render(command)
+        || (is_the_originals(command) && command.contains("kyw-agent-harness"))
+        || command.trim().is_empty();
+    wrapped
+        .filter(|(_, ours)| is_render(ours))
+        .and_then(|(theirs, _)| only_word(theirs))
+        .or((!is_dispensable).then(|| command.into()))
+}
+
+/// Only the original wrote that script as a plain string, wherever it was installed.
+fn drop_the_originals(settings: &CstObject) {
+    if json::get(settings, KEY).as_str().is_some_and(is_the_originals) {
+        json::remove(settings, KEY);
     }
-    let program = command.strip_suffix(RENDER).and_then(shlex::split).filter(|words| words.len() == 1);
-    let is_ours = program.is_some_and(|program| super::is_our_program(&program[0]));
-    (!is_ours && !is_the_originals(command) && !command.trim().is_empty()).then(|| command.into())
+    repair(settings);
 }
 
 /// Claude skips a whole file whose status line is a plain string, as the original wrote it.
@@ -59,7 +79,7 @@ pub fn repairs(root: &Path, except: &Path) -> Result<Vec<Edit<'static>>> {
 
 pub fn edit(installation: &Installation) -> Result<Edit<'_>> {
     let add = json::rewrite(|settings| {
-        repair(settings);
+        drop_the_originals(settings);
         let (line, render) = (json::object_in(settings, KEY)?, shell::quoted(&installation.program) + RENDER);
         let present = json::get(&line, "command");
         let theirs = present.as_str().and_then(users_part);
@@ -80,7 +100,7 @@ pub fn edit(installation: &Installation) -> Result<Edit<'_>> {
         Ok(())
     });
     let remove = json::rewrite(|settings| {
-        repair(settings);
+        drop_the_originals(settings);
         let Some(line) = settings.object_value(KEY) else { return Ok(()) };
         let Some(command) = json::get(&line, "command").as_str().map(String::from) else { return Ok(()) };
         match users_part(&command) {

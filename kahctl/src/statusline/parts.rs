@@ -1,7 +1,7 @@
 //! What the line says.
 
 use anstyle::Style;
-use kah_proto::{Agent, Party, Presence, SlotStatus, WakeOutcome};
+use kah_proto::{Agent, Party, Presence, SlotStatus};
 use serde_json::Value;
 
 use super::layout::{Part, Rank};
@@ -42,15 +42,9 @@ pub fn bridge(status: &SlotStatus) -> Vec<Part> {
     let mut parts = vec![Part::new(Rank::Important, CYAN, format!("{name}: {}", stage.replace('_', " ")))];
     if let Some(task) = &status.task {
         let on_turn = status.agents.iter().find(|agent| Some(agent.agent.into()) == task.waiting_on);
-        let is_stuck = on_turn.is_some_and(|agent| {
-            let is_unreachable = agent.last_wake.as_ref().is_some_and(|wake| wake.outcome == WakeOutcome::GivenUp);
-            agent.last_words.is_some()
-                || is_unreachable
-                || matches!(agent.presence, Presence::InDialog | Presence::NotConnected)
-        });
         let (style, turn) = match on_turn {
             _ if task.paused => (YELLOW, "paused".into()),
-            Some(agent) if is_stuck => (YELLOW.bold(), format!("{} needs you", agent.agent.title())),
+            Some(agent) if status.needs_user => (YELLOW.bold(), format!("{} needs you", agent.agent.title())),
             Some(agent) => (PLAIN, format!("{}'s turn", agent.agent.title())),
             None => (STANDS_OUT, " YOUR TURN ".into()),
         };

@@ -55,6 +55,7 @@ struct Episode {
     /// A hook has seen a wake-up start a turn.
     arrived: bool,
     forced: bool,
+    sampled: bool,
     told: bool,
     given_up: bool,
 }
@@ -169,6 +170,11 @@ impl Waker {
         }
     }
 
+    /// True once for each episode: a background reply costs a model request, and perhaps a dialog.
+    pub fn may_sample(&mut self) -> bool {
+        self.episode.as_mut().is_some_and(|episode| !std::mem::replace(&mut episode.sampled, true))
+    }
+
     pub fn has_begun(&self) -> bool {
         self.episode.is_some()
     }
@@ -194,8 +200,20 @@ impl Waker {
 
 impl Episode {
     fn new(session: u64, now: Instant) -> Self {
-        let (sending, outstanding, arrived, forced, told, given_up) = Default::default();
-        Self { session, began: now, next_try: now, tries: 0, sending, outstanding, arrived, forced, told, given_up }
+        let (sending, outstanding, arrived, forced, sampled, told, given_up) = Default::default();
+        Self {
+            session,
+            began: now,
+            next_try: now,
+            tries: 0,
+            sending,
+            outstanding,
+            arrived,
+            forced,
+            sampled,
+            told,
+            given_up,
+        }
     }
 }
 

@@ -39,7 +39,7 @@ impl Project {
             State::AwaitingUserDecision => "the agents need your decision",
             _ => return self.tell_if_absent(&task.slot),
         };
-        self.tell(&task.slot, &format!("Your turn: {what}. Run `kahctl task status`."));
+        self.tell(&task.slot, &format!("Your turn: {what}. Run `kahctl task review`."));
     }
 
     /// After the refusal of a step of the agent whose turn it is.

@@ -46,11 +46,16 @@ impl Project {
         let failed = |refusal: kah_proto::Refusal| Miss::Failed(refusal.message);
         let (Delivery { messages: unread, receipt, .. }, mut earlier) = self.peek(slot, agent).map_err(failed)?;
         let receipt = receipt.ok_or_else(|| Miss::Failed("there is nothing to answer".into()))?;
+        // The reply goes to the peer. What the user or kah says is for the session itself, which can act on it.
+        if unread.iter().any(|message| message.sender != agent.peer().into()) {
+            return Err(Miss::Failed("a message is for the session itself".into()));
+        }
         earlier
             .retain(|message| unread.last().is_some_and(|last| message.turn < last.turn) && !unread.contains(message));
         let model =
             self.last_good_policy().map_err(failed)?.designer_model.filter(|_| Role::of(agent) == Role::Designer);
         let number = self.next_wake_number();
+        self.attention(slot).sampling[agent as usize] = Some(number);
         let asking = FromDaemon::Answer { number, messages: Box::new(ToAnswer { earlier, unread, model }) };
         let reply = self.ask_shim(session, number, &asking, PATIENCE).await?;
 

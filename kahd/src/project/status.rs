@@ -8,7 +8,7 @@ use super::{Caller, Project};
 use crate::workflow::{self, Role};
 
 impl Project {
-    /// The caller's slot first, then with `all` every other that has a session, a task or an open conversation.
+    /// The caller's slot first, then with `all` every other that has a session or a task.
     pub(super) fn status(&self, caller: &Caller, named: Option<&str>, all: bool) -> Result<Vec<SlotStatus>> {
         // Claude's status line shows the slot of the session that runs it.
         let own =
@@ -30,6 +30,14 @@ impl Project {
         let agents: Vec<_> = Agent::ALL.iter().map(|&agent| self.agent_status(&slot, agent)).collect();
         let pause = self.wake_pause(&slot);
         let blocked = self.attention(&slot).blocked.clone();
+        let needs_user = match self.agent_on_turn(&slot).map(|agent| &agents[agent as usize]) {
+            Some(agent) => {
+                let is_unreachable = agent.last_wake.as_ref().is_some_and(|wake| wake.outcome == WakeOutcome::GivenUp);
+                let has_stopped = blocked.is_some() || pause.is_some() || agent.last_words.is_some();
+                has_stopped || is_unreachable || matches!(agent.presence, Presence::InDialog | Presence::NotConnected)
+            }
+            None => task.is_some(),
+        };
         let summary = match (self.agent_on_turn(&slot), &task) {
             (Some(agent), _) => {
                 format!(
@@ -50,6 +58,7 @@ impl Project {
             agents,
             exchanges,
             wake_ups_paused: pause.is_some(),
+            needs_user,
             summary,
             problems,
         }

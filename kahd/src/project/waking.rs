@@ -28,6 +28,8 @@ pub struct Attention {
     pub blocked: Option<String>,
     /// By subject: when the user was last told of it.
     pub told: HashMap<&'static str, Instant>,
+    /// For each agent, the number of its newest request for a background reply.
+    pub sampling: [Option<u32>; 2],
     timer: Option<AbortHandle>,
 }
 
@@ -48,6 +50,10 @@ impl Project {
         let mut attention = self.attention(slot);
         attention.exchanges = 0;
         attention.told.clear();
+        // A reply that is being waited for must not hold up the wake-up that is due now.
+        for number in std::mem::take(&mut attention.sampling).into_iter().flatten() {
+            self.shim_woke(number, Err(Miss::Failed("the background reply was overtaken".into())));
+        }
         attention.wakers.iter_mut().for_each(Waker::renew);
     }
 
@@ -135,7 +141,7 @@ impl Project {
         let mut routes = self.routes_of(session);
         routes.sort_by_key(|(route, _)| keys_first && *route != Route::Keys);
         let mut result = Err(Miss::Failed("it has no wake route".into()));
-        let asked = self.replies_in_background(session);
+        let asked = self.replies_in_background(session) && self.attention(&slot).wakers[agent as usize].may_sample();
         if asked {
             result = self.reply_in_background(&slot, agent, session).await.map(|()| replies::ROUTE_NAME.to_owned());
         }

@@ -19,6 +19,10 @@ pub fn design_is_current(task: &Task, action: &Action, facts: &Facts) -> Result<
             "Call `get_active_task`, read the present design and review that.",
         ));
     }
+    if facts.seen.tree_hash.as_ref().is_some_and(|seen| *seen != task.tree_hash) {
+        let message = format!("The implementation has changed since it was shown. {}", situation(task));
+        return Err(Refusal::new(Code::StaleDesign, message, "Look at the present one, then decide again."));
+    }
     match &facts.seen.hash {
         Some(seen) if seen.is_empty() || !design.hash.starts_with(&seen.to_ascii_lowercase()) => Err(Refusal::new(
             Code::StaleDesign,

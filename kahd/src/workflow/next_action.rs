@@ -211,10 +211,10 @@ fn for_user(task: &Task, turn: Role) -> String {
              workflow.json, then `kahctl task approve`, or send the design back with {revise}."
         ),
         State::AwaitingApproval => {
-            format!("Read the design, then `kahctl task approve`, or send it back with {revise}.")
+            format!("Read the design with `kahctl task review`. Then `kahctl task approve`, or {revise}.")
         }
         State::AwaitingCompletionApproval => {
-            format!("Read the validation, then `kahctl task complete`, or send the work back with {rework}.")
+            format!("Read the evidence with `kahctl task review`. Then `kahctl task complete`, or {rework}.")
         }
         State::AwaitingUserDecision if task.is_approved() => format!(
             "Validation failed in its last round. Send the work back with {rework}, or accept it with \

@@ -1,9 +1,9 @@
 //! A task as others see it.
 
-use kah_proto::{Agent, ArtifactView, EventView, EvidenceView, State, TaskDetail, TaskView};
+use kah_proto::{Agent, ArtifactView, Choice, EventView, EvidenceView, State, TaskDetail, TaskView};
 
 use super::next_action::next_action;
-use super::{Artifact, Role, Task};
+use super::{Artifact, Role, Task, admit};
 
 impl Artifact {
     pub fn view(&self, task: &str) -> ArtifactView {
@@ -57,6 +57,12 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
             changed: evidence.changed.clone(),
             checks: evidence.checks.clone(),
         }),
+        tree_hash: task.tree_hash.clone(),
+        choices: Choice::ALL
+            .iter()
+            .copied()
+            .filter(|choice| admit(task, Role::User, &choice.action(String::new(), false)).is_ok())
+            .collect(),
         left_out: task.left_out.iter().cloned().collect(),
         events: events.collect(),
     }

@@ -2,6 +2,7 @@
 
 mod client;
 mod flow;
+mod page;
 mod sandbox;
 mod shim;
 
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use client::FakeClient;
 pub use flow::{Pair, design, passing};
+pub use page::Page;
 pub use sandbox::{Ran, Sandbox};
 pub use shim::Shim;
 

@@ -61,16 +61,19 @@ codex = await connect("codex", sampling);
 await codex.call("health_check");
 reply = () => ({ model: "claude-fable-5", text: "Thanks!" });
 asked.length = 0;
-kahctl("send", "--to", "claude", "Thank each other.");
+kahctl("send", "--to", "claude", "Fix the login.");
+await until(() => /for the session itself/.test(status().agents[0].last_wake.detail));
+assert.equal((await claude.call("check_messages")).messages[0].sender, "user");
+await codex.call("send_message", { text: "Thanks!" });
 await until(() => status().wake_ups_paused);
 assert.match(await whyNot(claude), /paused after 6/);
-assert.deepEqual([asked.length, asked[1].modelPreferences], [6, undefined]);
+assert.deepEqual([asked.length, asked[1].modelPreferences], [5, undefined]);
 
 // None during a task, and none when they are turned off.
 kahctl("task", "create", "--type", "greenfield", "--title", "t", "--goal", "g");
 await codex.call("send_message", { text: "During the task." });
 await until(() => status().agents[0].last_wake?.outcome === "failed");
-assert.deepEqual([asked.length, await whyNot(claude)], [6, "A task is active."]);
+assert.deepEqual([asked.length, await whyNot(claude)], [5, "A task is active."]);
 const off = await connect("claude", { ...sampling, env: { BRIDGE_DISABLE_AUTOREPLY: "1" } });
 assert.match(await whyNot(off), /BRIDGE_DISABLE_AUTOREPLY/);
 await Promise.all([claude, codex, off].map((agent) => agent.client.close()));

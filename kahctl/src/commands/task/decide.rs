@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, Change, CheckOutcome, CodeChanges, Policy, Request, Result, Seen, State, TaskDetail};
+use kah_proto::{Action, Choice, Policy, Request, Result, Seen, State};
 
-use super::status::heading;
-use super::{Opened, Target};
-use crate::output::{BOLD, CYAN, DIM, Format, GREEN, RED, Text, YELLOW, confirm, is_interactive, with_progress};
+use super::Target;
+use crate::output::{Format, Text, YELLOW, confirm, is_interactive, with_progress};
+use crate::terminal::task::{changed_files, changed_tree, criteria, heading};
 
 #[derive(Args)]
 pub struct Confirmed {
@@ -51,25 +51,15 @@ pub struct Complete {
     hash: Option<String>,
 }
 
-impl Opened {
-    pub(super) fn tree_changes(&mut self) -> Result<Vec<Change>> {
-        let request = Request::TreeChanges(self.selector());
-        with_progress("Checking the working tree", || self.client.call(request))
-    }
-}
-
 pub fn approve(arguments: Approve, format: Format) -> Result<ExitCode> {
     let Approve { common, hash, mut accept_changes } = arguments;
-    let mut seen = Seen { hash, changes: None };
+    let mut seen = Seen { hash, ..Seen::default() };
     let mut opened = common.target.open_as_user("approve")?;
     let task = opened.detail.task.clone();
     // In any other state there is nothing to ask, and the daemon says why.
-    if common.should_ask()
-        && matches!(task.state, State::AwaitingApproval | State::AwaitingUserDecision)
-        && !task.approved
-    {
-        let changes =
-            opened.tree_changes().or_else(|refusal| if accept_changes { Ok(vec![]) } else { Err(refusal) })?;
+    if common.should_ask() && opened.detail.choices.contains(&Choice::Approve) {
+        let changes = with_progress("Checking the working tree", || opened.tree_changes())
+            .or_else(|refusal| if accept_changes { Ok(vec![]) } else { Err(refusal) })?;
         let mut text = Text::default();
         heading(&task, &mut text);
         task.artifacts.iter().for_each(|artifact| _ = text.field("", &artifact.path));
@@ -81,7 +71,7 @@ pub fn approve(arguments: Approve, format: Format) -> Result<ExitCode> {
         let also = if changes.is_empty() { "Approve" } else { "Accept these changes and approve" };
         confirm(&format!("{also} version {} of the design?", task.design_version))?;
         accept_changes |= !changes.is_empty();
-        seen = Seen { hash: seen.hash.or(task.design_hash), changes: Some(changes) };
+        seen = Seen { hash: seen.hash.or(task.design_hash), changes: Some(changes), tree_hash: None };
     }
     opened.step(Action::Approve { accept_changes }, seen, format)
 }
@@ -90,11 +80,13 @@ pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
     let Complete { common, overriding, reason, mut hash } = arguments;
     let mut opened = common.target.open_as_user("complete")?;
     let task = opened.detail.task.clone();
-    if common.should_ask() && (task.state == State::AwaitingCompletionApproval || overriding && task.approved) {
+    if common.should_ask()
+        && opened.detail.choices.contains(if overriding { &Choice::Override } else { &Choice::Complete })
+    {
         let mut text = Text::default();
         heading(&task, &mut text);
         criteria(&opened.detail, &mut text);
-        match opened.client.call(Request::CodeChanges { task: opened.selector(), patch: false }) {
+        match opened.code_changes(false) {
             Ok(changes) => changed_files(&changes, &opened.detail, &mut text),
             Err(refusal) => _ = text.end().refusal(&refusal),
         }
@@ -102,7 +94,11 @@ pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
         confirm(if overriding { "Complete the task, overriding its validation?" } else { "Complete the task?" })?;
         hash = hash.or(task.design_hash);
     }
-    opened.step(Action::Complete { override_reason: reason }, Seen { hash, changes: None }, format)
+    opened.step(
+        Action::Complete { override_reason: reason },
+        Seen { hash, tree_hash: Some(opened.detail.tree_hash.clone()), changes: None },
+        format,
+    )
 }
 
 pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
@@ -115,7 +111,7 @@ pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
         for (key, value) in new.as_object().into_iter().flatten().filter(|(key, value)| old[key] != **value) {
             text.line(format_args!("The policy's {key} changes from {} to {value}.", old[key]));
         }
-        let changes = opened.tree_changes().unwrap_or_default();
+        let changes = with_progress("Checking the working tree", || opened.tree_changes()).unwrap_or_default();
         changed_tree(&changes, &mut text);
         if !format.json {
             text.print_to_stderr();
@@ -126,78 +122,4 @@ pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
         }
     }
     opened.step(Action::Resume, seen, format)
-}
-
-fn changed_tree<'a>(changes: &[Change], text: &'a mut Text) -> &'a mut Text {
-    if !changes.is_empty() {
-        text.end().styled(YELLOW, "The working tree has changed since it was recorded:").end();
-        text.changes(changes, "  (the design cites or plans this)");
-    }
-    text
-}
-
-/// Each criterion with its check, and with the validator's finding once there is one.
-pub fn criteria(detail: &TaskDetail, text: &mut Text) {
-    text.end().styled(BOLD, "Acceptance criteria").end();
-    let indented = |text: &str| text.replace('\n', "\n      ");
-    for criterion in &detail.criteria {
-        let finding = detail.judgements.iter().find(|finding| finding.id == criterion.id);
-        match finding.map(|finding| finding.met) {
-            Some(true) => text.styled(GREEN, "  ✓ "),
-            Some(false) => text.styled(RED, "  ✗ "),
-            None => text.plain("  - "),
-        };
-        text.styled(BOLD, &criterion.id).line(format_args!(" {}", indented(&criterion.text)));
-        match &criterion.check {
-            Some(check) => text.styled(CYAN, format_args!("    $ {}", indented(check))).end(),
-            None => text.styled(DIM, "    no check: judged by the model only").end(),
-        };
-        let evidence = detail.evidence.as_ref().filter(|evidence| evidence.counts);
-        match evidence
-            .and_then(|evidence| Some((evidence.caller, evidence.checks.iter().find(|run| run.id == criterion.id)?)))
-        {
-            Some((caller, run)) => {
-                let colour = if run.outcome == CheckOutcome::Passed { GREEN } else { RED };
-                text.styled(colour, format_args!("      {}", run.summary()))
-                    .styled(DIM, format_args!(", run by {caller}"))
-                    .end();
-            }
-            None if criterion.check.is_some() && detail.task.approved => {
-                _ = text.styled(YELLOW, "      not run on this tree").end()
-            }
-            None => {}
-        }
-        if let Some(finding) = finding {
-            text.styled(DIM, format_args!("    {}", indented(&finding.evidence))).end();
-        }
-    }
-}
-
-/// The daemon's own list of changed files, with those outside the plan first.
-pub fn changed_files(changes: &CodeChanges, detail: &TaskDetail, text: &mut Text) {
-    const SHOWN: usize = 40;
-    let (planned, unplanned): (Vec<_>, Vec<_>) = changes.files.iter().cloned().partition(|file| file.in_design);
-    for (files, style, title) in
-        [(&unplanned, YELLOW.bold(), "Changed, and not in the plan"), (&planned, BOLD, "Changed files")]
-    {
-        if !files.is_empty() {
-            text.end()
-                .styled(style, format_args!("{title} ({})", files.len()))
-                .end()
-                .changes(&files[..files.len().min(SHOWN)], "");
-        }
-        if files.len() > SHOWN {
-            text.styled(DIM, format_args!("  … and {} more", files.len() - SHOWN)).end();
-        }
-    }
-    if changes.files.is_empty() {
-        text.end().styled(YELLOW, "No file has changed.").end();
-    }
-    if !detail.left_out.is_empty() {
-        text.styled(
-            DIM,
-            format_args!("Created by the checks, and not listed: {}", kah_proto::text::some_of(&detail.left_out, 10)),
-        )
-        .end();
-    }
 }

@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, ArtifactKind, ArtifactText, IoContext, Refusal, Request, Result, Seen};
+use kah_proto::{Action, ArtifactKind, Refusal, Result, Seen};
 
 use super::Target;
 use crate::commands::SlotOption;
-use crate::input::{open_editor, read_text};
+use crate::input::with_editor;
 use crate::output::Format;
 
 /// `[ID] [KIND]`, either of which may stand alone.
@@ -44,23 +44,9 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         // Nobody should write for nothing: the daemon says why this cannot be edited.
         return opened.step(Action::Edit { kind, text: String::new() }, Seen::default(), format);
     }
-    let present = match task.artifacts.iter().any(|artifact| artifact.kind == kind) {
-        true => {
-            opened.client.call::<ArtifactText>(Request::Artifact { task: opened.selector(), kind, version: None })?.text
-        }
-        false => String::new(),
-    };
-    let folder = tempfile::Builder::new().prefix("kah-edit-").tempdir().cannot("make a scratch folder")?;
-    let copy = folder.path().join(format!("{kind}.md"));
-    std::fs::write(&copy, &present).cannot("write the copy to edit")?;
-    let saved = open_editor(&copy).and_then(|()| read_text(kind.name(), &copy)).and_then(|text| {
-        opened.step(Action::Edit { kind, text }, Seen { hash: task.design_hash, changes: None }, format)
-    });
-    saved.map_err(|mut refusal| {
-        if std::fs::read(&copy).is_ok_and(|edited| edited != present.as_bytes()) {
-            refusal.hint += &format!(" Your text is kept in {}.", copy.display());
-            let _ = folder.keep();
-        }
-        refusal
+    let has_section = task.artifacts.iter().any(|artifact| artifact.kind == kind);
+    let present = if has_section { opened.artifact(kind, None)?.text } else { String::new() };
+    with_editor(kind.name(), &present, |text| {
+        opened.step(Action::Edit { kind, text }, Seen { hash: task.design_hash, ..Seen::default() }, format)
     })
 }

@@ -2,9 +2,9 @@ use std::process::ExitCode;
 
 use kah_proto::{Request, Result, TaskList, TaskView};
 
-use super::status::state_of;
 use crate::client::Client;
 use crate::output::{Format, local_time, with_progress};
+use crate::terminal::task::state_of;
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let list: TaskList = with_progress("Reading the tasks", || Client::here()?.call(Request::ListTasks))?;

@@ -2,22 +2,26 @@
 
 mod create;
 mod decide;
+mod diff;
 mod edit;
+mod export;
 mod list;
+mod log;
 mod restore;
+mod review;
+mod show;
 mod status;
 mod verify;
 
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
-use kah_proto::{Action, Request, Result, Seen, Selector, Step, TaskDetail, TaskReply};
-
-pub use status::state_of;
+use kah_proto::{Action, Code, Policy, Request, Result, Seen, Selector, Step, TaskList, TaskReply, limits};
 
 use super::SlotOption;
 use crate::client::Client;
-use crate::output::{Format, with_progress};
+use crate::output::{DIM, Format, Text, with_progress};
+use crate::review::Opened;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -27,6 +31,16 @@ pub enum Command {
     List,
     /// Show where a task stands, and what to do next
     Status(Target),
+    /// See what waits for your decision, then approve it, request changes or leave
+    Review(Target),
+    /// Read an artifact, or the whole design
+    Show(show::Arguments),
+    /// Compare two versions of the design, or see how the code has changed
+    Diff(diff::Arguments),
+    /// List the task's events
+    Log(Target),
+    /// Write design, approval and evidence as one Markdown text for a pull request
+    Export(export::Arguments),
     /// Approve the design, so that Codex may implement it
     Approve(decide::Approve),
     /// Send the design, or the implementation, back
@@ -102,23 +116,35 @@ impl Target {
     }
 
     fn open(&self) -> Result<Opened> {
-        let mut client = Client::here()?;
-        let detail: Box<TaskDetail> = client.call(Request::TaskDetail(self.selector()))?;
-        Ok(Opened { client, detail: *detail })
+        Opened::new(Client::here()?, self.selector())
     }
-}
 
-/// A task as the user saw it. Further requests name it by id, so they can never reach its successor.
-struct Opened {
-    client: Client,
-    detail: TaskDetail,
+    /// For reading: with no active task in the slot, the one that ended last.
+    fn open_or_last(&self) -> Result<Opened> {
+        let no_task = match self.open() {
+            Err(refusal) if refusal.code == Code::NoTask && self.id.is_none() => refusal,
+            opened => return opened,
+        };
+        let mut client = Client::here()?;
+        let slot = self.slot.chosen().map_or_else(
+            || client.call::<Policy>(Request::Policy).map(|policy| policy.default_slot),
+            |slot| limits::slot_name(&slot),
+        )?;
+        let last = client
+            .call::<TaskList>(Request::ListTasks)?
+            .tasks
+            .into_iter()
+            .find(|task| task.slot == slot)
+            .ok_or(no_task)?;
+        Text::default()
+            .styled(DIM, format_args!("No task is active, so this is {}, which is {}.", last.id, last.state))
+            .end()
+            .print_to_stderr();
+        Opened::new(client, Selector { id: Some(last.id), slot: None })
+    }
 }
 
 impl Opened {
-    fn selector(&self) -> Selector {
-        Selector { id: Some(self.detail.task.id.clone()), slot: None }
-    }
-
     fn step(&mut self, action: Action, seen: Seen, format: Format) -> Result<ExitCode> {
         let task = self.selector();
         step(&mut self.client, Step { task, action, seen, model: None }, format)
@@ -139,6 +165,11 @@ impl Command {
             Self::Approve(arguments) => return decide::approve(arguments, format),
             Self::Complete(arguments) => return decide::complete(arguments, format),
             Self::Resume(arguments) => return decide::resume(arguments, format),
+            Self::Review(target) => return review::run(&target, format),
+            Self::Show(arguments) => return show::run(arguments, format),
+            Self::Diff(arguments) => return diff::run(arguments, format),
+            Self::Log(target) => return log::run(&target, format),
+            Self::Export(arguments) => return export::run(arguments, format),
             Self::Verify(target) => return verify::run(&target, format),
             Self::Restore(arguments) => return restore::run(arguments, format),
             Self::Edit(arguments) => return edit::run(arguments, format),
@@ -160,6 +191,6 @@ impl Command {
             Self::Skip { target, reason } => (target, Action::Skip { reason }, None),
             Self::Pause(target) => (target, Action::Pause, None),
         };
-        target.open()?.step(action, Seen { hash, changes: None }, format)
+        target.open()?.step(action, Seen { hash, ..Seen::default() }, format)
     }
 }

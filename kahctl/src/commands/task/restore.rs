@@ -5,10 +5,10 @@ use clap::Args;
 use kah_proto::text::count;
 use kah_proto::{Action, Change, Code, Refusal, Request, Restoration, Result, Seen, Step};
 
-use super::Opened;
 use super::decide::Confirmed;
 use crate::output::{Format, Text, YELLOW, confirm, with_progress};
 use crate::project::{canonical, current_folder};
+use crate::review::Opened;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -69,7 +69,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
 impl Opened {
     fn restore(&mut self, paths: &[String], shown: Option<Vec<Change>>) -> Result<Box<Restoration>> {
         let label = if shown.is_some() { "Restoring" } else { "Checking the working tree" };
-        let (action, seen) = (Action::Restore { paths: paths.into() }, Seen { hash: None, changes: shown });
+        let (action, seen) = (Action::Restore { paths: paths.into() }, Seen { changes: shown, ..Seen::default() });
         let request = Request::Step(Step { task: self.selector(), action, seen, model: None });
         with_progress(label, || self.client.call(request))
     }

@@ -1,28 +1,11 @@
 use std::process::ExitCode;
 
-use kah_proto::{Request, Result, TaskReply, TaskView};
+use kah_proto::{Party, Request, Result, TaskReply, TaskView};
 
 use super::Target;
 use crate::client::Client;
-use crate::output::{BOLD, DIM, Format, Text};
-
-/// Enough of a hash to tell two designs apart, and to pass to `--hash`.
-pub fn short_hash(hash: &str) -> &str {
-    hash.get(..12).unwrap_or(hash)
-}
-
-pub fn state_of(task: &TaskView) -> String {
-    format!("{}{}", task.state, if task.paused { " (paused)" } else { "" })
-}
-
-pub fn heading(task: &TaskView, text: &mut Text) {
-    text.styled(BOLD, &task.title).styled(DIM, format_args!("  {} in slot {}", task.id, task.slot)).end();
-    text.field("State", state_of(task));
-    if let Some(hash) = &task.design_hash {
-        let approved = if task.approved { ", approved" } else { "" };
-        text.field("Design", format_args!("version {}, hash {}{approved}", task.design_version, short_hash(hash)));
-    }
-}
+use crate::output::{BOLD, Format, Text};
+use crate::terminal::task::heading;
 
 /// What a command that changed the task prints.
 pub fn brief(reply: &TaskReply, text: &mut Text) {
@@ -37,13 +20,27 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     let reply: TaskReply = Client::here()?.call(Request::Task(target.selector()))?;
     format.report(&reply, |reply, text| {
         let Some(task) = &reply.task else {
+            reply.notice.iter().for_each(|notice| _ = text.line(notice));
             text.line("No active task. Start one with `kahctl task create`.");
-            return reply.notice.iter().for_each(|notice| _ = text.line(notice));
+            return;
         };
         heading(task, text);
         for (index, artifact) in task.artifacts.iter().enumerate() {
             text.field(if index == 0 { "Artifacts" } else { "" }, &artifact.path);
         }
-        text.field("Next", reply.notice.as_ref().unwrap_or(&task.next_action));
+        text.end().line(reply.notice.as_ref().unwrap_or(&task.next_action));
+        text.end().plain("Next: ").styled(BOLD, next_command(task, target)).end();
     })
+}
+
+fn next_command(task: &TaskView, target: &Target) -> String {
+    let is_named = target.id.is_some() || target.slot.slot.is_some();
+    let (id, slot) =
+        if is_named { (format!(" {}", task.id), format!(" --slot {}", task.slot)) } else { Default::default() };
+    match task.waiting_on {
+        None => format!("kahctl task export {}", task.id),
+        Some(Party::User) if task.paused => format!("kahctl task resume{id}"),
+        Some(Party::User) => format!("kahctl task review{id}"),
+        Some(_) => format!("kahctl status --watch{slot}"),
+    }
 }

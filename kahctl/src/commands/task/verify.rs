@@ -22,7 +22,7 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     let mut client = Client::here()?;
     let plan: CheckPlan =
         with_progress("Checking the working tree", || client.call(Request::BeginVerify(target.selector())))?;
-    checks::catch_interruptions()?;
+    let interruption = crate::interrupt::defer();
     let show = |text: &mut Text| (!format.json).then(|| text.print_if_read());
     let mut runs = Vec::new();
     for criterion in &plan.criteria {
@@ -34,14 +34,17 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         };
         show(text.styled(CYAN, format_args!("$ {command}")).end());
         let limit = Duration::from_secs(plan.timeout_s.into());
-        let run = with_progress("Running", || checks::run(Path::new(client.project()), &criterion.id, command, limit))?;
+        let run = with_progress("Running", || {
+            checks::run(Path::new(client.project()), &criterion.id, command, limit, &interruption)
+        })?;
         show(&mut describe(&run));
         runs.push(run);
     }
 
+    drop(interruption);
     let task = Selector { id: Some(plan.task), slot: None };
     let (action, seen) =
-        (Action::Verify { tree_hash: plan.tree_hash, runs }, Seen { hash: Some(plan.design_hash), changes: None });
+        (Action::Verify { tree_hash: plan.tree_hash, runs }, Seen { hash: Some(plan.design_hash), ..Seen::default() });
     let storing = Request::Step(Step { task: task.clone(), action, seen, model: None });
     let reply: TaskReply = with_progress("Checking the working tree", || client.call(storing))?;
     let detail: Box<TaskDetail> = client.call(Request::TaskDetail(task))?;

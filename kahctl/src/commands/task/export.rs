@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use kah_proto::{IoContext, Result};
+use serde_json::json;
+
+use super::Target;
+use crate::output::{Format, clean};
+use crate::review::pull_request;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    target: Target,
+    /// Where to [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
+    let mut opened = arguments.target.open_or_last()?;
+    let markdown = pull_request::write(&mut opened)?;
+    let file = arguments.out.filter(|file| file.as_os_str() != "-");
+    if let Some(file) = &file {
+        std::fs::write(file, &*clean(&markdown)).cannot(format_args!("write {}", file.display()))?;
+    }
+    format.report(&json!({"task": opened.detail.task, "markdown": markdown}), |_, text| match &file {
+        Some(file) => _ = text.line(format_args!("Wrote {}", file.display())),
+        None => _ = text.plain(&markdown),
+    })
+}

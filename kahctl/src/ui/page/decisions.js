@@ -1,0 +1,124 @@
+// The decisions. Each carries the hashes of what was on screen when its dialog opened.
+
+import { api } from "./api.js";
+import { commentCard } from "./comments.js";
+import { count, h, openDialog, pathList, refusal } from "./dom.js";
+import { proofOf, verdicts } from "./evidence.js";
+
+/** What has been typed into each dialog, so that closing one loses nothing. */
+const remarks = new Map();
+
+/**
+ * @param {import("./task.js").Context} context @param {any} detail
+ * @param {{title: string, label: string, tone: string, content: any, reason?: {label: string, required: boolean}, fields: (form: FormData) => object}} asked
+ */
+function ask(context, detail, { title, label, tone, content, reason, fields }) {
+  const [trouble, button, key] = [h("div"), h(`button.${tone}`, label), `${detail.task.id} ${label}`];
+  const field = reason && h("textarea", { rows: 4, required: reason.required, autofocus: true, oninput: () => remarks.set(key, field.value) });
+  if (field) field.value = remarks.get(key) ?? "";
+  const submit = async (event) => {
+    event.preventDefault();
+    button.disabled = true;
+    const seen = { hash: detail.task.design_hash, reason: field?.value ?? "" };
+    try {
+      await api("decide", context.place, { ...seen, ...fields(new FormData(event.target)) });
+      remarks.delete(key);
+      dialog.close();
+    } catch (error) {
+      trouble.replaceChildren(refusal(error));
+      trouble.scrollIntoView({ block: "nearest" });
+    }
+    button.disabled = false;
+    context.refresh();
+  };
+  const dialog = openDialog(title, submit, [content, field && h("label", reason.label, field), trouble], button);
+}
+
+/** @param {any} detail */
+const unsent = ({ comments }) => comments.length > 0 && h("p.notice.warn", `${count(comments.length, "comment")} will not be sent.`);
+
+/** @param {import("./task.js").Context} context @param {any} detail */
+async function approve(context, detail) {
+  const { task, criteria } = detail;
+  let lost;
+  const accepted = await api("tree-changes", context.place).catch((error) => ((lost = error), []));
+  const checks = criteria.filter((criterion) => criterion.check);
+  ask(context, detail, {
+    title: `Approve version ${task.design_version}?`,
+    label: accepted.length ? "Accept the changes and approve" : "Approve",
+    tone: "go",
+    content: [
+      h("p", "Codex will implement the design with hash ", h("code", task.design_hash.slice(0, 12)), "."),
+      task.state === "awaiting_user_decision" && h("p.notice.warn", "The review rejected this design. Approving overrules it."),
+      unsent(detail),
+      checks.length > 0 && [h("p", "These commands will be run in your project:"), checks.map(({ check }) => h("pre.command", check))],
+      checks.length < criteria.length && h("p.meta", `${criteria.length - checks.length} of the criteria will be judged by the model only.`),
+      accepted.length > 0 && h("div.notice.warn", h("p", "The working tree has changed since it was recorded:"), pathList(accepted)),
+      lost && refusal(lost),
+    ],
+    fields: () => ({ choice: "approve", accepted }),
+  });
+}
+
+/** @param {import("./task.js").Context} context @param {any} detail */
+function requestChanges(context, detail) {
+  const { comments } = context.detail;
+  const option = (value, text) => h("label.option", h("input", { type: "radio", name: "choice", value, checked: value === "rework" }), text);
+  ask(context, detail, {
+    title: "Request changes",
+    label: "Send request",
+    tone: "primary",
+    content: [
+      detail.choices.includes("rework")
+        ? [option("rework", "Codex reworks the code; the design stays approved"), option("revise", "Claude revises the design; the approval is void")]
+        : h("p", `Claude will revise the design${detail.task.approved ? ", and the approval is void" : ""}.`),
+      comments.map((comment) => commentCard(comment)),
+    ],
+    reason: { label: comments.length ? "Anything else?" : "What must change?", required: !comments.length },
+    fields: (form) => ({ choice: form.get("choice") ?? "revise", comments }),
+  });
+}
+
+/** @param {import("./task.js").Context} context @param {any} detail @param {boolean} overriding */
+async function complete(context, detail, overriding) {
+  const files = await api("code", context.place).then(([changes]) => changes, () => []);
+  const unplanned = files.filter((file) => !file.in_design);
+  ask(context, detail, {
+    title: overriding ? "Complete without a passed validation?" : "Complete the task?",
+    label: overriding ? "Override and complete" : "Complete",
+    tone: overriding ? "danger" : "go",
+    content: [
+      h("ul.paths", detail.criteria.map((criterion) => h("li", h("b", criterion.id), verdicts(detail, criterion)))),
+      unplanned.length > 0 && h("div.notice.warn", h("p", "Changed, and not in the plan:"), pathList(unplanned)),
+      unsent(detail),
+    ],
+    reason: overriding ? { label: "Why? This goes into the history.", required: true } : undefined,
+    fields: () => ({ choice: overriding ? "override" : "complete", tree_hash: detail.tree_hash }),
+  });
+}
+
+/** @param {import("./task.js").Context} context @param {any} detail */
+const cancel = (context, detail) =>
+  ask(context, detail, {
+    title: "Cancel the task?",
+    label: "Cancel the task",
+    tone: "danger",
+    content: h("p", "It ends for good. The working tree stays as it is."),
+    reason: { label: "Why? (optional)", required: false },
+    fields: () => ({ choice: "cancel" }),
+  });
+
+/** @param {import("./task.js").Context} context @param {any} detail @param {boolean} isCurrent False while an older version is shown. */
+export function decisionButtons(context, detail, isCurrent) {
+  const can = (choice) => detail.choices.includes(choice);
+  const button = (tone, id, label, open) => h(`button.${tone}`, { id, disabled: !isCurrent && id !== "cancel", onclick: () => open(context, detail) }, label);
+  const unproven = detail.criteria.some((it) => it.check && proofOf(detail, it).run?.outcome !== "passed");
+  const overriding = !can("complete") || unproven;
+  const comments = detail.comments.length ? ` (${detail.comments.length})` : "";
+  return [
+    can("cancel") && button("quiet", "cancel", "Cancel task", cancel),
+    can("revise") && button(comments ? "primary" : "plain", "request", `Request changes${comments}`, requestChanges),
+    can("approve") && button("go", "approve", `Approve v${detail.task.design_version}`, approve),
+    can("override") && button(overriding ? "plain" : "go", "complete", overriding ? "Override…" : "Complete", () => complete(context, detail, overriding)),
+  ];
+}

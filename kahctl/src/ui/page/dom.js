@@ -1,0 +1,131 @@
+// Building the page. Text always goes in as text; the only markup is what `prose` is given by the server.
+
+/** Control characters, and the marks that make text show in another order than it has. */
+const UNSAFE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+/** @param {string} text */
+const clean = (text) => text.replace(UNSAFE, (found) => `\\u{${found.charCodeAt(0).toString(16)}}`);
+
+/** @param {any[]} children @returns {(Node | string)[]} */
+const nodes = (children) =>
+  children
+    .flat(Infinity)
+    .filter((child) => child || child === 0)
+    .map((child) => (child instanceof Node ? child : clean(String(child))));
+
+/**
+ * @param {string} name A tag with its classes, as in `div.card.wide`.
+ * @param {...any} children After any attributes and `on…` listeners. What is false or null is left out.
+ * @returns {HTMLElement}
+ */
+export function h(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [key, value] of Object.entries(attributes)) {
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
+  }
+  for (const child of nodes(children)) element.append(child);
+  return element;
+}
+
+/**
+ * Fills `element` anew only if `key` has changed, so that a live update takes no selection, scroll or focus.
+ * @param {HTMLElement & {key?: string}} element @param {any} key @param {() => any} build
+ */
+export async function keyed(element, key, build) {
+  const wanted = JSON.stringify(key);
+  if (element.key === wanted) return;
+  element.key = wanted;
+  let built;
+  try {
+    built = await build();
+  } catch (error) {
+    built = refusal(error);
+    // So that the next update tries again.
+    if (element.key === wanted) element.key = undefined;
+  }
+  if (element.key !== wanted && element.key !== undefined) return;
+  const focused = element.contains(document.activeElement) && document.activeElement.id;
+  element.replaceChildren(...nodes([built]));
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  element.dispatchEvent(new Event("drawn", { bubbles: true }));
+}
+
+const BLOCKS_IN_A_CHUNK = 100;
+
+/** Rendered Markdown. A long text is laid out only where it is seen. @param {string} html */
+export function prose(html) {
+  const element = h("div.prose");
+  element.innerHTML = html;
+  for (const link of element.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noreferrer", title: link.href });
+  if (element.childElementCount < 3 * BLOCKS_IN_A_CHUNK) return element;
+  const [blocks, chunks] = [[...element.childNodes], []];
+  element.replaceChildren();
+  for (let start = 0; start < blocks.length; start += BLOCKS_IN_A_CHUNK) {
+    chunks.push(h("div.chunk", blocks.slice(start, start + BLOCKS_IN_A_CHUNK)));
+  }
+  return h("div.prose", chunks);
+}
+
+/** @param {{message: string, hint?: string, paths?: any[]}} refused */
+export const refusal = ({ message, hint, paths }) =>
+  h("div.notice.bad", { role: "alert" }, h("p", withCode(message)), paths && pathList(paths), hint && h("p", withCode(hint)));
+
+/** The daemon's sentences put commands between backticks. @param {string} sentence */
+export const withCode = (sentence) => sentence.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+
+/** @param {{path: string, change: string, in_design: boolean}[]} paths */
+export const pathList = (paths) =>
+  h("ul.paths", paths.map((it) => h("li", badge(it.change), h("code", it.path), it.in_design && badge("in the design", "warn"))));
+
+/** @param {string} text @param {string} [tone] */
+export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
+/** @param {string} text */
+export const empty = (text) => h("p.empty", withCode(text));
+/** @param {string} name */
+export const words = (name) => name.replace(/[_-]/g, " ").replace(/^./, (first) => first.toUpperCase());
+/** @param {string} party */
+export const who = (party) => ({ user: "You", harness: "kah" })[party] ?? words(party);
+/** @param {number} number @param {string} noun */
+export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+/** @param {string} path */
+export const folderName = (path) => path.split(/[\\/]/).pop();
+
+const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+/** @param {string} stored */
+export const time = (stored) => h("time", { datetime: stored, title: stored }, TIME.format(new Date(stored)));
+
+/** @param {{name: string, by: string, progress: string}[]} stages */
+export const pipeline = (stages) =>
+  h(
+    "ol.pipeline",
+    { "aria-label": "Stages" },
+    stages.map(({ name, by, progress }) =>
+      h(`li.${progress}.${by}`, { "aria-current": progress === "current" && "step" }, h("b", name), h("small", who(by))),
+    ),
+  );
+
+/** @param {string} id @param {string} label @param {[any, string][]} options @param {any} chosen @param {(value: string) => void} choose */
+export const choice = (id, label, options, chosen, choose) =>
+  h(
+    "label.choice",
+    label,
+    h("select", { id, onchange: (event) => choose(event.target.value) }, options.map(([value, text]) => h("option", { value, selected: value == chosen }, text))),
+  );
+
+/**
+ * A modal form. Esc closes it, and Ctrl-Enter submits it.
+ * @param {string} title @param {(event: SubmitEvent) => void} onsubmit @param {any} content @param {HTMLElement} button
+ * @returns {HTMLDialogElement}
+ */
+export function openDialog(title, onsubmit, content, button) {
+  const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing && button.click();
+  const back = h("button", { type: "button", onclick: () => dialog.close() }, "Back");
+  const form = h("form", { onsubmit, onkeydown }, h("h2", title), h("div.content", content), h("div.buttons", back, button));
+  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

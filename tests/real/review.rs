@@ -1,0 +1,104 @@
+//! Reviewing in a real terminal, and in a real browser.
+
+use kah_testkit::{Page, Pair, Ran, Sandbox, eventually, sandbox};
+
+use crate::rig::{here, leave_the_network};
+
+struct Terminal<'a>(&'a Sandbox);
+
+impl Terminal<'_> {
+    fn tmux(&self, words: &[&str]) -> String {
+        Ran::of(self.0.command("tmux").arg("-S").arg(self.0.root.join("tmux")).args(words)).stdout
+    }
+
+    /// Waits for `text`, then types `keys`.
+    #[track_caller]
+    fn on(&self, text: &str, keys: &[&str]) {
+        eventually(&format!("{text:?} is on screen"), || self.tmux(&["capture-pane", "-p", "-e", "-J"]).contains(text));
+        self.tmux(&[&["send-keys"], keys].concat());
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        std::thread::panicking().then(|| eprintln!("{}", self.tmux(&["capture-pane", "-p", "-e"])));
+        self.tmux(&["kill-server"]);
+    }
+}
+
+fn review(sandbox: &Sandbox) -> Terminal<'_> {
+    let terminal = Terminal(sandbox);
+    terminal.tmux(&[
+        "-u",
+        "new-session",
+        "-d",
+        "-x",
+        "100",
+        "-y",
+        "30",
+        "kahctl task review; echo ended $?; read line",
+    ]);
+    terminal
+}
+
+#[test]
+fn task_review_pages_asks_and_decides() {
+    let mut pair = Pair::new(sandbox!().initialised());
+    pair.design["requirements"] = "Retry **three** times.\n\n\u{1b}[2J".into();
+    pair.design["acceptance_criteria"][0]["check"] = "true".into();
+    let mut pair = pair.advance_to("awaiting_approval");
+    let terminal = review(&pair);
+    terminal.on("Retry \u{1b}[1mthree", &[]);
+    terminal.on("\\u{1b}[2J", &["G"]);
+    terminal.on("$ true", &["q"]);
+    terminal.on("[a]pprove", &["ㄱ", "Enter"]);
+    terminal.on("Why?", &["다섯 번으로", "Enter"]);
+    terminal.on("ended 0", &[]);
+    drop(terminal);
+    assert!(
+        pair.read(format!(".bridge/tasks/{}/artifacts/design-change-request-v1.md", pair.id)).contains("다섯 번으로")
+    );
+
+    // Version 2 shows as a diff of words, and version 3 arrives while the question is open.
+    pair.design["requirements"] = "Retry **five** times.\n\n\u{1b}[2J".into();
+    let pair = pair.advance_to("awaiting_approval");
+    let terminal = review(&pair);
+    terminal.on("\u{1b}[7mfive", &[]);
+    pair.sh("EDITOR='echo More. >>' kahctl task edit risks; kahctl task skip --reason r");
+    terminal.on("[a]pprove", &["a", "Enter"]);
+    terminal.on("stale_design", &[]);
+    drop(terminal);
+
+    pair.write("pulled.txt", "");
+    let terminal = review(&pair);
+    eventually("it asks", || {
+        let screen = terminal.tmux(&["capture-pane", "-p"]);
+        if screen.trim_end().ends_with(':') {
+            terminal.tmux(&["send-keys", "q"]);
+        }
+        screen.contains("accepting the changed files")
+    });
+    terminal.on("[a]pprove", &["a", "Enter"]);
+    terminal.on("ended 0", &[]);
+    drop(terminal);
+    assert_eq!(pair.task()["state"], "approved");
+
+    let mut pair = pair.advance_to("awaiting_completion_approval");
+    pair.sandbox.set_env("PAGER", "cat");
+    let terminal = review(&pair);
+    terminal.on("[c]omplete", &["d", "Enter"]);
+    terminal.on("+ three", &["c", "Enter"]);
+    terminal.on("ended 0", &[]);
+    assert_eq!(pair.task()["state"], "completed");
+}
+
+/// With `KAH_SCREENSHOTS=FOLDER` it saves a picture of each view.
+#[test]
+fn a_task_is_reviewed_and_completed_in_the_browser() {
+    leave_the_network();
+    let mut sandbox = Sandbox::new(env!("CARGO_BIN_EXE_kahctl"), "home", "photo-sync").initialised();
+    std::env::var_os("KAH_SCREENSHOTS").into_iter().for_each(|folder| sandbox.set_env("KAH_SCREENSHOTS", folder));
+    let page = Page::start(&sandbox);
+    Ran::of(sandbox.command("node").arg(here("node/page.mjs")).arg(&page.link)).succeeded();
+    assert_eq!(sandbox.json(&["task", "list"])["tasks"].as_array().unwrap().last().unwrap()["state"], "completed");
+}
