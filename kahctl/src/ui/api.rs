@@ -84,6 +84,9 @@ pub async fn task(State(site): State<Arc<Site>>, Query(place): Query<Place>) -> 
             opened.client.call::<Vec<SlotStatus>>(Request::Status { slot: Some(task.slot.clone()), all: false })
         });
         json["status"] = json!(status.transpose()?.and_then(|mut slots| slots.pop()));
+        for event in json["events"].as_array_mut().into_iter().flatten() {
+            event["note_html"] = json!(event["note"].as_str().map(markdown::html));
+        }
         json["stages"] = json!(stages::of(&task));
         json["last_decided"] = json!(opened.last_decided());
         json["comments"] = json!(site.comments.list(&task.id));

@@ -10,6 +10,7 @@ use crate::output::Format;
 
 /// `[ID] [KIND]`, either of which may stand alone.
 #[derive(Args)]
+#[group(skip)]
 pub struct Arguments {
     /// A task's id or a unique prefix of it [default: the slot's active task]
     id: Option<String>,

@@ -64,7 +64,9 @@ export async function designTab({ place, detail, query, body, beside, go }) {
         return [toolbar(), news(), files.length ? files.map((file) => diffCard(file, from, version)) : empty("These versions are the same.")];
       }
       const { sections } = await design();
-      const cards = sections.map((it) => artifactCard(it, version > 1 && it.kind !== "brief" && it.version === version && badge(`changed in v${version}`, "accent")));
+      const hashes = (kind) => detail.events.flatMap((event) => event.artifacts).filter((it) => it.kind === kind && it.version <= version).map((it) => it.sha256);
+      const isChanged = (it) => version > 1 && it.version === version && hashes(it.kind).at(-1) !== hashes(it.kind).at(-2);
+      const cards = sections.map((it) => artifactCard(it, isChanged(it) && badge(`changed in v${version}`, "accent")));
       return newest ? [toolbar(), news(), contents(sections), cards] : [cards, empty("Claude has not submitted a design yet.")];
     }),
     keyed(beside, [version, detail.events.length], async () => {

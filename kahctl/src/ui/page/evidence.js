@@ -24,7 +24,7 @@ export function verdicts(detail, criterion) {
 function criterionCard(detail, criterion) {
   const { run, finding } = proofOf(detail, criterion);
   const source = `Criterion ${criterion.id}`;
-  const ran = run && `Exit ${run.exit_code ?? "by signal"} after ${(run.duration_ms / 1000).toFixed(1)} s, run by ${who(detail.evidence.caller)}`;
+  const ran = run && `Exit ${run.exit_code ?? "by signal"} after ${(run.duration_ms / 1000).toFixed(1)} s, run by ${who(detail.evidence.caller).replace("You", "you")}`;
   return h(
     "section.card.criterion",
     h("header", h("h2", criterion.id), verdicts(detail, criterion), commentButton(source)),

@@ -38,7 +38,7 @@ export function timelineTab({ place, detail, body }) {
       `li.${event.actor}`,
       h("p", h("b", who(event.actor)), ` ${DEEDS[event.action] ?? event.action} `, event.from !== event.to && badge(words(event.to)), " ", time(event.time), event.model && h("span.meta", ` · ${event.model}`)),
       event.artifacts.length > 0 && h("p.links", event.artifacts.map((artifact) => link(event, artifact))),
-      event.note && h("blockquote.text", event.note),
+      event.note && h("blockquote", prose(event.note_html)),
     );
   return keyed(body, ["timeline", detail.events.length], () => h("ol.timeline", detail.events.map(item)));
 }
