@@ -3,11 +3,16 @@
 #[cfg_attr(target_os = "linux", path = "process/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "process/portable.rs")]
 mod os;
+#[cfg(windows)]
+mod windows;
 
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 pub use os::{command_line, executable, listening_on, owns_terminal_of, variable};
+
+#[cfg(windows)]
+pub use windows::{require_same_user, user_of};
 
 const DEEPEST_ANCESTRY: usize = 256;
 

@@ -15,6 +15,7 @@ mod multiplexer;
 mod project;
 mod prompts;
 mod review;
+mod service;
 mod setup;
 mod shell;
 mod statusline;
@@ -27,7 +28,8 @@ use clap::Parser;
 
 pub use commands::Cli;
 
-pub fn main() -> ExitCode {
+/// `service_file` is the template in `packaging/service/` for this system.
+pub fn main(service_file: &str) -> ExitCode {
     // The clients run these two all the time, and building the parser would be a good part of their cost.
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     match words.iter().map(|word| word.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
@@ -38,5 +40,5 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::parse();
     let format = output::Format { json: cli.json };
-    cli.command.run(format).unwrap_or_else(|refusal| format.refuse(&refusal))
+    cli.command.run(format, service_file).unwrap_or_else(|refusal| format.refuse(&refusal))
 }

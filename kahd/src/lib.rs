@@ -16,14 +16,18 @@ use clap::Parser;
 /// The kah daemon: one for each user, serving all projects. Any kah client starts it when it is needed.
 #[derive(Parser)]
 #[command(name = "kahd", version)]
-struct Arguments {
+pub struct Arguments {
     /// Run in the background, and return once the daemon is ready
     #[arg(long)]
     detach: bool,
+    /// Take over from a daemon that is running, as the user service does
+    #[arg(long)]
+    service: bool,
 }
 
 pub fn main() -> ExitCode {
-    match server::run(Arguments::parse().detach) {
+    let Arguments { detach, service } = Arguments::parse();
+    match server::run(detach, service) {
         Ok(()) => ExitCode::SUCCESS,
         Err(refusal) => {
             eprintln!("{}\n{}", refusal.message, refusal.hint);

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    kahctl::main()
+    kahctl::main(include!("../service/template.rs"))
 }

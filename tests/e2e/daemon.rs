@@ -97,3 +97,23 @@ fn a_sandbox_that_denies_the_socket_is_named_and_starts_nothing() {
     assert!(says(&refusal["message"], "denied") && says(&refusal["hint"], "sandbox"));
     assert_eq!(starts(&sandbox), 1);
 }
+
+#[test]
+fn on_sigterm_it_finishes_its_writes_and_exits_cleanly() {
+    let sandbox = project();
+    let mut daemon = sandbox
+        .command(sandbox.kahctl.with_file_name("kahd"))
+        .arg("--service")
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    eventually("it has taken over", || sandbox.daemon_pid() == Some(daemon.id()));
+    let mut pair = Pair::without_task(sandbox);
+    let sends: Vec<_> =
+        (0..50).map(|number| pair.claude.begin("send_message", json!({"text": number.to_string()}))).collect();
+    pair.claude.await_output();
+    signal(daemon.id(), libc::SIGTERM);
+    assert!(daemon.wait().unwrap().success());
+    sends.into_iter().for_each(|send| drop(pair.claude.finish(send).unwrap()));
+    assert_eq!(pair.codex.read_texts(), Vec::from_iter((0..50).map(|number| number.to_string())));
+}

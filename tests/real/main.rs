@@ -12,5 +12,7 @@ mod model;
 mod review;
 mod rig;
 mod sdk;
+mod service;
 mod setup;
+mod upgrade;
 mod window;

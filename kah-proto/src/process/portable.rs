@@ -5,7 +5,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use super::Process;
 
 fn look<T>(pid: u32, details: ProcessRefreshKind, read: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
-    let (pid, mut system) = (Pid::from_u32(pid), System::new());
+    let (pid, mut system) = (Pid::from_u32(pid), System::new().ok()?);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
     system.process(pid).map(read)
 }
@@ -58,7 +58,7 @@ pub fn listening_on(_: u16) -> Option<Process> {
 }
 
 pub fn all() -> Vec<u32> {
-    let mut system = sysinfo::System::new();
-    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::All, true, sysinfo::ProcessRefreshKind::nothing());
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
     system.processes().keys().map(|pid| pid.as_u32()).collect()
 }

@@ -109,10 +109,9 @@ pub fn check_owner(stream: &impl StreamCommon) -> io::Result<()> {
     }
 }
 
-/// The pipe's name comes from a path in the user's own profile.
 #[cfg(windows)]
-pub fn check_owner(_: &impl StreamCommon) -> io::Result<()> {
-    Ok(())
+pub fn check_owner(stream: &impl StreamCommon) -> io::Result<()> {
+    kah_proto::process::require_same_user(stream.peer_creds()?.pid().unwrap_or(0))
 }
 
 /// One of kah's programs, installed beside this one.
@@ -124,6 +123,9 @@ pub fn sibling(name: &str) -> Result<PathBuf> {
 
 /// Returns when a daemon is ready, whether this call started it or a racing one did.
 pub fn start(home: &Home) -> Result<()> {
+    if crate::service::start(home) {
+        return Ok(());
+    }
     let beside = sibling("kahd")?;
     let program = if beside.exists() { beside } else { which::which("kahd").unwrap_or(beside) };
     let mut command = Command::new(&program);

@@ -8,6 +8,7 @@ mod init;
 mod messages;
 mod prompts;
 mod send;
+mod service;
 mod status;
 mod statusline;
 mod task;
@@ -71,6 +72,9 @@ pub enum Command {
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::Command),
+    /// Have the daemon start when you log in, and again after a crash
+    #[command(subcommand)]
+    Service(service::Command),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     /// Handle the hook event on standard input; the clients run this
@@ -91,12 +95,13 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, format: Format) -> Result<ExitCode> {
+    pub fn run(self, format: Format, service_file: &str) -> Result<ExitCode> {
         match self {
             Self::Init(arguments) => init::run(arguments, format),
             Self::Prompts(command) => command.run(format),
             Self::Statusline(arguments) => statusline::run(arguments, format),
             Self::Ui(arguments) => ui::run(arguments, format),
+            Self::Service(command) => command.run(format, service_file),
             Self::Deinit => deinit::run(format),
             Self::Doctor => doctor::run(format),
             Self::Up(arguments) => up::run(arguments, format),

@@ -47,7 +47,11 @@ fn denial(agent: Agent) -> Option<String> {
             exit_after(PATIENCE, || {});
             client
         }
-        _ => client.passive(PATIENCE),
+        _ => {
+            // A named pipe has no time-outs.
+            cfg!(windows).then(|| exit_after(PATIENCE, || {}));
+            client.passive(PATIENCE)
+        }
     };
     client.call::<HookVerdict>(Request::Hook(report)).ok()?.0
 }

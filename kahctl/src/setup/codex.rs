@@ -115,7 +115,10 @@ pub fn registered() -> Option<serde_json::Value> {
 /// One file for all projects, so the user trusts the hooks once. Outside a project they end at once.
 pub fn hooks(installation: &Installation) -> Result<Edit<'_>> {
     let add = json::rewrite(|file| {
-        let command = format!("{} hook --agent codex", crate::shell::quoted(&installation.program));
+        let program = crate::shell::quoted(&installation.program);
+        // cmd and PowerShell disagree on how a quoted path is run, and agree on a bare name.
+        let is_bare = cfg!(windows) && installation.on_path && program.starts_with('"');
+        let command = format!("{} hook --agent codex", if is_bare { "kahctl" } else { &program });
         super::hooks::add(file, &EVENTS, &serde_json::json!({"type": "command", "command": command}))
     });
     let remove = json::rewrite(|file| {

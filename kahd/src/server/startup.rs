@@ -1,31 +1,45 @@
 //! Becoming the one daemon, and telling whoever started it how that went.
 
 use std::fs::{File, OpenOptions};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::time::{Duration, Instant};
 
 use interprocess::local_socket::{ConnectOptions, ListenerOptions};
+use kah_proto::handshake::Greeting;
 use kah_proto::home::Home;
 use kah_proto::{Code, IoContext, Refusal, Result};
 
 use super::{Daemon, listener, logging, os};
 
+pub const READY: &str = "ready";
 /// How long the holder of the lock may take to start listening or to finish stopping.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Runs the daemon until it is told to stop. With `detach`, returns in the caller as soon as a daemon is ready.
-pub fn run(detach: bool) -> Result<()> {
+pub fn run(detach: bool, as_service: bool) -> Result<()> {
     let home = Home::from_env()?;
     home.create()?;
     let mut launcher = None;
     if detach {
-        match os::detach()? {
-            os::Detached::Launcher(verdict) => return os::await_verdict(verdict, &home),
+        match os::detach(&home)? {
+            os::Detached::Launcher(verdict) if verdict == READY => return Ok(()),
+            os::Detached::Launcher(verdict) => {
+                let logs = format!("See the logs in {}.", home.logs().display());
+                let (message, hint) =
+                    verdict.rsplit_once('\n').unwrap_or(("The daemon ended while it was starting.", &logs));
+                return Err(Refusal::new(Code::DaemonUnavailable, message, hint));
+            }
+            #[cfg(windows)]
+            os::Detached::Daemon(mut pipe) if as_service => {
+                let _ = pipe.write_all(READY.as_bytes());
+                drop(pipe);
+                return os::supervise();
+            }
             os::Detached::Daemon(pipe) => launcher = Some(pipe),
         }
     }
-    let served = serve(home, detach, || {
-        launcher.take().map(|mut launcher| launcher.write_all(os::READY.as_bytes()));
+    let served = serve(home, detach, as_service, || {
+        launcher.take().map(|mut launcher| launcher.write_all(READY.as_bytes()));
     });
     if let (Some(mut launcher), Err(refusal)) = (launcher, &served) {
         let _ = write!(launcher, "{}\n{}", refusal.message, refusal.hint);
@@ -33,8 +47,8 @@ pub fn run(detach: bool) -> Result<()> {
     served
 }
 
-fn serve(home: Home, detached: bool, ready: impl FnOnce()) -> Result<()> {
-    let Some(lock) = take_lock(&home)? else {
+fn serve(home: Home, detached: bool, takes_over: bool, ready: impl FnOnce()) -> Result<()> {
+    let Some(lock) = take_lock(&home, takes_over)? else {
         if detached {
             ready();
             return Ok(());
@@ -65,8 +79,8 @@ fn serve(home: Home, detached: bool, ready: impl FnOnce()) -> Result<()> {
     Ok(())
 }
 
-/// `None` if another daemon is serving.
-fn take_lock(home: &Home) -> Result<Option<File>> {
+/// `None` if another daemon is serving, unless this one `takes_over`.
+fn take_lock(home: &Home, takes_over: bool) -> Result<Option<File>> {
     let path = home.lock();
     let file = OpenOptions::new().create(true).write(true).truncate(false).open(&path);
     let file = file.cannot(format_args!("open {}", path.display()))?;
@@ -77,8 +91,13 @@ fn take_lock(home: &Home) -> Result<Option<File>> {
             Err(fs4::TryLockError::Error(error)) => return Err(error).cannot(format_args!("lock {}", path.display())),
             Err(fs4::TryLockError::WouldBlock) => {}
         }
-        if home.socket_name().and_then(|name| ConnectOptions::new().name(name).connect_sync()).is_ok() {
-            return Ok(None);
+        match home.socket_name().and_then(|name| ConnectOptions::new().name(name).connect_sync()) {
+            // Its end of the connection closes when it has gone.
+            Ok(mut other) if takes_over => drop(
+                other.write_all(&Greeting::ours(true).to_bytes()).and_then(|()| other.read_to_end(&mut Vec::new())),
+            ),
+            Ok(_) => return Ok(None),
+            Err(_) => {}
         }
         std::thread::sleep(Duration::from_millis(2));
     }

@@ -1,26 +1,25 @@
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::io::{self, PipeWriter};
 
 use daemonize::{Daemonize, Outcome};
 use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::Stream;
 use kah_proto::home::Home;
-use kah_proto::{Code, IoContext, Refusal, Result};
+use kah_proto::{IoContext, Result};
 use rustix::process::{Resource, Rlimit};
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
-
-pub const READY: &str = "ready";
 
 /// All else that the launcher had, such as an agent's keys and marks, is dropped.
 const KEPT_VARIABLES: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "TZ"];
 
 pub enum Detached {
-    Launcher(PipeReader),
+    /// With what the daemon said.
+    Launcher(String),
     Daemon(PipeWriter),
 }
 
 /// Must run before any thread or runtime exists.
-pub fn detach() -> Result<Detached> {
+pub fn detach(_: &Home) -> Result<Detached> {
     // SAFETY: this process has one thread, and has opened no descriptor of its own.
     unsafe { close_fds::close_open_fds(3, &[]) };
     for (name, _) in std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().all(|kept| name != kept)) {
@@ -29,22 +28,14 @@ pub fn detach() -> Result<Detached> {
     }
     let (reader, writer) = io::pipe().cannot("make a pipe")?;
     match Daemonize::new().umask(0o077).execute() {
-        Outcome::Parent(parent) => parent.map(|_| Detached::Launcher(reader)),
+        Outcome::Parent(parent) => parent.map(|_| {
+            drop(writer);
+            Detached::Launcher(io::read_to_string(reader).unwrap_or_default())
+        }),
         Outcome::Child(child) => child.map(|_| Detached::Daemon(writer)),
     }
     .map_err(io::Error::other)
     .cannot("detach")
-}
-
-pub fn await_verdict(mut pipe: PipeReader, home: &Home) -> Result<()> {
-    let mut verdict = String::new();
-    pipe.read_to_string(&mut verdict).cannot("hear from the daemon")?;
-    if verdict == READY {
-        return Ok(());
-    }
-    let logs = format!("See the logs in {}.", home.logs().display());
-    let (message, hint) = verdict.rsplit_once('\n').unwrap_or(("The daemon ended while it was starting.", &logs));
-    Err(Refusal::new(Code::DaemonUnavailable, message, hint))
 }
 
 pub fn prepare_process() {

@@ -1,0 +1,75 @@
+//! The daemon as a service of the user's own session.
+
+#[cfg_attr(all(unix, not(target_os = "macos")), path = "systemd.rs")]
+#[cfg_attr(target_os = "macos", path = "launchd.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod manager;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use kah_proto::home::Home;
+use kah_proto::{Refusal, Result};
+pub use manager::{LEFT_TO_DO, disable, enable, file};
+
+use crate::client::launch::sibling;
+use crate::client::running_daemon;
+use crate::project::{as_text, canonical};
+
+const START_PATIENCE: Duration = Duration::from_secs(4);
+
+/// The name on `PATH` may be a link that outlives upgrades, which the real path would not.
+pub fn program() -> Result<PathBuf> {
+    let beside = sibling("kahd")?;
+    Ok(which::which("kahd").ok().filter(|found| canonical(found).is_ok_and(|real| real == beside)).unwrap_or(beside))
+}
+
+/// The values for `@KAHD@` and `@KAH_HOME@`.
+fn values(home: &Home) -> Result<[String; 2]> {
+    let paths = [as_text(program()?)?, as_text(home.folder().into())?];
+    match paths.iter().find(|path| path.contains(char::is_control) || path.contains("@KAH")) {
+        Some(path) => {
+            Err(Refusal::invalid(format!("A service file cannot hold the path {path:?}."), "Rename the folder."))
+        }
+        None => Ok(paths.map(|path| manager::escaped(&path))),
+    }
+}
+
+pub fn fill_in(template: &str, home: &Home) -> Result<String> {
+    let [program, home] = values(home)?;
+    let line_end = if cfg!(windows) { "\r\n" } else { "\n" };
+    Ok(template.lines().map(|line| line.replace("@KAHD@", &program).replace("@KAH_HOME@", &home) + line_end).collect())
+}
+
+/// Returns whether a daemon runs now because a service is installed for this very program and home.
+pub fn start(home: &Home) -> bool {
+    let installed = file().ok().and_then(|file| std::fs::read_to_string(file).ok());
+    let is_whole_in =
+        |text: &str, value: &String| ["\"", "<"].iter().any(|end| text.contains(&format!("{value}{end}")));
+    let is_ours = installed
+        .is_some_and(|text| values(home).is_ok_and(|values| values.iter().all(|value| is_whole_in(&text, value))));
+    is_ours && manager::start().is_ok() && await_daemon(home, None).is_some()
+}
+
+/// The process id of the running daemon, once that is another than `old`.
+pub fn await_daemon(home: &Home, old: Option<u32>) -> Option<u32> {
+    let deadline = Instant::now() + START_PATIENCE;
+    while Instant::now() < deadline {
+        match running_daemon(home) {
+            Ok(Some((_, pid))) if Some(pid) != old => return Some(pid),
+            _ => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+    None
+}
+
+/// Fails with what the program said.
+fn run(command: &mut Command) -> Result<(), String> {
+    let name = Path::new(command.get_program()).display().to_string();
+    match command.stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(format!("{name}: {}", String::from_utf8_lossy(&output.stderr).trim())),
+        Err(error) => Err(format!("{name}: {error}")),
+    }
+}

@@ -1,0 +1,141 @@
+use std::fs::File;
+use std::io;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::path::PathBuf;
+use std::ptr::null;
+use std::time::Duration;
+
+use interprocess::local_socket::ListenerOptions;
+use interprocess::local_socket::tokio::Stream;
+use interprocess::local_socket::traits::StreamCommon;
+use interprocess::os::windows::local_socket::ListenerOptionsExt;
+use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+use kah_proto::home::{Home, path_from_env};
+use kah_proto::{IoContext, Result, process};
+use widestring::U16CString;
+use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
+use windows_sys::Win32::System::Threading::{
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CreateProcessW, PROCESS_INFORMATION,
+    STARTUPINFOW, WaitForSingleObject,
+};
+
+use super::startup::READY;
+
+/// Tells the second process that it is the daemon, and names the file for its verdict.
+const VERDICT_VARIABLE: &str = "KAHD_VERDICT";
+/// All else that the launcher had, such as an agent's keys and marks, is dropped.
+const KEPT_VARIABLES: [&str; 10] =
+    ["SystemRoot", "SystemDrive", "USERPROFILE", "HOME", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP", "PATH", "TZ"];
+
+pub enum Detached {
+    /// With what the daemon said.
+    Launcher(String),
+    Daemon(File),
+}
+
+/// There is no fork, so this starts the program again.
+pub fn detach(home: &Home) -> Result<Detached> {
+    if let Some(verdict) = path_from_env(VERDICT_VARIABLE) {
+        return File::create(verdict).map(Detached::Daemon).cannot("tell the launcher");
+    }
+    let verdict: PathBuf = home.folder().join(crate::ids::random("start-"));
+    // SAFETY: changing the environment is always safe on Windows.
+    unsafe {
+        let dropped =
+            std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().all(|kept| !name.eq_ignore_ascii_case(kept)));
+        dropped
+            .filter(|(name, _)| !name.to_string_lossy().starts_with('='))
+            .for_each(|(name, _)| std::env::remove_var(name));
+        std::env::set_var("KAH_HOME", home.folder());
+        std::env::set_var(VERDICT_VARIABLE, &verdict);
+    }
+    // A client's job may forbid leaving it. The daemon then ends with that client, and the next call starts another.
+    let daemon = start_again(home, CREATE_BREAKAWAY_FROM_JOB).or_else(|_| start_again(home, 0)).cannot("detach")?;
+    loop {
+        // SAFETY: the handle is open.
+        let has_ended = unsafe { WaitForSingleObject(daemon.as_raw_handle(), 2) } == WAIT_OBJECT_0;
+        let said = std::fs::read_to_string(&verdict).unwrap_or_default();
+        if has_ended || said == READY {
+            let _ = std::fs::remove_file(verdict);
+            return Ok(Detached::Launcher(said));
+        }
+    }
+}
+
+/// `Command` would pass on every inheritable handle, and the daemon would hold a client's pipes open for ever.
+fn start_again(home: &Home, flags: u32) -> io::Result<OwnedHandle> {
+    let wide = |text: &std::ffi::OsStr| U16CString::from_os_str(text).map_err(io::Error::other);
+    let (program, folder) = (wide(std::env::current_exe()?.as_os_str())?, wide(home.folder().as_os_str())?);
+    // They have been parsed, so they are plain flags.
+    let mut line = wide(format!("kahd {}", Vec::from_iter(std::env::args().skip(1)).join(" ")).as_ref())?;
+    let (startup, mut started) =
+        (STARTUPINFOW { cb: size_of::<STARTUPINFOW>() as u32, ..Default::default() }, PROCESS_INFORMATION::default());
+    let flags = flags | CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
+    // SAFETY: the strings end in NUL and outlive the call, and the handles that it gives are ours.
+    unsafe {
+        if CreateProcessW(
+            program.as_ptr(),
+            line.as_mut_ptr(),
+            null(),
+            null(),
+            0,
+            flags,
+            null(),
+            folder.as_ptr(),
+            &startup,
+            &mut started,
+        ) == 0
+        {
+            return Err(io::Error::last_os_error());
+        }
+        drop(OwnedHandle::from_raw_handle(started.hThread));
+        Ok(OwnedHandle::from_raw_handle(started.hProcess))
+    }
+}
+
+/// In a service manager's place: runs the daemon again for as long as it ends in failure.
+pub fn supervise() -> Result<()> {
+    let mut daemon = std::process::Command::new(std::env::current_exe().cannot("find this program")?);
+    daemon.arg("--service").env_remove(VERDICT_VARIABLE).creation_flags(CREATE_NO_WINDOW);
+    while !daemon.status().cannot("start the daemon")?.success() {
+        std::thread::sleep(Duration::from_secs(1));
+    }
+    Ok(())
+}
+
+pub fn prepare_process() {}
+
+/// By default every user may read a pipe.
+pub fn restrict(options: ListenerOptions<'_>) -> io::Result<ListenerOptions<'_>> {
+    let only_us = U16CString::from_str(format!("D:P(A;;GA;;;{})", process::user_of(std::process::id())?))
+        .map_err(io::Error::other)?;
+    Ok(options.security_descriptor(SecurityDescriptor::deserialize(&only_us)?))
+}
+
+pub fn termination() -> io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut close) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = close.recv() => {}
+        }
+    })
+}
+
+/// A pipe stays with the completion port of the listener's runtime, which then wakes the project's thread.
+pub type InTransit = Stream;
+
+/// Returns the pipe and the peer's process id. The pipe's access list has admitted only this user.
+pub fn admit(stream: Stream) -> io::Result<(Stream, u32)> {
+    let pid = stream.peer_creds()?.pid().unwrap_or(0);
+    Ok((stream, pid))
+}
+
+pub fn depart(pipe: Stream) -> io::Result<InTransit> {
+    Ok(pipe)
+}
+
+pub fn arrive(pipe: InTransit) -> io::Result<Stream> {
+    Ok(pipe)
+}
