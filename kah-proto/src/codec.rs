@@ -2,14 +2,15 @@
 
 use std::io::{self, Read};
 
-use bincode::{Decode, Encode, config};
+pub use bincode::Decode;
+use bincode::{Encode, config};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::limits::FRAME_BYTES;
 use crate::{Code, Refusal, Result};
 
 /// A frame grows from here as its bytes arrive, so a length alone reserves little.
-const FIRST_ALLOCATION: usize = 64 * 1024;
+pub const FIRST_ALLOCATION: usize = 64 * 1024;
 
 pub fn encode(value: &impl Encode) -> Result<Vec<u8>> {
     let mut frame = vec![0; 4];
@@ -52,7 +53,8 @@ pub async fn read_async<T: Decode<()>>(stream: &mut (impl AsyncRead + Unpin)) ->
     finish(length, &body)
 }
 
-fn prepare(header: [u8; 4]) -> io::Result<(u64, Vec<u8>)> {
+/// The length of the body that follows `header`, and a buffer for it.
+pub fn prepare(header: [u8; 4]) -> io::Result<(u64, Vec<u8>)> {
     let length = u32::from_le_bytes(header) as usize;
     if length > FRAME_BYTES {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "the frame is over the size limit"));
@@ -60,7 +62,7 @@ fn prepare(header: [u8; 4]) -> io::Result<(u64, Vec<u8>)> {
     Ok((length as u64, Vec::with_capacity(length.min(FIRST_ALLOCATION))))
 }
 
-fn finish<T: Decode<()>>(length: u64, body: &[u8]) -> io::Result<T> {
+pub fn finish<T: Decode<()>>(length: u64, body: &[u8]) -> io::Result<T> {
     if body.len() as u64 == length { decode(body) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
@@ -73,6 +75,32 @@ mod tests {
         let frame = encode(&"안녕".to_owned()).unwrap();
         assert_eq!(read::<String>(&mut &frame[..]).unwrap(), "안녕");
         assert_eq!(read::<String>(&mut &frame[..frame.len() - 1]).unwrap_err().kind(), io::ErrorKind::UnexpectedEof);
+    }
+
+    #[test]
+    fn fuzz_the_frame_decoder() {
+        use crate::*;
+        let fact = RepositoryFact { path: "a".into(), line: Some(1), fact: "사실".into() };
+        let draft = Draft { risks: Some("r".into()), repository_facts: Some(vec![fact]), ..Draft::default() };
+        let receipt = Receipt { slot: "s".into(), conversation: 1, places: vec![Place { turn: 1, offset: 2 }] };
+        let requests = [
+            Request::Send { text: "안녕".into(), attachments: vec!["a".into()] },
+            Request::Settle(receipt, Fate::Written),
+            Request::Init(Init { inherit: Some(Policy::default()), ..Init::default() }),
+            Request::Step(Step {
+                task: Selector::default(),
+                action: Action::SubmitDesign(draft.into()),
+                seen: Seen::default(),
+                model: None,
+            }),
+        ];
+        let seeds = requests.map(|request| encode(&Call { number: 1, request }).unwrap().split_off(4));
+        kah_testkit::fuzz(&seeds, 20_000, |body| {
+            let _ = (read::<Call>(&mut &*body), decode::<Opening>(body), decode::<FromDaemon>(body));
+            if let Ok(again) = decode::<Call>(body).map(|call| encode(&call).unwrap()) {
+                assert_eq!(encode(&read::<Call>(&mut &again[..]).unwrap()).unwrap(), again);
+            }
+        });
     }
 
     #[test]

@@ -23,15 +23,17 @@ macro_rules! say {
     ($($argument:tt)*) => { $crate::output::Text::default().line(format!($($argument)*)).print() };
 }
 
-/// Control characters, and the marks that make text show in another order than it has.
+/// Control characters, and the marks that make text show in another order than it has, or not at all.
 fn is_unsafe(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200b}' | '\u{e0000}'..='\u{e007f}')
 }
 
 /// Spells out what a terminal would act on.
 pub fn clean(text: &str) -> Cow<'_, str> {
     // Only these bytes can start such a character, and looking for them needs no decoding.
-    let is_suspect = |byte: u8| (byte < 0x20 && byte != b'\n') | (byte == 0x7f) | (byte == 0xc2) | (byte == 0xe2);
+    let is_suspect =
+        |byte: u8| (byte < 0x20 && byte != b'\n') | (byte == 0x7f) | (byte == 0xc2) | (byte == 0xe2) | (byte == 0xf3);
     if !text.bytes().fold(false, |any, byte| any | is_suspect(byte)) || !text.contains(is_unsafe) {
         return text.into();
     }
@@ -56,6 +58,12 @@ impl Text {
 
     pub fn line(&mut self, text: impl Display) -> &mut Self {
         self.plain(text).end()
+    }
+
+    /// For a patch, in which CRLF matters.
+    pub fn with_line_ends(&mut self, text: &str) -> &mut Self {
+        self.0 += &Vec::from_iter(text.split("\r\n").map(clean)).join("\r\n");
+        self
     }
 
     pub fn end(&mut self) -> &mut Self {
@@ -153,7 +161,8 @@ pub fn json_text(value: &impl Serialize, pretty: bool) -> String {
     if !json.contains(is_unsafe) {
         return json;
     }
-    json.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+    let escaped = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    json.chars().map(|c| if is_unsafe(c) { escaped(c) } else { c.to_string() }).collect::<String>()
 }
 
 #[derive(Clone, Copy)]

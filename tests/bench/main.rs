@@ -1,10 +1,14 @@
 //! `cargo bench [NAME…]`: each path beside this machine's floor for it, from the same run.
 
 mod delivery;
+mod everything;
 mod floor;
+mod history;
+mod load;
 mod measure;
 mod memory;
 mod prompts;
+mod rivals;
 mod start;
 mod tree;
 
@@ -14,6 +18,9 @@ const SECTIONS: &[(&str, fn())] = &[
     ("memory", memory::run),
     ("tree", tree::run),
     ("prompts", prompts::run),
+    ("load", load::run),
+    ("history", history::run),
+    ("everything", everything::run),
 ];
 
 fn main() {

@@ -1,6 +1,16 @@
+use std::time::Duration;
+
 use kah_testkit::{Pair, sandbox};
 
-use crate::measure::figure;
+use crate::measure::{figure, ms};
+
+/// Of all its threads, to the nanosecond. Linux only.
+fn cpu_time(pid: u32) -> Duration {
+    let of_thread = |thread: std::fs::DirEntry| {
+        std::fs::read_to_string(thread.path().join("schedstat")).unwrap().split(' ').next().unwrap().parse().unwrap()
+    };
+    std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten().map(of_thread).map(Duration::from_nanos).sum()
+}
 
 /// Proportional set size, in which a shared page counts once among those who share it. Linux only.
 pub fn pss_mib(pid: u32) -> Option<f64> {
@@ -20,4 +30,15 @@ pub fn run() {
     let total = processes.into_iter().map(pss_mib).sum::<Option<f64>>();
     let total = total.map_or("not on this system".into(), |mib| format!("{mib:.1} MiB"));
     figure("daemon and two shims after 1,000 messages, PSS", total, "aim ≤ 14 MiB");
+
+    let Some(before) = pss_mib(processes[0]) else { return };
+    for number in 0..50 {
+        pair.shim_in(&pair.add_project(&format!("p{number}")), "claude").send("hello");
+    }
+    std::thread::sleep(Duration::from_secs(3));
+    let growth = (pss_mib(processes[0]).unwrap() - before) / 50.0;
+    figure("the daemon's growth for each idle project", format!("{growth:.3} MiB"), "aim ≤ 0.2 MiB");
+    let before = cpu_time(processes[0]);
+    std::thread::sleep(Duration::from_secs(60));
+    figure("the idle daemon's CPU time in a minute", ms(cpu_time(processes[0]) - before), "aim 0");
 }

@@ -2,6 +2,7 @@ use kah_testkit::{FakeClient, Pair, Shim, sandbox};
 
 use crate::floor::{empty_process, run_time};
 use crate::measure::{faster, race, ratio, timed};
+use crate::rivals::Original;
 
 pub fn run() {
     let sandbox = Pair::new(sandbox!().initialised());
@@ -16,6 +17,31 @@ pub fn run() {
     };
     let times = race(200, &mut [&mut || empty_process(&sandbox), &mut to_tools]);
     ratio("shim start to tools/list", times[1], ("an empty process", times[0]), Some(3.5));
+
+    if let Some(original) = Original::find() {
+        let mut theirs = || {
+            timed(|| {
+                let mut shim = original.shim("claude");
+                shim.tools();
+                shim
+            })
+        };
+        let times = race(20, &mut [&mut to_tools, &mut theirs]);
+        faster("shim start to tools/list", times[0], ("the original", times[1]), Some(25.0));
+
+        let (cold, first_result) = (sandbox!().initialised(), |mut shim: Shim| (shim.send("hello"), shim));
+        let mut ours = || {
+            cold.ok(&["daemon", "stop"]);
+            timed(|| first_result(cold.shim_in(&cold.project, "claude")))
+        };
+        let mut theirs = || {
+            original.sandbox.end_strays();
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            timed(|| first_result(original.shim("claude")))
+        };
+        let times = race(10, &mut [&mut ours, &mut theirs]);
+        faster("with no daemon, to the first send's result", times[0], ("the original", times[1]), Some(10.0));
+    }
 
     let mut claude = FakeClient::start(&sandbox, "claude");
     claude.read_all();

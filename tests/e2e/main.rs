@@ -1,11 +1,13 @@
 //! End-to-end tests on the real binaries. They need only Git.
 
 mod attachments;
+mod chaos;
 mod checks;
 mod cli;
 mod daemon;
 mod delivery;
 mod doctor;
+mod formats;
 mod gates;
 mod messages;
 mod page;
@@ -17,6 +19,7 @@ mod review;
 mod seals;
 mod setup;
 mod statusline;
+mod unruly;
 mod waking;
 mod ways_on;
 mod workflow;

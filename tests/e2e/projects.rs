@@ -4,21 +4,15 @@ use std::path::Path;
 
 use crate::prelude::*;
 
-fn shim_in(sandbox: &Sandbox, folder: &Path) -> Shim {
-    let mut command = sandbox.kahctl(&["mcp", "--agent", "claude"]);
-    command.current_dir(folder);
-    Shim::start(command, "test")
-}
-
 #[test]
 fn a_shim_finds_its_project_or_says_how_to_set_up() {
     let sandbox = project();
     sandbox.sh("ln -s \"$PWD/src\" ../link; mkdir nested; cd nested; git init -q");
     for folder in [sandbox.project.join("src"), sandbox.root.join("link")] {
-        assert_eq!(shim_in(&sandbox, &folder).ok("health_check", Null)["project"], json!(sandbox.project));
+        assert_eq!(sandbox.shim_in(&folder, "claude").ok("health_check", Null)["project"], json!(sandbox.project));
     }
     for folder in [Path::new("/"), &sandbox.project.join("nested")] {
-        let mut shim = shim_in(&sandbox, folder);
+        let mut shim = sandbox.shim_in(folder, "claude");
         assert_eq!(shim.tools().as_array().unwrap().len(), 1);
         assert!(says(&shim.ok("health_check", Null)["hint"], "kahctl init"));
         shim.refused("send_message", json!({"text": "x"}), "not_initialised");

@@ -64,8 +64,8 @@ fn the_code_diff_and_the_export_outlast_the_task() {
         "### AC1: met",
         "The check passed, exit 0",
         "unplanned.txt: added, **not in the plan**",
-        "\n### Data\n",
-        "\\<!-- open",
+        "```markdown\n# Data\n",
+        "<!-- open\n```",
     ] {
         assert!(exported.contains(part), "{part} is not in {exported}");
     }

@@ -102,3 +102,26 @@ fn a_task_is_reviewed_and_completed_in_the_browser() {
     Ran::of(sandbox.command("node").arg(here("node/page.mjs")).arg(&page.link)).succeeded();
     assert_eq!(sandbox.json(&["task", "list"])["tasks"].as_array().unwrap().last().unwrap()["state"], "completed");
 }
+
+/// Run it with `--release -- --ignored --nocapture`.
+#[test]
+#[ignore = "a measurement"]
+fn opening_times() {
+    leave_the_network();
+    let mut pair = Pair::new(sandbox!().initialised());
+    let paragraph = |number| {
+        format!("Paragraph {number} has **bold** words and `code`; 실패한 업로드는 다섯 번까지 다시 시도한다.\n\n")
+    };
+    pair.design["architecture"] = String::from_iter((0..10_000).map(paragraph)).into();
+    let pair = pair.advance_to("implementing");
+    (0..2000).for_each(|number| pair.write(format!("src/{number}.txt"), "a new line of some length\n".repeat(40)));
+    let pair = pair.advance_to("awaiting_completion_approval");
+    let page = Page::start(&pair);
+    print!("{}", Ran::of(pair.command("node").arg(here("node/large.mjs")).arg(&page.link)).succeeded());
+    for (command, text) in [("show architecture", "Paragraph 0"), ("diff --implementation", "src/0.txt")] {
+        let (terminal, start) = (Terminal(&pair), std::time::Instant::now());
+        terminal.tmux(&["new-session", "-d", &format!("kahctl task {command}")]);
+        terminal.on(text, &["q"]);
+        println!("task {command}: {:?}", start.elapsed());
+    }
+}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use kah_testkit::{Ran, Sandbox, Shim, sandbox, signal};
+use kah_testkit::{Ran, Sandbox, Shim, sandbox};
 use serde_json::{Value, json};
 
 use crate::model::{Model, Turn};
@@ -140,20 +140,9 @@ impl Drop for Rig {
             let last_results = self.model.requests().last().map(|turn| turn.results.clone());
             eprintln!("{}\n{last_results:?}", shown.stdout);
         }
-        let ours = format!("\0HOME={}\0", self.home.display());
         for _ in 0..3 {
             self.run(&["daemon", "stop"]);
-            for process in std::fs::read_dir("/proc").unwrap().flatten() {
-                let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
-                if format!("\0{}", String::from_utf8_lossy(&environment)).contains(&ours) {
-                    process
-                        .file_name()
-                        .to_string_lossy()
-                        .parse()
-                        .into_iter()
-                        .for_each(|pid| signal(pid, libc::SIGKILL));
-                }
-            }
+            self.end_strays();
         }
     }
 }

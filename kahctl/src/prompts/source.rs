@@ -83,3 +83,39 @@ pub fn read(
     }
     Ok(Some(Cursor { hash: hasher.digest(), ..cursor }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_the_history_reader() {
+        let seeds = [
+            r#"{"display":"한글 [Pasted text #1 +2 lines] [Pasted text #2]","pastedContents":{"1":{"type":"text","content":"a\nb"},"2":{"contentHash":"0f"}},"timestamp":1798909154467,"project":"/a","sessionId":"s"}"#,
+            r#"{"session_id":"01a2","ts":1798908926,"text":"İß \ud83d"}"#,
+        ];
+        let (file, last) = (tempfile::NamedTempFile::new().unwrap(), r#"{"display":"last","timestamp":1}"#);
+        let prompts = |content: &[u8], from: &Cursor| {
+            std::fs::write(&file, content).unwrap();
+            let mut found = Vec::new();
+            let cursor = read(file.path(), from, |raw, line| {
+                assert_eq!(Line::parse(raw).unwrap().key, line.key);
+                found.push(super::super::line::fold(&line.whole(|hash| Some(hash.into()))));
+                Ok(())
+            });
+            Some((found, cursor.ok()??))
+        };
+        kah_testkit::fuzz(&seeds.map(|line| format!("{line}\n").repeat(2).into_bytes()), 2000, |history| {
+            // Whatever came before, a later line is read; and reading in two goes misses nothing.
+            let grown = [history, b"\n", last.as_bytes(), b"\n"].concat();
+            let Some(((first, cursor), (whole, _))) =
+                prompts(history, &Cursor::default()).zip(prompts(&grown, &Cursor::default()))
+            else {
+                return;
+            };
+            let (second, _) = prompts(&grown, &cursor).unwrap();
+            assert_eq!(second.last().unwrap(), "last");
+            assert!(whole.iter().all(|prompt| first.contains(prompt) || second.contains(prompt)));
+        });
+    }
+}

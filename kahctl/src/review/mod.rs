@@ -103,8 +103,8 @@ impl Opened {
 
     /// How one version of the design differs from another, in the layout of `git diff`.
     pub fn design_patch(&mut self, from: u32, to: u32) -> Result<String> {
-        let (before, mut patch) = (self.design(self.check_version(from)?), String::new());
-        let after = self.design(self.check_version(to)?);
+        let (after, mut patch) = (self.design(self.check_version(to)?), String::new());
+        let before = self.design(self.check_version(from)?);
         for &kind in ArtifactKind::ALL {
             let [old, new] =
                 [&before, &after].map(|sections| Vec::from_iter(sections.iter().find(|it| it.kind == kind).cloned()));

@@ -33,7 +33,10 @@ pub struct Line<'a> {
 
 pub fn parse(patch: &str) -> Vec<File<'_>> {
     let (mut files, mut numbers) = (Vec::<File>::new(), None::<[u32; 2]>);
-    for line in patch.lines() {
+    let mut last_removed = "";
+    // As the differ does, which ends a line at a lone CR too.
+    for whole in similar::DiffableStr::tokenize_lines(patch) {
+        let line = whole.trim_end_matches(['\r', '\n']);
         if let Some(names) = line.strip_prefix("diff --git a/") {
             let path = &names[..names.floor_char_boundary(names.len().saturating_sub(" b/".len()) / 2)];
             files.push(File { path, remarks: Vec::new(), added: 0, removed: 0, lines: Vec::new() });
@@ -41,6 +44,14 @@ pub fn parse(patch: &str) -> Vec<File<'_>> {
             continue;
         }
         let Some(file) = files.last_mut() else { continue };
+        if line.starts_with('+')
+            && numbers.is_some()
+            && !last_removed.is_empty()
+            && last_removed.ends_with("\r\n") != whole.ends_with("\r\n")
+        {
+            file.remarks.push("Line ends change between LF and CRLF");
+        }
+        last_removed = if line.starts_with('-') { whole } else { "" };
         let mut push = |sign, number: &mut u32| {
             file.lines.push(Line { sign, number: *number, parts: vec![&line[1..]] });
             *number = number.saturating_add(1);

@@ -90,9 +90,15 @@ fn nested(text: &str) -> String {
             Event::Start(Tag::Heading { level, .. }) if source.starts_with('#') => {
                 edits.push((range.start, "#".repeat((6 - level as usize).min(2))))
             }
-            Event::Html(_) | Event::InlineHtml(_) => {
+            // Its underline, escaped, makes it a paragraph.
+            Event::Start(Tag::Heading { .. }) => {
+                edits.push((range.start + source.trim_end().trim_end_matches(['=', '-']).len(), "\\".into()))
+            }
+            Event::InlineHtml(_) => {
                 edits.extend(source.match_indices('<').map(|(at, _)| (range.start + at, "\\".into())))
             }
+            // With its tags escaped, the inside would be Markdown that nobody has looked at.
+            Event::Start(Tag::HtmlBlock) => return fenced("markdown", text).trim_end().into(),
             Event::Start(Tag::Image { .. }) => edits.push((range.start, "\\".into())),
             Event::Start(Tag::CodeBlock(_)) if range.end == probed.len() => {
                 edits.push((
@@ -103,6 +109,7 @@ fn nested(text: &str) -> String {
             _ => {}
         }
     }
+    edits.sort_by_key(|(at, _)| *at);
     let (mut nested, mut copied) = (String::new(), 0);
     for (at, insertion) in edits {
         nested = nested + &text[std::mem::replace(&mut copied, at)..at] + &insertion;
@@ -118,6 +125,7 @@ mod tests {
             super::nested("# A\n![x](y) <b>\n\n```sh\n# <kept>"),
             "### A\n\\![x](y) \\<b>\n\n```sh\n# <kept>\n```"
         );
-        assert_eq!(super::nested("<!-- open"), "\\<!-- open");
+        assert_eq!(super::nested("<!-- open"), "```markdown\n<!-- open\n```");
+        assert_eq!(super::nested("Approved\n==="), "Approved\n\\===");
     }
 }

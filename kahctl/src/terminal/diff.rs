@@ -8,7 +8,7 @@ use crate::review::patch;
 /// `files` says which paths the design did not plan. A pipe gets the patch as it is.
 pub fn draw(patch: &str, files: &[Change], text: &mut Text) {
     if !super::is_terminal() {
-        text.plain(patch);
+        text.with_line_ends(patch);
         return;
     }
     let unplanned: std::collections::HashSet<_> =

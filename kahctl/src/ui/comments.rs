@@ -14,6 +14,7 @@ pub struct Comment {
     pub id: u64,
     /// What it is on, such as "Risks, v2" or a file.
     pub source: String,
+    pub line: Option<u32>,
     /// Empty for a comment on the whole of that.
     pub quote: String,
     /// Where the quotation is in the source's text on the page.
@@ -63,9 +64,10 @@ impl Drafts {
 /// The remark and the comments as one request for changes.
 pub fn as_reason(remark: &str, comments: &[Comment]) -> Result<String> {
     let mut parts = Vec::from_iter(Some(remark.trim().to_owned()).filter(|remark| !remark.is_empty()));
-    for (number, Comment { source, quote, text, .. }) in (1..).zip(comments) {
+    for (number, Comment { source, line, quote, text, .. }) in (1..).zip(comments) {
         let quote = if quote.trim().is_empty() { String::new() } else { quoted(quote.trim()) + "\n" };
-        parts.push(format!("## {number}. {}\n\n{quote}{}", source.replace('\n', " "), text.trim()));
+        let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+        parts.push(format!("## {number}. {}{line}\n\n{quote}{}", source.replace('\n', " "), text.trim()));
     }
     if parts.is_empty() {
         Err(Refusal::invalid("The request is empty.", "Say what must change."))

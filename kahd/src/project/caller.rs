@@ -9,6 +9,7 @@ use kah_proto::{FromDaemon, Refusal, Reply, Result, codec};
 use tokio::sync::Notify;
 
 use crate::mailbox::{Holder, RequestId};
+use crate::server::Share;
 
 /// With this much unwritten, or this many calls open, a connection is not read until it catches up.
 const MOST_QUEUED_BYTES: usize = 1 << 20;
@@ -76,16 +77,20 @@ impl Caller {
 
     pub async fn has_room(&self) {
         let has_room = |me: &Self| me.queued_bytes.get() < MOST_QUEUED_BYTES && me.open_calls.get() < MOST_OPEN_CALLS;
-        self.until(|me| has_room(me) && !me.reading_stopped.get()).await;
+        self.until(has_room).await;
+    }
+
+    pub async fn is_read(&self) {
+        self.until(|me| !me.reading_stopped.get()).await;
     }
 
     pub async fn drained(&self) {
         self.until(|me| me.queued_bytes.get() == 0 || me.closed.get()).await;
     }
 
-    pub fn answer(self: &Rc<Self>, number: u64) -> Answer {
+    pub fn answer(self: &Rc<Self>, number: u64, share: Share) -> Answer {
         self.open_calls.update(|open| open + 1);
-        Answer { caller: self.clone(), number }
+        Answer { caller: self.clone(), number, _share: share }
     }
 }
 
@@ -93,6 +98,7 @@ impl Caller {
 pub struct Answer {
     pub caller: Rc<Caller>,
     pub number: u64,
+    _share: Share,
 }
 
 impl Answer {

@@ -3,6 +3,8 @@
 
 mod caller;
 mod conversation;
+#[cfg(test)]
+mod faults;
 mod hooks;
 mod messages;
 mod notices;

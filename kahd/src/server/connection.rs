@@ -3,11 +3,11 @@
 use std::io;
 use std::rc::Rc;
 
-use kah_proto::{Call, Request, codec};
+use kah_proto::{Call, Request};
 use tokio::io::{AsyncWriteExt, BufReader};
 
-use super::os;
 use super::owner::Owner;
+use super::{frames, os};
 use crate::project::Caller;
 
 pub async fn serve(owner: Rc<Owner>, caller: Rc<Caller>, socket: os::InTransit) -> io::Result<()> {
@@ -15,9 +15,10 @@ pub async fn serve(owner: Rc<Owner>, caller: Rc<Caller>, socket: os::InTransit) 
     let mut reader = BufReader::with_capacity(2048, reader);
     let reading = async {
         loop {
-            let Call { number, request } = codec::read_async(&mut reader).await?;
             caller.has_room().await;
-            let answer = caller.answer(number);
+            let (Call { number, request }, share) = frames::read(&mut reader).await?;
+            caller.is_read().await;
+            let answer = caller.answer(number, share);
             match (owner.project().await, request) {
                 (Ok(project), request) => project.handle(&caller, request, answer).await,
                 (Err(_), Request::Init(init)) => answer.give(owner.init(&init).await),

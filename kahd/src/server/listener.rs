@@ -12,7 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Notify;
 
 use super::owner::Arrival;
-use super::{Daemon, os};
+use super::{Daemon, frames, os};
 
 /// A connection that has not said what it wants by then is dropped.
 const OPENING_PATIENCE: Duration = Duration::from_secs(30);
@@ -58,10 +58,10 @@ async fn greet(stream: Stream, connection: u64, daemon: Arc<Daemon>, stop: Arc<N
         // Closing with the client's frames unread could discard the greeting.
         return tokio::io::copy(&mut socket, &mut tokio::io::sink()).await.map(drop);
     }
-    let Opening { project, origin, marks } = codec::read_async(&mut socket).await?;
+    let (Opening { project, origin, marks }, _) = frames::read(&mut socket).await?;
     let Some(root) = project else {
         loop {
-            let Call { number, request } = codec::read_async(&mut socket).await?;
+            let (Call { number, request }, _share) = frames::read(&mut socket).await?;
             let (daemon, marks) = (daemon.clone(), marks.clone());
             // Listing projects touches their folders, any of which may hang.
             let result = Box::new(tokio::task::spawn_blocking(move || daemon.answer(&request, pid, &marks)).await?);

@@ -2,6 +2,7 @@
 
 mod connection;
 mod daemon;
+mod frames;
 mod listener;
 mod logging;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -11,4 +12,5 @@ mod owner;
 mod startup;
 
 pub use daemon::Daemon;
+pub use frames::Share;
 pub use startup::run;

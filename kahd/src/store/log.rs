@@ -51,10 +51,9 @@ impl Store {
     pub fn open_log(&self, slot: &str) -> Result<Option<(Log, Mailbox)>> {
         let Some(conversation) = self.conversation_number(slot)? else { return Ok(None) };
         let mut log = self.attach(log_path(slot, conversation))?;
-        let mailbox = log.recover()?;
-        if mailbox.slot != slot || mailbox.conversation != conversation {
-            return Err(log.damaged(0, "it belongs to another conversation"));
-        }
+        let mailbox = log.recover(slot, conversation)?;
+        // The last daemon may have died before the log's name was synced.
+        self.disk.sync_dir(&slot_folder(slot)).cannot(format_args!("sync {}", shown(&log.path)))?;
         Ok(Some((log, mailbox)))
     }
 
@@ -63,7 +62,7 @@ impl Store {
         let path = log_path(&mailbox.slot, mailbox.conversation);
         let mut first = Vec::new();
         line(&Record::Checkpoint(mailbox.checkpoint()), &mut first);
-        self.write(&path, &first).and_then(|()| self.attach(path.clone())).inspect_err(|_| self.discard(&path))
+        self.write(&path, &first).and_then(|()| self.attach(path.clone())).inspect_err(|_| self.undo(&path))
     }
 
     fn attach(&self, path: String) -> Result<Log> {
@@ -75,7 +74,7 @@ impl Store {
 
 impl Log {
     /// Replays from the last checkpoint. Nothing is trimmed unless all before it is sound.
-    fn recover(&mut self) -> Result<Mailbox> {
+    fn recover(&mut self, slot: &str, conversation: u32) -> Result<Mailbox> {
         let whole = self.length;
         let found = self.intact_length().and_then(|length| {
             self.length = length;
@@ -96,6 +95,13 @@ impl Log {
             return Err(self.damaged(0, "its first record is missing"));
         }
         check_format(&self.path, format)?;
+        if mailbox.slot != slot || mailbox.conversation != conversation {
+            return Err(self.damaged(0, "it belongs to another conversation"));
+        }
+        // Later turns must be countable, and exact in any JSON reader.
+        if mailbox.last_turn() >= 1 << 53 {
+            return Err(self.damaged(start, "a turn is out of range"));
+        }
         self.schedule_checkpoint(start, checkpoint_bytes);
         if self.length < whole {
             tracing::warn!(log = self.path, bytes = whole - self.length, "trimming a torn last record");

@@ -9,9 +9,13 @@ mod payloads;
 mod policy;
 mod records;
 mod seal;
+#[cfg(test)]
+pub mod simulated;
 mod tasks;
 
+use std::collections::HashSet;
 use std::io::{self, Read};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
 use serde_json::Value;
@@ -27,14 +31,18 @@ const FORMAT: u64 = 1;
 /// No file that is read whole is larger, unless something else wrote it.
 const LARGEST_READ: u64 = 512 << 20;
 
+const REMEMBERED_FOLDERS: usize = 64;
+
 pub struct Store {
     disk: Box<dyn Disk>,
     secret: Secret,
+    /// That a folder exists does not show that it was synced: its maker may have failed, or died, in between.
+    durable_folders: Mutex<HashSet<String>>,
 }
 
 impl Store {
     pub fn new(disk: Box<dyn Disk>, secret: Secret) -> Self {
-        Self { disk, secret }
+        Self { disk, secret, durable_folders: Mutex::default() }
     }
 
     /// `None` where there is no such file.
@@ -75,6 +83,9 @@ impl Store {
 
     /// A new, empty file. The caller syncs it and its folder.
     fn create(&self, path: &str) -> io::Result<Box<dyn DiskFile>> {
+        if !self.durable_folders().contains(parent(path)) {
+            self.create_folders(parent(path))?;
+        }
         match self.disk.open(path, Open::CreateNew) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => self.create_folders(parent(path))?,
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => self.disk.remove(path)?,
@@ -83,17 +94,33 @@ impl Store {
         self.disk.open(path, Open::CreateNew)
     }
 
+    fn durable_folders(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.durable_folders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn create_folders(&self, path: &str) -> io::Result<()> {
-        for end in path.match_indices('/').map(|(end, _)| end).chain([path.len()]) {
-            let folder = &path[..end];
+        let mut durable = self.durable_folders();
+        if durable.len() > REMEMBERED_FOLDERS {
+            durable.clear();
+        }
+        for folder in
+            path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]).filter(|folder| !folder.is_empty())
+        {
+            let was_durable = durable.remove(folder);
             match self.disk.create_dir(folder) {
-                // A folder that stayed unsynced would pass for a durable one next time.
-                Ok(()) => self.disk.sync_dir(parent(folder)).inspect_err(|_| self.discard(folder))?,
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(error) => return Err(error),
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                Err(_) if was_durable => {}
+                _ => self.disk.sync_dir(parent(folder))?,
             }
+            durable.insert(folder.into());
         }
         Ok(())
+    }
+
+    /// Takes back a write that failed late, so that a power cut cannot bring it back either.
+    fn undo(&self, path: &str) {
+        self.discard(path);
+        let _ = self.disk.sync_dir(parent(path));
     }
 
     /// Removes what nothing refers to. If that fails, it only takes up space.

@@ -78,7 +78,7 @@ impl Store {
         // The rename may have happened although a later part of the write failed.
         self.write_task(task).inspect_err(|_| match before {
             Some(before) => drop(self.write_task(before)),
-            None => self.discard(&task_folder(&task.id)),
+            None => self.undo(&task_folder(&task.id)),
         })?;
         if !task.state.is_active() {
             self.retire(&task.id);

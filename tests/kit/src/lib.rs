@@ -2,6 +2,7 @@
 
 mod client;
 mod flow;
+mod fuzz;
 mod page;
 mod sandbox;
 mod shim;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use client::FakeClient;
 pub use flow::{Pair, design, passing};
+pub use fuzz::{Dice, fuzz};
 pub use page::Page;
 pub use sandbox::{Ran, Sandbox};
 pub use shim::Shim;

@@ -166,7 +166,7 @@ impl Sandbox {
 
     /// A shim that has joined the daemon.
     pub fn shim(&self, agent: &str) -> Shim {
-        let mut shim = Shim::start(self.kahctl(&["mcp", "--agent", agent]), "kah-test");
+        let mut shim = self.shim_in(&self.project, agent);
         shim.ok("health_check", Value::Null);
         shim
     }
@@ -189,6 +189,31 @@ impl Sandbox {
         });
         signal(pid.unwrap(), libc::SIGKILL);
         eventually("the daemon is dead", || !is_running(pid.unwrap()));
+    }
+
+    /// Another project under the same home, and so the same daemon.
+    pub fn add_project(&self, name: &str) -> PathBuf {
+        let folder = self.root.join(name);
+        std::fs::create_dir(&folder).unwrap();
+        Ran::of(self.kahctl(&["init", "--workflow"]).current_dir(&folder)).succeeded();
+        folder
+    }
+
+    pub fn shim_in(&self, folder: &Path, agent: &str) -> Shim {
+        let mut command = self.kahctl(&["mcp", "--agent", agent]);
+        command.current_dir(folder);
+        Shim::start(command, "kah-test")
+    }
+
+    /// Kills what other programs have left running. Whatever has this scratch home was started from here. Linux only.
+    pub fn end_strays(&self) {
+        let ours = format!("\0HOME={}\0", self.home.display());
+        for process in std::fs::read_dir("/proc").unwrap().flatten() {
+            let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
+            if format!("\0{}", String::from_utf8_lossy(&environment)).contains(&ours) {
+                process.file_name().to_string_lossy().parse().into_iter().for_each(|pid| signal(pid, libc::SIGKILL));
+            }
+        }
     }
 
     /// The daemon's log, all days.

@@ -120,6 +120,18 @@ impl Shim {
         self.finish(id)
     }
 
+    /// For a shim that may be killed at any moment: `None` if it has gone without answering.
+    pub fn call_if_alive(&mut self, tool: &str, arguments: Value) -> Option<Result<Value, Value>> {
+        self.last_id += 1;
+        let call = json!({"jsonrpc": "2.0", "id": self.last_id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
+        self.input.as_mut()?.write_all(format!("{call}\n").as_bytes()).ok()?;
+        let mut line = String::new();
+        self.await_output();
+        self.output.read_line(&mut line).ok()?;
+        self.early.push(serde_json::from_str(&line).ok()?);
+        Some(self.finish(self.last_id))
+    }
+
     #[track_caller]
     pub fn ok(&mut self, tool: &str, arguments: Value) -> Value {
         self.call(tool, arguments).unwrap()

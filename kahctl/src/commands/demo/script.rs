@@ -14,8 +14,12 @@ const ENGLISH: &str = "en=Hello, {name}!\n";
 const FINISHED: &str = "en=Hello, {name}!\nko={name}님, 안녕하세요!\nfallback=en\n";
 
 fn criterion(id: &str, text: &str, line_start: &str) -> Value {
-    let check =
-        if cfg!(windows) { format!("findstr /b {line_start} {FILE}") } else { format!("grep ^{line_start} {FILE}") };
+    // Git for Windows brings another `find`.
+    let check = if cfg!(windows) {
+        format!(r#"%SystemRoot%\System32\find.exe "{line_start}=" {FILE}"#)
+    } else {
+        format!("grep ^{line_start} {FILE}")
+    };
     json!({"id": id, "text": text, "check": check})
 }
 

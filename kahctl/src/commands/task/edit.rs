@@ -24,7 +24,7 @@ impl Arguments {
     pub fn split(self) -> Result<(Target, Option<ArtifactKind>)> {
         let parse = |word: &str| word.replace('_', "-").parse::<ArtifactKind>();
         let (id, kind) = match (self.id, self.kind) {
-            (Some(word), None) if parse(&word).is_ok() => (None, Some(word)),
+            (Some(word), None) if parse(&word).is_ok() || word.contains('-') => (None, Some(word)),
             both => both,
         };
         let unknown = |expected| Refusal::invalid("That is not a kind of artifact.", format!("KIND: {expected}."));

@@ -26,7 +26,13 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         std::fs::write(file, &*clean(&markdown)).cannot(format_args!("write {}", file.display()))?;
     }
     format.report(&json!({"task": opened.detail.task, "markdown": markdown}), |_, text| match &file {
-        Some(file) => _ = text.line(format_args!("Wrote {}", file.display())),
+        Some(file) => {
+            text.line(format_args!("Wrote {}", file.display()));
+            let is_inside = crate::project::canonical(file).is_ok_and(|file| file.starts_with(opened.client.project()));
+            if is_inside && opened.detail.task.state.is_read_only() {
+                text.line("Unless it is ignored, it counts as a change to the tree. Move it out before the next step.");
+            }
+        }
         None => _ = text.plain(&markdown),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use kah_proto::{ArtifactKind, Change, Choice, Party, Result, Seen, State};
+use kah_proto::{ArtifactKind, Change, CheckOutcome, Choice, Party, Result, Seen, State};
 
 use super::Target;
 use crate::input::with_editor;
@@ -42,6 +42,9 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     if task.approved { implementation(&mut opened, &mut text) } else { design(&mut opened, &mut text) }?;
     let changes = changes.inspect_err(|refusal| _ = text.end().refusal(refusal)).unwrap_or_default();
     changed_tree(&changes, &mut text);
+    if task.approved && !changes.is_empty() {
+        text.line("Before you can complete it, run `kahctl task accept-changes` or `kahctl task restore`.");
+    }
     if task.state == State::AwaitingUserDecision || !is_interactive() {
         text.end().styled(YELLOW, &task.next_action).end();
     }
@@ -91,8 +94,14 @@ fn implementation(opened: &mut Opened, text: &mut Text) -> Result<()> {
 /// Each decision carries what was shown, and is refused if that has moved on.
 fn decide(mut opened: Opened, changes: Vec<Change>, format: Format) -> Result<ExitCode> {
     let (task, choices) = (opened.detail.task.clone(), opened.detail.choices.clone());
-    let forward =
-        [Choice::Approve, Choice::Complete, Choice::Override].into_iter().find(|choice| choices.contains(choice));
+    let has_failed = opened
+        .detail
+        .evidence
+        .iter()
+        .flat_map(|evidence| &evidence.checks)
+        .any(|run| run.outcome != CheckOutcome::Passed);
+    let is_open = |choice: &Choice| choices.contains(choice) && !(has_failed && *choice == Choice::Complete);
+    let forward = [Choice::Approve, Choice::Complete, Choice::Override].into_iter().find(is_open);
     let (key, label) = match forward {
         Some(Choice::Approve) if changes.is_empty() => ("a", "[a]pprove"),
         Some(Choice::Approve) => ("a", "[a]pprove, accepting the changed files"),

@@ -3,15 +3,18 @@
 import { api } from "./api.js";
 import { h, keyed, openDialog, refusal } from "./dom.js";
 
-/** @typedef {{id: number, source: string, quote: string, span: [number, number] | null, text: string}} Comment */
+/** @typedef {{id: number, source: string, line?: number, quote: string, span: [number, number] | null, text: string}} Comment */
+
+/** What was typed into a dialog that was then closed. */
+const unsaved = new Map();
 
 /** For a comment without a selection, as with the keyboard. @param {string} source */
 export const commentButton = (source) =>
   h("button.quiet.add-comment", { "aria-label": `Comment on ${source}`, onclick: (event) => event.target.dispatchEvent(new CustomEvent("comment", { bubbles: true, detail: source })) }, "Comment");
 
 /** @param {Comment} comment @param {...any} extras */
-export const commentCard = ({ source, quote, text }, ...extras) =>
-  h("article.comment", h("p.meta", source), quote && h("blockquote.quote", quote), h("p.text", text), extras);
+export const commentCard = ({ source, line, quote, text }, ...extras) =>
+  h("article.comment", h("p.meta", source, line && `, line ${line}`), quote && h("blockquote.quote", quote), h("p.text", text), extras);
 
 /** The part of the selection that is in the source where it starts. @returns {{range: Range, comment: Comment} | undefined} */
 function selected() {
@@ -26,7 +29,8 @@ function selected() {
   before.setStart(holder, 0);
   before.setEnd(start, range.startOffset);
   const [offset, quote] = [before.toString().length, range.toString()];
-  if (quote.trim()) return { range, comment: { id: Date.now(), source: holder.dataset.source, quote, span: [offset, offset + quote.length], text: "" } };
+  const line = Number(start.parentElement.closest(".file .line")?.dataset.number) || null;
+  if (quote.trim()) return { range, comment: { id: Date.now(), source: holder.dataset.source, line, quote, span: [offset, offset + quote.length], text: "" } };
 }
 
 /** Where the quotation is on screen, if it is. @param {Comment} comment @returns {Range | undefined} */
@@ -52,10 +56,17 @@ export function commenting(context) {
   /** @param {Comment} comment */
   function write(comment) {
     const [field, trouble] = [h("textarea", { rows: 4, required: true, autofocus: true, "aria-label": "Your comment" }), h("div")];
-    field.value = comment.text;
+    const key = JSON.stringify([comment.source, comment.span, comment.text]);
+    field.value = unsaved.get(key) ?? comment.text;
+    field.oninput = () => unsaved.set(key, field.value);
     const submit = (event) => {
       event.preventDefault();
-      save({ ...comment, text: field.value }).then(() => dialog.close(), (error) => trouble.replaceChildren(refusal(error)));
+      const saved = () => {
+        unsaved.delete(key);
+        dialog.close();
+        if (comment.text) document.getElementById(`edit-${comment.id}`)?.focus();
+      };
+      save({ ...comment, text: field.value }).then(saved, (error) => trouble.replaceChildren(refusal(error)));
     };
     const dialog = openDialog(
       `Comment on ${comment.source}`,
@@ -91,7 +102,7 @@ export function commenting(context) {
     h(
       "p.links",
       comment.span && h("button.link", { onclick: () => rangeOf(comment)?.startContainer.parentElement.scrollIntoView({ block: "center" }) }, "Show"),
-      h("button.link", { onclick: () => write(comment) }, "Edit"),
+      h("button.link", { id: `edit-${comment.id}`, onclick: () => write(comment) }, "Edit"),
       h("button.link", { onclick: () => save({ ...comment, text: "" }) }, "Delete"),
     );
   return {

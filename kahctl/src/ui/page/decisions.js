@@ -72,16 +72,22 @@ function requestChanges(context, detail) {
       detail.choices.includes("rework")
         ? [option("rework", "Codex reworks the code; the design stays approved"), option("revise", "Claude revises the design; the approval is void")]
         : h("p", `Claude will revise the design${detail.task.approved ? ", and the approval is void" : ""}.`),
-      comments.map((comment) => commentCard(comment)),
+      comments.map((comment) => commentCard(comment, h("label.option.meta", h("input", { type: "checkbox", name: comment.id, checked: true }), "Send this one"))),
     ],
     reason: { label: comments.length ? "Anything else?" : "What must change?", required: !comments.length },
-    fields: (form) => ({ choice: form.get("choice") ?? "revise", comments }),
+    fields: (form) => ({
+      choice: form.get("choice") ?? "revise",
+      comments: comments.filter((comment) => form.has(comment.id)),
+      tree_hash: detail.choices.includes("rework") ? detail.tree_hash : null,
+    }),
   });
 }
 
 /** @param {import("./task.js").Context} context @param {any} detail @param {boolean} overriding */
 async function complete(context, detail, overriding) {
-  const files = await api("code", context.place).then(([changes]) => changes, () => []);
+  const troubles = [];
+  const load = (name) => api(name, context.place).catch((error) => (troubles.push(error), []));
+  const [[files = []], edited] = await Promise.all([load("code"), load("tree-changes")]);
   const unplanned = files.filter((file) => !file.in_design);
   ask(context, detail, {
     title: overriding ? "Complete without a passed validation?" : "Complete the task?",
@@ -90,6 +96,8 @@ async function complete(context, detail, overriding) {
     content: [
       h("ul.paths", detail.criteria.map((criterion) => h("li", h("b", criterion.id), verdicts(detail, criterion)))),
       unplanned.length > 0 && h("div.notice.warn", h("p", "Changed, and not in the plan:"), pathList(unplanned)),
+      edited.length > 0 && refusal({ message: "The tree has changed since the validation:", paths: edited, hint: "First run `kahctl task accept-changes` or `kahctl task restore`." }),
+      troubles.map(refusal),
       unsent(detail),
     ],
     reason: overriding ? { label: "Why? This goes into the history.", required: true } : undefined,

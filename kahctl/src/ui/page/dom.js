@@ -1,9 +1,9 @@
 // Building the page. Text always goes in as text; the only markup is what `prose` is given by the server.
 
 /** Control characters, and the marks that make text show in another order than it has. */
-const UNSAFE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const UNSAFE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u200b\u{e0000}-\u{e007f}]/gu;
 /** @param {string} text */
-const clean = (text) => text.replace(UNSAFE, (found) => `\\u{${found.charCodeAt(0).toString(16)}}`);
+const clean = (text) => text.replace(UNSAFE, (found) => `\\u{${found.codePointAt(0).toString(16)}}`);
 
 /** @param {any[]} children @returns {(Node | string)[]} */
 const nodes = (children) =>
@@ -32,25 +32,32 @@ export function h(name, ...children) {
 
 /**
  * Fills `element` anew only if `key` has changed, so that a live update takes no selection, scroll or focus.
- * @param {HTMLElement & {key?: string}} element @param {any} key @param {() => any} build
+ * @param {HTMLElement & {key?: string, drawn?: Promise<boolean>}} element @param {any} key @param {() => any} build
+ * @returns {Promise<boolean>} Whether that content is on screen.
  */
-export async function keyed(element, key, build) {
+export function keyed(element, key, build) {
   const wanted = JSON.stringify(key);
-  if (element.key === wanted) return;
-  element.key = wanted;
-  let built;
-  try {
-    built = await build();
-  } catch (error) {
-    built = refusal(error);
+  const draw = async () => {
+    let [built, failed] = [undefined, false];
+    try {
+      built = await build();
+    } catch (error) {
+      [built, failed] = [refusal(error), true];
+    }
+    if (element.key !== wanted) return false;
     // So that the next update tries again.
-    if (element.key === wanted) element.key = undefined;
+    if (failed) element.key = undefined;
+    const focused = element.contains(document.activeElement) && document.activeElement.id;
+    element.replaceChildren(...nodes([built]));
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    element.dispatchEvent(new Event("drawn", { bubbles: true }));
+    return !failed;
+  };
+  if (element.key !== wanted) {
+    element.key = wanted;
+    element.drawn = draw();
   }
-  if (element.key !== wanted && element.key !== undefined) return;
-  const focused = element.contains(document.activeElement) && document.activeElement.id;
-  element.replaceChildren(...nodes([built]));
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
-  element.dispatchEvent(new Event("drawn", { bubbles: true }));
+  return element.drawn;
 }
 
 const BLOCKS_IN_A_CHUNK = 100;

@@ -20,7 +20,7 @@ const taskCard = ({ status, stages }) =>
   h(
     `a.card.task${status.needs_user ? ".yours" : ""}`,
     { id: status.task.id, href: taskLink({ project: status.project, id: status.task.id }) },
-    h("div", h("p.meta", place(status), " · ", time(status.task.updated_at)), h("h3", status.task.title), h("p", withCode(standing(status)))),
+    h("div", h("p.meta", { title: status.project }, place(status), " · ", time(status.task.updated_at)), h("h3", status.task.title), h("p", withCode(standing(status)))),
     pipeline(stages),
   );
 

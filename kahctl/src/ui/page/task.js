@@ -62,7 +62,7 @@ export function taskView(place, refresh) {
     await TABS[tab](context);
     // Only now, so that no button stands for a version that is not on screen yet.
     if (mine !== updates) return;
-    const isCurrent = tab !== "design" || !query.version || Number(query.version) === task.design_version;
+    const isCurrent = (await body.drawn) && (tab !== "design" || !query.version || Number(query.version) === task.design_version);
     keyed(buttons, [task, detail.tree_hash, detail.comments.length, isCurrent], () => decisionButtons(context, detail, isCurrent));
   };
   return { element, update, leave: comments.leave };

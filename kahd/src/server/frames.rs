@@ -1,0 +1,32 @@
+//! Reading frames in bounded memory, however many clients send large ones or stop half way.
+
+use std::io;
+use std::time::Duration;
+
+use kah_proto::codec::{self, Decode, FIRST_ALLOCATION};
+use kah_proto::limits::FRAME_BYTES;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+/// For the large frames of all connections. A small frame never waits for it.
+static BYTES: Semaphore = Semaphore::const_new(FRAME_BYTES);
+/// A client writes a frame at once, so one that takes longer than this to fill its share has stopped.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A frame's share of the memory, to be held for as long as its value is.
+pub type Share = Option<SemaphorePermit<'static>>;
+
+pub async fn read<T: Decode<()>>(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<(T, Share)> {
+    let mut header = [0; 4];
+    stream.read_exact(&mut header).await?;
+    let (length, mut body) = codec::prepare(header)?;
+    let mut share = None;
+    if length <= FIRST_ALLOCATION as u64 {
+        stream.take(length).read_to_end(&mut body).await?;
+    } else {
+        share = BYTES.acquire_many(length as u32).await.ok();
+        body.reserve_exact(length as usize);
+        tokio::time::timeout(PATIENCE, stream.take(length).read_to_end(&mut body)).await??;
+    }
+    Ok((codec::finish(length, &body)?, share))
+}
