@@ -23,6 +23,8 @@ impl Drop for Terminal<'_> {
     fn drop(&mut self) {
         std::thread::panicking().then(|| eprintln!("{}", self.tmux(&["capture-pane", "-p", "-e"])));
         self.tmux(&["kill-server"]);
+        // The next server must not meet this one on its way out.
+        let _ = std::fs::remove_file(self.0.root.join("tmux"));
     }
 }
 
@@ -61,7 +63,7 @@ fn task_review_pages_asks_and_decides() {
 
     // Version 2 shows as a diff of words, and version 3 arrives while the question is open.
     pair.design["requirements"] = "Retry **five** times.\n\n\u{1b}[2J".into();
-    let pair = pair.advance_to("awaiting_approval");
+    let mut pair = pair.advance_to("awaiting_approval");
     let terminal = review(&pair);
     terminal.on("\u{1b}[7mfive", &[]);
     pair.sh("EDITOR='echo More. >>' kahctl task edit risks; kahctl task skip --reason r");
@@ -70,21 +72,14 @@ fn task_review_pages_asks_and_decides() {
     drop(terminal);
 
     pair.write("pulled.txt", "");
+    pair.sandbox.set_env("PAGER", "cat");
     let terminal = review(&pair);
-    eventually("it asks", || {
-        let screen = terminal.tmux(&["capture-pane", "-p"]);
-        if screen.trim_end().ends_with(':') {
-            terminal.tmux(&["send-keys", "q"]);
-        }
-        screen.contains("accepting the changed files")
-    });
-    terminal.on("[a]pprove", &["a", "Enter"]);
+    terminal.on("[a]pprove, accepting the changed files", &["a", "Enter"]);
     terminal.on("ended 0", &[]);
     drop(terminal);
     assert_eq!(pair.task()["state"], "approved");
 
-    let mut pair = pair.advance_to("awaiting_completion_approval");
-    pair.sandbox.set_env("PAGER", "cat");
+    let pair = pair.advance_to("awaiting_completion_approval");
     let terminal = review(&pair);
     terminal.on("[c]omplete", &["d", "Enter"]);
     terminal.on("+ three", &["c", "Enter"]);

@@ -17,7 +17,7 @@ use widestring::U16CString;
 use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CreateProcessW, PROCESS_INFORMATION,
-    STARTUPINFOW, WaitForSingleObject,
+    STARTF_USESTDHANDLES, STARTUPINFOW, WaitForSingleObject,
 };
 
 use super::startup::READY;
@@ -69,8 +69,11 @@ fn start_again(home: &Home, flags: u32) -> io::Result<OwnedHandle> {
     let (program, folder) = (wide(std::env::current_exe()?.as_os_str())?, wide(home.folder().as_os_str())?);
     // They have been parsed, so they are plain flags.
     let mut line = wide(format!("kahd {}", Vec::from_iter(std::env::args().skip(1)).join(" ")).as_ref())?;
-    let (startup, mut started) =
-        (STARTUPINFOW { cb: size_of::<STARTUPINFOW>() as u32, ..Default::default() }, PROCESS_INFORMATION::default());
+    // Its standard handles are null, not copies of ours.
+    let (startup, mut started) = (
+        STARTUPINFOW { cb: size_of::<STARTUPINFOW>() as u32, dwFlags: STARTF_USESTDHANDLES, ..Default::default() },
+        PROCESS_INFORMATION::default(),
+    );
     let flags = flags | CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
     // SAFETY: the strings end in NUL and outlive the call, and the handles that it gives are ours.
     unsafe {
