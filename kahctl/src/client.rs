@@ -71,7 +71,11 @@ impl Client {
         let mut attempts = 0;
         loop {
             let obstacle = match self.exchange(&frame) {
-                Ok(result) => return T::from_reply(result?),
+                Ok(result) => {
+                    // An idle client's end of a named pipe would keep the next daemon from taking that name.
+                    self.stream.take_if(|_| cfg!(windows));
+                    return T::from_reply(result?);
+                }
                 Err(obstacle) => obstacle,
             };
             self.stream = None;

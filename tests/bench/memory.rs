@@ -6,10 +6,13 @@ use crate::measure::{figure, ms};
 
 /// Of all its threads, to the nanosecond. Linux only.
 fn cpu_time(pid: u32) -> Duration {
-    let of_thread = |thread: std::fs::DirEntry| {
-        std::fs::read_to_string(thread.path().join("schedstat")).unwrap().split(' ').next().unwrap().parse().unwrap()
+    // SAFETY: all zeros is a valid `timespec`, and it outlives the call. The clock's id is how Linux names a process's.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        assert_eq!(libc::clock_gettime((!pid << 3 | 2) as libc::clockid_t, &mut time), 0);
+        time
     };
-    std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten().map(of_thread).map(Duration::from_nanos).sum()
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// Proportional set size, in which a shared page counts once among those who share it. Linux only.
@@ -35,7 +38,8 @@ pub fn run() {
     for number in 0..50 {
         pair.shim_in(&pair.add_project(&format!("p{number}")), "claude").send("hello");
     }
-    std::thread::sleep(Duration::from_secs(3));
+    // Until the last spare thread has ended.
+    std::thread::sleep(Duration::from_secs(12));
     let growth = (pss_mib(processes[0]).unwrap() - before) / 50.0;
     figure("the daemon's growth for each idle project", format!("{growth:.3} MiB"), "aim ≤ 0.2 MiB");
     let before = cpu_time(processes[0]);

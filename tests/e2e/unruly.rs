@@ -79,8 +79,6 @@ fn half_sent_frames_take_bounded_memory() {
     let almost = [&(limits::FRAME_BYTES as u32).to_le_bytes()[..], &vec![0; limits::FRAME_BYTES - 1]].concat();
     let mut stalled: Vec<_> = (0..10).map(|_| opened(&pair)).collect();
     stalled.iter_mut().for_each(|stream| drop(stream.write_all(&almost)));
-    is_still_served(&mut pair);
-    drop(stalled);
     pair.claude.send(&"x".repeat(limits::TEXT_BYTES));
     is_still_served(&mut pair);
 }

@@ -46,7 +46,10 @@ impl Command {
                 "See `kahctl daemon logs`, and the service manager's log.",
             )
         };
-        let pid = enabled.is_ok().then(|| service::await_daemon(&home, old).ok_or_else(silent)).transpose()?;
+        let pid = enabled
+            .is_ok()
+            .then(|| service::await_daemon(&home, old, service::START_PATIENCE).ok_or_else(silent))
+            .transpose()?;
         let left_to_do = enabled.is_err().then_some(service::LEFT_TO_DO);
         format.report(
             &json!({"file": file.to_string_lossy(), "running": pid.is_some(), "pid": pid, "left_to_do": left_to_do}),

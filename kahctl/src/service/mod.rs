@@ -17,7 +17,7 @@ use crate::client::launch::sibling;
 use crate::client::running_daemon;
 use crate::project::{as_text, canonical};
 
-const START_PATIENCE: Duration = Duration::from_secs(4);
+pub const START_PATIENCE: Duration = Duration::from_secs(4);
 
 /// The name on `PATH` may be a link that outlives upgrades, which the real path would not.
 pub fn program() -> Result<PathBuf> {
@@ -49,12 +49,14 @@ pub fn start(home: &Home) -> bool {
         |text: &str, value: &String| ["\"", "<"].iter().any(|end| text.contains(&format!("{value}{end}")));
     let is_ours = installed
         .is_some_and(|text| values(home).is_ok_and(|values| values.iter().all(|value| is_whole_in(&text, value))));
-    is_ours && manager::start().is_ok() && await_daemon(home, None).is_some()
+    // A manager ignores a start while the last daemon is still stopping, so it is asked again.
+    let mut asking = (0..START_PATIENCE.as_secs()).take_while(|_| is_ours && manager::start().is_ok());
+    asking.any(|_| await_daemon(home, None, Duration::from_secs(1)).is_some())
 }
 
 /// The process id of the running daemon, once that is another than `old`.
-pub fn await_daemon(home: &Home, old: Option<u32>) -> Option<u32> {
-    let deadline = Instant::now() + START_PATIENCE;
+pub fn await_daemon(home: &Home, old: Option<u32>, patience: Duration) -> Option<u32> {
+    let deadline = Instant::now() + patience;
     while Instant::now() < deadline {
         match running_daemon(home) {
             Ok(Some((_, pid))) if Some(pid) != old => return Some(pid),

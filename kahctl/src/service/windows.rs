@@ -20,7 +20,7 @@ pub fn escaped(path: &str) -> String {
 }
 
 pub fn enable() -> Result<(), String> {
-    start()
+    disable().and_then(|()| start())
 }
 
 pub fn disable() -> Result<(), String> {

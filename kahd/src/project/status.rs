@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use kah_proto::{Agent, AgentStatus, PeerState, Presence, Result, SENTENCE_TO_TYPE, SlotStatus, WakeOutcome};
+use kah_proto::{Agent, AgentStatus, PeerState, Presence, Result, Route, SENTENCE_TO_TYPE, SlotStatus, WakeOutcome};
 
 use super::{Caller, Project};
+use crate::agents::Session;
 use crate::workflow::{self, Role};
 
 impl Project {
@@ -83,10 +84,16 @@ impl Project {
         }
     }
 
+    /// By the policy as it was last read.
+    fn known_routes(&self, session: &Session) -> Vec<(Route, String)> {
+        session.routes(self.last_policy.borrow().as_ref().map_or(Route::ALL, |policy| &policy.wake_routes))
+    }
+
     pub(super) fn route_names(&self, session: Option<u64>) -> String {
         let replies =
             session.filter(|&session| self.replies_in_background(session)).map(|_| super::replies::ROUTE_NAME.into());
-        let routes = session.into_iter().flat_map(|session| self.routes_of(session)).map(|(_, name)| name);
+        let routes = session.and_then(|session| Some(self.known_routes(self.sessions.borrow().get(session)?)));
+        let routes = routes.into_iter().flatten().map(|(_, name)| name);
         let names: Vec<_> = replies.into_iter().chain(routes).collect();
         if names.is_empty() { "none".into() } else { names.join(", then ") }
     }
@@ -98,13 +105,7 @@ impl Project {
         let is_waking = self.attention(slot).wakers[agent as usize].is_waking();
         match self.sessions.borrow().holder(slot, agent) {
             None => PeerState::NotConnected,
-            Some(holder)
-                if is_waking
-                    && (holder.reach.samples
-                        || !holder
-                            .routes(&self.last_policy.borrow().clone().unwrap_or_default().wake_routes)
-                            .is_empty()) =>
-            {
+            Some(holder) if is_waking && (holder.reach.samples || !self.known_routes(holder).is_empty()) => {
                 PeerState::BeingWoken
             }
             Some(_) => PeerState::Busy,

@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// For the large frames of all connections. A small frame never waits for it.
-static BYTES: Semaphore = Semaphore::const_new(FRAME_BYTES);
+static BYTES: Semaphore = Semaphore::const_new(FRAME_BYTES + FRAME_BYTES / 2);
 /// A client writes a frame at once, so one that takes longer than this to fill its share has stopped.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -24,7 +24,13 @@ pub async fn read<T: Decode<()>>(stream: &mut (impl AsyncRead + Unpin)) -> io::R
     if length <= FIRST_ALLOCATION as u64 {
         stream.take(length).read_to_end(&mut body).await?;
     } else {
-        share = BYTES.acquire_many(length as u32).await.ok();
+        // Not in a queue, where the largest frames would hold up those for which there is room.
+        while share.is_none() {
+            match BYTES.try_acquire_many(length as u32) {
+                Ok(permit) => share = Some(permit),
+                Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+            }
+        }
         body.reserve_exact(length as usize);
         tokio::time::timeout(PATIENCE, stream.take(length).read_to_end(&mut body)).await??;
     }

@@ -4,6 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{Read, Write};
 use std::time::{Duration, Instant};
 
+use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{ConnectOptions, ListenerOptions};
 use kah_proto::handshake::Greeting;
 use kah_proto::home::Home;
@@ -33,7 +34,7 @@ pub fn run(detach: bool, as_service: bool) -> Result<()> {
             os::Detached::Daemon(mut pipe) if as_service => {
                 let _ = pipe.write_all(READY.as_bytes());
                 drop(pipe);
-                return os::supervise();
+                return os::supervise(&home);
             }
             os::Detached::Daemon(pipe) => launcher = Some(pipe),
         }
@@ -64,8 +65,8 @@ fn serve(home: Home, detached: bool, takes_over: bool, ready: impl FnOnce()) -> 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the runtime")?;
     runtime.block_on(async {
         // Only the holder of the lock may replace the socket.
-        let options = daemon.home.socket_name().map(|name| ListenerOptions::new().name(name).try_overwrite(true));
-        let listening = options.and_then(os::restrict).and_then(ListenerOptions::create_tokio);
+        let listening =
+            os::listen(|| daemon.home.socket_name().map(|name| ListenerOptions::new().name(name).try_overwrite(true)));
         let listening = listening.cannot(format_args!("listen at {}", daemon.info().socket))?;
         let terminated = os::termination().cannot("watch for signals")?;
         tracing::info!(version = daemon.info().version, pid = std::process::id(), "started");
@@ -93,9 +94,11 @@ fn take_lock(home: &Home, takes_over: bool) -> Result<Option<File>> {
         }
         match home.socket_name().and_then(|name| ConnectOptions::new().name(name).connect_sync()) {
             // Its end of the connection closes when it has gone.
-            Ok(mut other) if takes_over => drop(
-                other.write_all(&Greeting::ours(true).to_bytes()).and_then(|()| other.read_to_end(&mut Vec::new())),
-            ),
+            Ok(mut other) if takes_over => {
+                let _ = other.set_recv_timeout(Some(LOCK_PATIENCE));
+                let _ =
+                    other.write_all(&Greeting::ours(true).to_bytes()).and_then(|()| other.read_to_end(&mut Vec::new()));
+            }
             Ok(_) => return Ok(None),
             Err(_) => {}
         }

@@ -2,7 +2,7 @@ use std::io::{self, PipeWriter};
 
 use daemonize::{Daemonize, Outcome};
 use interprocess::local_socket::ListenerOptions;
-use interprocess::local_socket::tokio::Stream;
+use interprocess::local_socket::tokio::{Listener, Stream};
 use kah_proto::home::Home;
 use kah_proto::{IoContext, Result};
 use rustix::process::{Resource, Rlimit};
@@ -49,8 +49,8 @@ pub fn prepare_process() {
 }
 
 /// The socket's folder is private, and [`admit`] checks each peer.
-pub fn restrict(options: ListenerOptions<'_>) -> io::Result<ListenerOptions<'_>> {
-    Ok(options)
+pub fn listen(options: impl Fn() -> io::Result<ListenerOptions<'static>>) -> io::Result<Listener> {
+    options()?.create_tokio()
 }
 
 pub fn termination() -> io::Result<impl Future<Output = ()>> {

@@ -4,10 +4,10 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
 use std::ptr::null;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use interprocess::local_socket::ListenerOptions;
-use interprocess::local_socket::tokio::Stream;
+use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::traits::StreamCommon;
 use interprocess::os::windows::local_socket::ListenerOptionsExt;
 use interprocess::os::windows::security_descriptor::SecurityDescriptor;
@@ -97,12 +97,33 @@ fn start_again(home: &Home, flags: u32) -> io::Result<OwnedHandle> {
     }
 }
 
-/// In a service manager's place: runs the daemon again for as long as it ends in failure.
-pub fn supervise() -> Result<()> {
+/// Tries for about this long.
+fn patiently<T, E>(milliseconds: u32, mut attempt: impl FnMut() -> Result<T, E>) -> Result<T, E> {
+    for _ in 0..milliseconds / 10 {
+        match attempt() {
+            Err(_) => std::thread::sleep(Duration::from_millis(10)),
+            done => return done,
+        }
+    }
+    attempt()
+}
+
+/// In a service manager's place: runs the daemon again when it ends in failure, unless it cannot start at all.
+pub fn supervise(home: &Home) -> Result<()> {
+    let lock = File::create(home.folder().join("service.lock")).cannot("open the service's lock")?;
+    if patiently(300, || fs4::FileExt::try_lock(&lock)).is_err() {
+        return Ok(());
+    }
     let mut daemon = std::process::Command::new(std::env::current_exe().cannot("find this program")?);
     daemon.arg("--service").env_remove(VERDICT_VARIABLE).creation_flags(CREATE_NO_WINDOW);
-    while !daemon.status().cannot("start the daemon")?.success() {
-        std::thread::sleep(Duration::from_secs(1));
+    let mut quick_failures = 0;
+    while quick_failures < 5 {
+        let started = Instant::now();
+        if daemon.status().cannot("start the daemon")?.success() {
+            break;
+        }
+        quick_failures = if started.elapsed() < Duration::from_secs(10) { quick_failures + 1 } else { 0 };
+        std::thread::sleep(Duration::from_millis(200));
     }
     Ok(())
 }
@@ -110,10 +131,11 @@ pub fn supervise() -> Result<()> {
 pub fn prepare_process() {}
 
 /// By default every user may read a pipe.
-pub fn restrict(options: ListenerOptions<'_>) -> io::Result<ListenerOptions<'_>> {
+pub fn listen(options: impl Fn() -> io::Result<ListenerOptions<'static>>) -> io::Result<Listener> {
     let only_us = U16CString::from_str(format!("D:P(A;;GA;;;{})", process::user_of(std::process::id())?))
         .map_err(io::Error::other)?;
-    Ok(options.security_descriptor(SecurityDescriptor::deserialize(&only_us)?))
+    // The name is taken until the last daemon's clients have closed their ends.
+    patiently(2000, || options()?.security_descriptor(SecurityDescriptor::deserialize(&only_us)?).create_tokio())
 }
 
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
