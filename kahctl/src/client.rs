@@ -18,8 +18,8 @@ use crate::project::Hints;
 
 /// A daemon that is alive greets at once, whatever its projects are doing.
 pub const GREETING_PATIENCE: Duration = Duration::from_secs(10);
-/// How often one call may meet an obstacle.
-const ATTEMPTS: usize = 10;
+/// How often one call may meet an obstacle. Each daemon that dies under it makes two or three.
+const ATTEMPTS: usize = 60;
 
 pub struct Client {
     home: Home,

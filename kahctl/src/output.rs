@@ -98,7 +98,15 @@ impl Text {
         self
     }
 
+    /// A reader that has closed the pipe wants no more, and no complaint.
     pub fn print(&self) {
+        if !self.print_if_read() {
+            std::process::exit(0);
+        }
+    }
+
+    /// For a command that must go on to its end, and its exit code, although its reader has gone.
+    pub fn print_if_read(&self) -> bool {
         let stdout = std::io::stdout().lock();
         match anstream::AutoStream::choice(&stdout) {
             // The stream would strip the styles too, but with a write for each line.
@@ -132,21 +140,16 @@ impl Text {
         }
     }
 
-    /// For work that must go on to its end although its reader has gone.
-    pub fn print_if_read(&self) {
-        let _ = anstream::stdout().lock().write_all(self.0.as_bytes());
-    }
-
     pub fn print_to_stderr(&self) {
         finish_write(anstream::stderr().lock(), self.0.as_bytes());
     }
 }
 
-/// A reader that has closed the pipe wants no more, and no complaint.
-pub fn finish_write(mut stream: impl Write, bytes: &[u8]) {
+/// Returns false if the reader has closed the pipe.
+pub fn finish_write(mut stream: impl Write, bytes: &[u8]) -> bool {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
-        Ok(()) => {}
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
+        Ok(()) => true,
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => false,
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "error: cannot write the output: {error}");
             std::process::exit(1);
@@ -178,7 +181,7 @@ impl Format {
         } else {
             let mut text = Text::default();
             for_people(value, &mut text);
-            text.print();
+            text.print_if_read();
         }
         Ok(ExitCode::SUCCESS)
     }

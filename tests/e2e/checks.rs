@@ -154,3 +154,15 @@ fn work_done_by_hand_is_listed() {
     pair.sh("kahctl task pause; echo mine > src/mine; kahctl task resume; kahctl task skip --reason 'By hand.'");
     assert!(says(&pair.claude.ok("get_active_task", Null)["task"]["next_action"], "1 file change: src/mine."));
 }
+
+#[test]
+fn a_closed_pipe_hides_no_failure() {
+    let pair = checked_task_in("awaiting_validation", "false");
+    for command in [&["task", "verify"][..], &["task", "verify", "--json"], &["doctor"]] {
+        let closed = std::io::pipe().unwrap().1;
+        assert_eq!(
+            pair.kahctl(command).env("PATH", "").stdout(closed).stderr(Stdio::null()).status().unwrap().code(),
+            Some(1)
+        );
+    }
+}

@@ -28,6 +28,8 @@ pub struct Planned {
     pub purpose: &'static str,
     pub outcome: Outcome,
     #[serde(skip)]
+    per_user: bool,
+    #[serde(skip)]
     text: Option<String>,
     #[serde(skip)]
     undo: Option<Undo>,
@@ -89,7 +91,14 @@ impl Edit<'_> {
         let keep_undo =
             outcome == Outcome::Unchanged && (self.per_user || Undo::file(home, &self.path, self.purpose).exists());
         let undo = (!keep_undo).then(|| Undo::new(original.as_deref(), &after));
-        Ok(Planned { path: self.path.clone(), purpose: self.purpose, outcome, text: Some(after), undo })
+        Ok(Planned {
+            path: self.path.clone(),
+            purpose: self.purpose,
+            outcome,
+            per_user: self.per_user,
+            text: Some(after),
+            undo,
+        })
     }
 
     pub fn plan_removing(&self, home: &Home) -> Result<Planned> {
@@ -100,7 +109,14 @@ impl Edit<'_> {
             Some(_) => Outcome::Updated,
             None => Outcome::Removed,
         };
-        Ok(Planned { path: self.path.clone(), purpose: self.purpose, outcome, text: after, undo: None })
+        Ok(Planned {
+            path: self.path.clone(),
+            purpose: self.purpose,
+            outcome,
+            per_user: self.per_user,
+            text: after,
+            undo: None,
+        })
     }
 
     fn without_ours(&self, home: &Home, text: &str) -> Result<Option<String>> {
@@ -167,7 +183,9 @@ impl Planned {
         match (&self.text, self.outcome) {
             (_, Outcome::Unchanged) => Ok(()),
             (Some(text), _) => replace(&self.path, text.as_bytes()),
-            (None, _) => std::fs::remove_file(&self.path).map(|()| drop(self.path.parent().map(std::fs::remove_dir))),
+            // A client's own folder stays, even empty.
+            (None, _) => std::fs::remove_file(&self.path)
+                .map(|()| drop(self.path.parent().filter(|_| !self.per_user).map(std::fs::remove_dir))),
         }
         .cannot(format_args!("write {}", self.path.display()))
     }
