@@ -98,3 +98,10 @@ fn the_command_reference_is_current() {
     }
     assert!(std::fs::read_to_string(file).unwrap() == page, "docs/commands.md is out of date");
 }
+
+#[test]
+fn the_demo_clears_away_after_a_reader_that_has_gone() {
+    let sandbox = sandbox!();
+    assert!(sandbox.kahctl(&["demo", "--yes"]).stdout(std::io::pipe().unwrap().1).status().unwrap().success());
+    assert_eq!(sandbox.sh("ls ../tmp"), "");
+}

@@ -24,8 +24,8 @@ fn criterion(id: &str, text: &str, line_start: &str) -> Value {
 }
 
 pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
-    say!("This runs the real daemon and shims in a scratch repository, {}.", scratch.project().display());
-    say!("Claude and Codex are scripted stand-ins: no model is called, and none of your configuration is touched.");
+    tell(&format!("This runs the real daemon and shims in a scratch repository, {}.", scratch.project().display()));
+    tell("Claude and Codex are scripted stand-ins: no model is called, and none of your configuration is touched.");
     scratch.write(FILE, ENGLISH)?;
     scratch.kahctl(&["init", "--workflow"])?.stdout(Stdio::null()).status().cannot("run kahctl init")?;
     let (mut claude, mut codex) = (StandIn::start(scratch, Agent::Claude)?, StandIn::start(scratch, Agent::Codex)?);
@@ -117,18 +117,23 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
 
     chapter("You complete the task");
     decide("complete")?;
-    say!("\nThe task is completed. For the real thing, run `kahctl init --workflow` in a project of yours.");
+    tell("\nThe task is completed. For the real thing, run `kahctl init --workflow` in a project of yours.");
     Ok(())
 }
 
+/// A reader that has gone must not end the demo, which has a daemon and a folder to clear away.
+fn tell(line: &str) {
+    Text::default().line(line).print_if_read();
+}
+
 fn chapter(title: &str) {
-    Text::default().end().styled(BOLD, title).end().print();
+    Text::default().end().styled(BOLD, title).end().print_if_read();
 }
 
 /// Shows one of the user's commands, and runs it.
 fn user(scratch: &Scratch, arguments: &[&str], output: Stdio) -> Result<()> {
     let shown = shlex::try_join(arguments.iter().copied()).unwrap_or_default();
-    Text::default().styled(GREEN.bold(), "$ ").line(format_args!("kahctl {shown}")).print();
+    Text::default().styled(GREEN.bold(), "$ ").line(format_args!("kahctl {shown}")).print_if_read();
     match scratch.kahctl(arguments)?.stdout(output).status().cannot("run kahctl")?.success() {
         true => Ok(()),
         false => Err(Refusal::new(Code::Declined, "The demo ends here.", "Run `kahctl demo` to see it again.")),
@@ -138,6 +143,6 @@ fn user(scratch: &Scratch, arguments: &[&str], output: Stdio) -> Result<()> {
 /// Shows each check with its result. Whether they passed is for the daemon to say.
 fn verify(scratch: &Scratch) -> Result<()> {
     let output = scratch.kahctl(&["task", "verify"])?.output().cannot("run kahctl")?;
-    String::from_utf8_lossy(&output.stdout).lines().for_each(|line| say!("{:18}{line}", ""));
+    String::from_utf8_lossy(&output.stdout).lines().for_each(|line| tell(&format!("{:18}{line}", "")));
     Ok(())
 }

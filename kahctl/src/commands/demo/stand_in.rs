@@ -48,7 +48,7 @@ impl StandIn {
         Text::default()
             .styled(colour.bold(), format_args!("{:<18}", format!("{} (stand-in)", self.agent.title())))
             .line(what)
-            .print();
+            .print_if_read();
     }
 
     /// Calls a tool, and shows the state that it led to or the refusal. The demo ends if that is not `expected`.
@@ -60,9 +60,9 @@ impl StandIn {
         let mut text = Text::default();
         text.styled(DIM, format_args!("{:18}{tool} → ", ""));
         match result["message"].as_str() {
-            Some(message) => text.styled(RED, format_args!("refused, {outcome}: ")).line(message).print(),
-            None => text.line(outcome).print(),
-        }
+            Some(message) => text.styled(RED, format_args!("refused, {outcome}: ")).line(message).print_if_read(),
+            None => text.line(outcome).print_if_read(),
+        };
         if outcome == expected {
             return Ok(());
         }
