@@ -169,6 +169,14 @@ pub struct TaskDetail {
     pub events: Vec<EventView>,
 }
 
+impl TaskDetail {
+    /// Who ran a criterion's check, and the result, if the newest run counts.
+    pub fn run_of(&self, criterion: &Criterion) -> Option<(Party, &crate::CheckRun)> {
+        let evidence = self.evidence.as_ref().filter(|evidence| evidence.counts)?;
+        Some((evidence.caller, evidence.checks.iter().find(|run| run.id == criterion.id)?))
+    }
+}
+
 /// Which task a request means: `id` or a unique prefix of it, else the active one of `slot`.
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Selector {

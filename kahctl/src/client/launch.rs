@@ -1,7 +1,7 @@
 //! What can stand between a client and a daemon that serves it, and how each is removed.
 
 use std::io::{self, ErrorKind, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use interprocess::local_socket::traits::StreamCommon;
@@ -119,6 +119,11 @@ pub fn sibling(name: &str) -> Result<PathBuf> {
     let this = std::env::current_exe().cannot("find this program")?;
     let this = crate::project::canonical(&this).unwrap_or(this);
     Ok(this.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
+}
+
+/// Where `PATH` has that very program. The name there may be a link that outlives upgrades, which the real path would not.
+pub fn on_path(name: &str, program: &Path) -> Option<PathBuf> {
+    which::which(name).ok().filter(|found| crate::project::canonical(found).is_ok_and(|real| real == program))
 }
 
 /// Returns when a daemon is ready, whether this call started it or a racing one did.

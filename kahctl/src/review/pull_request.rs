@@ -20,19 +20,16 @@ pub fn write(opened: &mut Opened) -> Result<String> {
     }
     text += if task.approved { "" } else { "- Not approved\n" };
 
-    let evidence = detail.evidence.as_ref().filter(|evidence| evidence.counts);
     text += if detail.criteria.is_empty() { "" } else { "\n## Acceptance criteria\n" };
     for criterion in &detail.criteria {
         let finding = detail.judgements.iter().find(|finding| finding.id == criterion.id);
         let verdict = finding.map_or("not validated", |finding| if finding.met { "met" } else { "not met" });
         text += &format!("\n### {}: {verdict}\n\n{}\n\n", plain(&criterion.id), nested(&criterion.text));
-        let run =
-            evidence.and_then(|evidence| Some((evidence, evidence.checks.iter().find(|run| run.id == criterion.id)?)));
-        text += &match (&criterion.check, run) {
+        text += &match (&criterion.check, detail.run_of(criterion)) {
             (None, _) => "No check: judged by the model only.\n".into(),
             (Some(check), None) => fenced("sh", check) + "\nThe check was not run on this tree.\n",
-            (Some(check), Some((evidence, run))) => {
-                format!("{}\nThe check {}; run by {}.\n", fenced("sh", check), run.summary(), evidence.caller)
+            (Some(check), Some((caller, run))) => {
+                format!("{}\nThe check {}; run by {}.\n", fenced("sh", check), run.summary(), caller)
             }
         };
         text.extend(finding.map(|finding| format!("\n{}", quoted(&nested(&finding.evidence)))));

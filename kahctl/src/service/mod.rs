@@ -13,16 +13,15 @@ use kah_proto::home::Home;
 use kah_proto::{Refusal, Result};
 pub use manager::{LEFT_TO_DO, disable, enable, file};
 
-use crate::client::launch::sibling;
+use crate::client::launch::{on_path, sibling};
 use crate::client::running_daemon;
-use crate::project::{as_text, canonical};
+use crate::project::as_text;
 
 pub const START_PATIENCE: Duration = Duration::from_secs(4);
 
-/// The name on `PATH` may be a link that outlives upgrades, which the real path would not.
 pub fn program() -> Result<PathBuf> {
     let beside = sibling("kahd")?;
-    Ok(which::which("kahd").ok().filter(|found| canonical(found).is_ok_and(|real| real == beside)).unwrap_or(beside))
+    Ok(on_path("kahd", &beside).unwrap_or(beside))
 }
 
 /// The values for `@KAHD@` and `@KAH_HOME@`.

@@ -7,15 +7,15 @@ mod hooks;
 pub mod json;
 pub mod statusline;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use kah_proto::home::Home;
 use kah_proto::{Agent, Result};
 
 pub use edit::{Edit, Planned, replace};
 
-use crate::client::launch::sibling;
-use crate::project::{as_text, canonical};
+use crate::client::launch::{on_path, sibling};
+use crate::project::as_text;
 
 /// The name under which both clients know the shim.
 pub const SERVER: &str = "bridge";
@@ -32,9 +32,7 @@ pub struct Installation {
 impl Installation {
     pub fn find() -> Result<Self> {
         let beside = sibling("kahctl")?;
-        // The name on PATH may be a link that outlives upgrades, which the real path would not.
-        let on_path: Option<PathBuf> =
-            which::which("kahctl").ok().filter(|found| canonical(found).is_ok_and(|real| real == beside));
+        let on_path = on_path("kahctl", &beside);
         Ok(Self { home: Home::from_env()?, on_path: on_path.is_some(), program: as_text(on_path.unwrap_or(beside))? })
     }
 

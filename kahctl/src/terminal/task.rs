@@ -1,6 +1,6 @@
 //! The parts that several `task` commands show.
 
-use kah_proto::{ArtifactText, Change, CheckOutcome, CodeChanges, TaskDetail, TaskView};
+use kah_proto::{ArtifactText, Change, CheckOutcome, CodeChanges, Result, TaskDetail, TaskView};
 
 use crate::output::{BOLD, CYAN, DIM, GREEN, RED, Text, YELLOW};
 use crate::review::stages::{self, Progress};
@@ -85,10 +85,7 @@ pub fn criteria(detail: &TaskDetail, text: &mut Text) {
             Some(check) => text.styled(CYAN, format_args!("    $ {}", indented(check))).end(),
             None => text.styled(DIM, "    no check: judged by the model only").end(),
         };
-        let evidence = detail.evidence.as_ref().filter(|evidence| evidence.counts);
-        match evidence
-            .and_then(|evidence| Some((evidence.caller, evidence.checks.iter().find(|run| run.id == criterion.id)?)))
-        {
+        match detail.run_of(criterion) {
             Some((caller, run)) => {
                 let colour = if run.outcome == CheckOutcome::Passed { GREEN } else { RED };
                 text.styled(colour, format_args!("      {}", run.summary()))
@@ -107,8 +104,9 @@ pub fn criteria(detail: &TaskDetail, text: &mut Text) {
 }
 
 /// The daemon's own list of changed files, with those outside the plan first.
-pub fn changed_files(changes: &CodeChanges, detail: &TaskDetail, text: &mut Text) {
+pub fn changed_files(changes: Result<CodeChanges>, detail: &TaskDetail, text: &mut Text) {
     const SHOWN: usize = 40;
+    let Ok(changes) = changes.inspect_err(|refusal| _ = text.end().refusal(refusal)) else { return };
     let (planned, unplanned): (Vec<_>, Vec<_>) = changes.files.iter().cloned().partition(|file| file.in_design);
     for (files, style, title) in
         [(&unplanned, YELLOW.bold(), "Changed, and not in the plan"), (&planned, BOLD, "Changed files")]

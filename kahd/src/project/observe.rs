@@ -8,7 +8,7 @@ use kah_proto::{Change, ChangeKind, Code, CodeChanges, Refusal, Result, State};
 
 use super::{Project, in_background};
 use crate::store::Store;
-use crate::tree::{self, Scan, Snapshot, Vault};
+use crate::tree::{self, Scan, Snapshot};
 use crate::workflow::{Implementation, Needs, Task, TreeFacts, glob_set};
 
 /// How many changed files a prompt names.
@@ -122,7 +122,7 @@ impl Observer {
     }
 
     fn save_implementation(&self, baseline: &Snapshot, record: &Snapshot) -> Result<Implementation> {
-        let changes = self.code_changes(baseline, record, &self.store.packs(&self.task.id), true)?;
+        let changes = self.code_changes(baseline, record, true)?;
         let unplanned = || changes.files.iter().filter(|file| !file.in_design);
         let named =
             |files: &mut dyn Iterator<Item = &Change>| files.take(NAMED_FILES).map(|f| f.path.clone()).collect();
@@ -166,16 +166,10 @@ impl Observer {
     pub fn code_changes_so_far(&mut self, with_patch: bool) -> Result<CodeChanges> {
         let (last, baseline) = (self.record().unwrap_or_default(), self.baseline()?);
         let now = self.scan(&last).afresh(self.task.ignore_globs(), None)?;
-        self.code_changes(&baseline, &now, &self.store.packs(&self.task.id), with_patch)
+        self.code_changes(&baseline, &now, with_patch)
     }
 
-    fn code_changes(
-        &self,
-        baseline: &Snapshot,
-        now: &Snapshot,
-        vault: &dyn Vault,
-        with_patch: bool,
-    ) -> Result<CodeChanges> {
+    fn code_changes(&self, baseline: &Snapshot, now: &Snapshot, with_patch: bool) -> Result<CodeChanges> {
         let mut changes = tree::changes(baseline, now);
         // A file that has only become ignored is not deleted.
         changes.retain(|(path, change)| *change != ChangeKind::Deleted || !self.root.join(path).is_file());
@@ -183,7 +177,8 @@ impl Observer {
         changes.sort();
         let planned = glob_set(self.task.planned_files())?;
         let files = listed(baseline, &changes, |path| planned.is_empty() || planned.is_match(path));
-        let patch = tree::unified_diff(&self.root, vault, [baseline, now], if with_patch { &changes } else { &[] });
+        let packs = self.store.packs(&self.task.id);
+        let patch = tree::unified_diff(&self.root, &packs, [baseline, now], if with_patch { &changes } else { &[] });
         Ok(CodeChanges { files, patch })
     }
 }

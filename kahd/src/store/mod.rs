@@ -103,9 +103,7 @@ impl Store {
         if durable.len() > REMEMBERED_FOLDERS {
             durable.clear();
         }
-        for folder in
-            path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]).filter(|folder| !folder.is_empty())
-        {
+        for folder in crate::tree::folders_of(path).chain([path]).filter(|folder| !folder.is_empty()) {
             let was_durable = durable.remove(folder);
             match self.disk.create_dir(folder) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),

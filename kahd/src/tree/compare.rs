@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kah_proto::ChangeKind;
 
-use super::{Snapshot, join};
+use super::{Snapshot, folders_of, join};
 
 /// Sorted by path. A folder without files does not count.
 pub fn changes(before: &Snapshot, after: &Snapshot) -> Vec<(String, ChangeKind)> {
@@ -37,8 +37,5 @@ pub fn changes(before: &Snapshot, after: &Snapshot) -> Vec<(String, ChangeKind)>
 
 /// The outermost folder of `path` that `before` lacks, or else `path` itself.
 pub fn topmost_new<'a>(before: &Snapshot, path: &'a str) -> &'a str {
-    path.match_indices('/')
-        .map(|(end, _)| &path[..end])
-        .find(|folder| !before.folders.contains_key(*folder))
-        .unwrap_or(path)
+    folders_of(path).find(|folder| !before.folders.contains_key(*folder)).unwrap_or(path)
 }

@@ -8,7 +8,7 @@ use kah_proto::ChangeKind;
 use sha2::{Digest, Sha256};
 
 use super::git::Blobs;
-use super::{File, Kind, Snapshot, Source, Vault, names};
+use super::{File, Kind, Snapshot, Source, Vault, folders_of, names};
 use crate::store::{Confined, Open};
 
 const LARGEST_DIFFED_FILE: u64 = 2 << 20;
@@ -42,7 +42,7 @@ impl<'a> Contents<'a> {
             }
             Source::Pack(pack, offset) => self.vault.get(*pack, *offset, file.size).ok(),
             Source::Git(id) => {
-                let mut folders = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
+                let mut folders = folders_of(path).rev();
                 let checkout = folders.find(|folder| record.folders.get(*folder).is_some_and(|f| f.rules.repository));
                 self.blobs.read(checkout.unwrap_or_default(), id)
             }

@@ -119,6 +119,11 @@ fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.into() } else { [folder, "/", name].concat() }
 }
 
+/// The folders that lead to `path`, outermost first.
+pub fn folders_of(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
 impl Folder {
     fn file(&self, name: &str) -> Option<&File> {
         self.files.binary_search_by(|file| file.name.as_str().cmp(name)).ok().map(|index| &self.files[index])

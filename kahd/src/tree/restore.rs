@@ -12,18 +12,13 @@ use std::path::Path;
 use kah_proto::{ChangeKind, IoContext, Result, Unrestorable};
 
 use super::diff::Contents;
-use super::{Kind, LARGEST_COPY, Snapshot, Vault, names};
+use super::{Kind, LARGEST_COPY, Snapshot, Vault, folders_of, names};
 use place::{Found, Place};
 
 /// The changes that can be undone, and those that cannot.
 pub struct Restore {
     pub changes: Vec<(String, ChangeKind)>,
     pub skipped: Vec<Unrestorable>,
-}
-
-/// The folders that lead to `path`, outermost first.
-fn folders_of(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
 impl Restore {

@@ -87,10 +87,6 @@ pub fn set_folder_mode(folder: &Dir, mode: u32) -> io::Result<()> {
     set_mode(&folder.open(".")?.into_std(), mode)
 }
 
-pub fn read_link(folder: &Dir, name: &Path) -> io::Result<PathBuf> {
-    folder.read_link_contents(name)
-}
-
 pub fn create_link(folder: &Dir, name: &Path, target: &Path) -> io::Result<()> {
     folder.symlink_contents(target, name)
 }

@@ -70,10 +70,6 @@ pub fn set_folder_mode(_: &Dir, _: u32) -> io::Result<()> {
     Ok(())
 }
 
-pub fn read_link(folder: &Dir, name: &Path) -> io::Result<PathBuf> {
-    folder.read_link_contents(name)
-}
-
 pub fn create_link(folder: &Dir, name: &Path, target: &Path) -> io::Result<()> {
     if folder.is_dir(target) { folder.symlink_dir(target, name) } else { folder.symlink_file(target, name) }
 }

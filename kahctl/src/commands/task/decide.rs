@@ -86,10 +86,7 @@ pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
         let mut text = Text::default();
         heading(&task, &mut text);
         criteria(&opened.detail, &mut text);
-        match opened.code_changes(false) {
-            Ok(changes) => changed_files(&changes, &opened.detail, &mut text),
-            Err(refusal) => _ = text.end().refusal(&refusal),
-        }
+        changed_files(opened.code_changes(false), &opened.detail, &mut text);
         text.end().print_to_stderr();
         confirm(if overriding { "Complete the task, overriding its validation?" } else { "Complete the task?" })?;
         hash = hash.or(task.design_hash);

@@ -84,10 +84,7 @@ fn implementation(opened: &mut Opened, text: &mut Text) -> Result<()> {
     );
     artifacts(&opened.texts(&reports)?, text);
     criteria(&opened.detail, text);
-    match opened.code_changes(false) {
-        Ok(changes) => changed_files(&changes, &opened.detail, text),
-        Err(refusal) => _ = text.end().refusal(&refusal),
-    }
+    changed_files(opened.code_changes(false), &opened.detail, text);
     Ok(())
 }
 

@@ -8,8 +8,7 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use sha2::{Digest, Sha256};
 
-use super::super::{join, names, os};
-use super::folders_of;
+use super::super::{folders_of, join, names, os};
 
 pub struct Place(Dir);
 
@@ -79,6 +78,10 @@ impl Place {
         Ok(self.parent(path, None)?.open_with(last_part(path), &options)?.into_std())
     }
 
+    fn link_target(&self, path: &str) -> io::Result<PathBuf> {
+        self.parent(path, None)?.read_link_contents(last_part(path))
+    }
+
     fn children(&self, path: &str) -> io::Result<Vec<String>> {
         let entries = self.parent(path, None)?.open_dir_nofollow(last_part(path))?.entries()?;
         entries.map(|entry| Ok(join(path, &names::from_bytes(entry?.file_name().as_encoded_bytes())))).collect()
@@ -114,7 +117,7 @@ impl Place {
     pub fn find(&self, path: &str) -> io::Result<Option<Found>> {
         let Some(found) = self.metadata(path)? else { return Ok(None) };
         if found.is_symlink() {
-            return Ok(Some(Found::Link(os::read_link(&self.parent(path, None)?, &last_part(path))?)));
+            return Ok(Some(Found::Link(self.link_target(path)?)));
         }
         let (mut file, mut hasher, mut chunk) = (self.open_file(path)?, Sha256::new(), Vec::new());
         while file.by_ref().take(1 << 18).read_to_end(&mut chunk)? > 0 {
@@ -128,7 +131,7 @@ impl Place {
     pub fn copy_to(&self, other: &Self, path: &str) -> io::Result<bool> {
         match self.metadata(path)? {
             Some(found) if found.is_symlink() => {
-                let target = os::read_link(&self.parent(path, None)?, &last_part(path))?;
+                let target = self.link_target(path)?;
                 other.create_link(path, target.as_os_str().as_encoded_bytes(), &|_| 0o700)?;
             }
             Some(found) if found.is_file() => {
