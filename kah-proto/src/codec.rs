@@ -84,7 +84,7 @@ mod tests {
         let draft = Draft { risks: Some("r".into()), repository_facts: Some(vec![fact]), ..Draft::default() };
         let receipt = Receipt { slot: "s".into(), conversation: 1, places: vec![Place { turn: 1, offset: 2 }] };
         let requests = [
-            Request::Send { text: "안녕".into(), attachments: vec!["a".into()] },
+            Request::Send { text: "안녕".into(), attachments: vec!["a".into()], ignore_file: None },
             Request::Settle(receipt, Fate::Written),
             Request::Init(Init { inherit: Some(Policy::default()), ..Init::default() }),
             Request::Step(Step {

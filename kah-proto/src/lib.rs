@@ -13,6 +13,7 @@ pub mod limits;
 pub mod process;
 pub mod text;
 
+mod diff;
 mod evidence;
 mod message;
 mod refusal;
@@ -22,6 +23,7 @@ mod step;
 mod task;
 mod wake;
 
+pub use diff::*;
 pub use evidence::*;
 pub use message::*;
 pub use refusal::*;

@@ -31,6 +31,8 @@ named_enum! {
         Unreachable = "agent_unreachable",
         Declined = "declined",
         CheckFailed = "check_failed",
+        /// The run of the checks rewrote files. `kahctl` answers this by running them once more.
+        RepeatNeeded = "repeat_needed",
     }
 }
 

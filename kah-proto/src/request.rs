@@ -25,6 +25,11 @@ pub enum Request {
     DaemonInfo,
     Projects,
     Init(Init),
+    /// Takes back what keeps `git clean` out of `.bridge/`, until the next `Init`.
+    Deinit {
+        /// Another project still needs the line in Git's `info/exclude`.
+        shares_exclude_file: bool,
+    },
 
     Join(Box<Join>),
     JoinSlot {
@@ -34,6 +39,8 @@ pub enum Request {
     Send {
         text: String,
         attachments: Vec<String>,
+        /// With attachments: the global ignore file, as Git finds it in the caller's environment.
+        ignore_file: Option<String>,
     },
     Receive {
         max_messages: u32,
@@ -85,6 +92,8 @@ pub enum Request {
         seen: Option<u64>,
     },
 
+    /// Names the global ignore file, as Git finds it in the user's environment. The daemon's may be another.
+    UseIgnoreFile(String),
     CreateTask(NewTask),
     ListTasks,
     Task(Selector),
@@ -96,10 +105,10 @@ pub enum Request {
     },
     /// How the tree differs from the task's record.
     TreeChanges(Selector),
-    /// The files that the implementation has changed, and with `patch` how.
+    /// The files that the implementation has changed, and with `diffs` how.
     CodeChanges {
         task: Selector,
-        patch: bool,
+        diffs: bool,
     },
     /// Notes the tree before a run of the checks, whose results come as [`Action::Verify`].
     BeginVerify(Selector),

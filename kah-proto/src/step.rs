@@ -15,6 +15,9 @@ pub struct Criterion {
     /// A shell command that exits 0 when the criterion holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
+    /// It should hold before the work too. Left out when false, so that it is no part of such a design's hash.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guard: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
@@ -99,7 +102,11 @@ pub enum Action {
     SubmitValidation(Validation),
     Approve {
         accept_changes: bool,
+        /// The caller will run the checks next. The implementer waits until it has, or has ended.
+        check_before: bool,
     },
+    /// Ends that run. Checks that it did not finish are left out.
+    CheckBefore(crate::Run),
     RequestChanges {
         reason: String,
         implementation: bool,
@@ -116,11 +123,12 @@ pub enum Action {
     },
     AcceptChanges {
         ignore: Vec<String>,
+        outputs: Vec<String>,
     },
     /// Open to agents too. `tree_hash` is the plan's.
     Verify {
         tree_hash: String,
-        runs: Vec<crate::CheckRun>,
+        run: crate::Run,
     },
     /// No paths means all. Until [`Seen::changes`] repeats the answer's list, nothing is touched.
     Restore {
@@ -145,6 +153,7 @@ impl Action {
             Self::ReportImplementation { .. } => "report_implementation",
             Self::SubmitValidation(_) => "submit_validation",
             Self::Approve { .. } => "approve",
+            Self::CheckBefore(_) => "check-before",
             Self::RequestChanges { .. } => "request-changes",
             Self::Complete { .. } => "complete",
             Self::Edit { .. } => "edit",

@@ -1,7 +1,7 @@
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Criterion, Judgement, Party, Route};
+use crate::{Action, CheckRun, Criterion, Flag, Judgement, Party, Route, Run};
 
 named_enum! {
     State {
@@ -59,9 +59,39 @@ impl ArtifactKind {
 }
 
 named_enum! {
-    ChangeKind { Added = "added", Modified = "modified", Deleted = "deleted", Mode = "mode",
-/// In an implementation: a file or folder that only a new ignore rule hides.
-Ignored = "ignored" }
+    ChangeKind {
+        Added = "added",
+        Modified = "modified",
+        Deleted = "deleted",
+        Mode = "mode",
+        Renamed = "renamed",
+        /// Git will not commit it: a new rule hides it, or the design plans a file that an old rule hides.
+        Ignored = "ignored",
+        /// Git ignored it, and would commit it now.
+        NoLongerIgnored = "no longer ignored",
+    }
+}
+
+named_enum! {
+    /// What gave a file its present content, where that was not the implementer.
+    Origin {
+        CreatedByChecks = "created_by_checks",
+        RewrittenByChecks = "rewritten_by_checks",
+        /// It changes in every run of the checks.
+        Output = "output",
+        Pulled = "pulled",
+    }
+}
+
+impl Origin {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::CreatedByChecks => "created while the checks ran",
+            Self::RewrittenByChecks => "rewritten while the checks ran",
+            Self::Output => "output of the checks",
+            Self::Pulled => "came with a pull",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
@@ -73,6 +103,21 @@ pub struct Change {
     pub recorded_mode: Option<String>,
     /// Whether the design plans this path; in a list of changes to accept, whether it cites or plans it.
     pub in_design: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+impl Change {
+    pub fn new(path: String, change: ChangeKind) -> Self {
+        Self { path, change, recorded_mode: None, in_design: false, renamed_from: None, origin: None }
+    }
+
+    /// In an implementation: nothing accounts for this change.
+    pub fn is_unplanned(&self) -> bool {
+        !self.in_design && self.origin != Some(Origin::Pulled)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize)]
@@ -97,6 +142,8 @@ pub struct TaskView {
     pub design_version: u32,
     pub design_hash: Option<String>,
     pub approved: bool,
+    /// The task is finished and its seal fails, so nothing that it says of itself is proven.
+    pub unverified: bool,
     pub waiting_on: Option<Party>,
     pub next_action: String,
     pub artifacts: Vec<ArtifactView>,
@@ -140,9 +187,9 @@ named_enum! {
 }
 
 impl Choice {
-    pub fn action(self, reason: String, accept_changes: bool) -> Action {
+    pub fn action(self, reason: String, accept_changes: bool, check_before: bool) -> Action {
         match self {
-            Self::Approve => Action::Approve { accept_changes },
+            Self::Approve => Action::Approve { accept_changes, check_before },
             Self::Revise | Self::Rework => Action::RequestChanges { reason, implementation: self == Self::Rework },
             Self::Complete | Self::Override => {
                 Action::Complete { override_reason: (self == Self::Override).then_some(reason) }
@@ -159,21 +206,37 @@ pub struct TaskDetail {
     pub policy: Policy,
     pub criteria: Vec<Criterion>,
     pub planned_files: Vec<String>,
+    /// Empty unless they are about the recorded tree.
     pub judgements: Vec<Judgement>,
+    /// There was a validation, and the tree has changed since.
+    pub verdict_is_stale: bool,
     pub tree_hash: String,
     /// What the user can do now, as far as the state goes.
     pub choices: Vec<Choice>,
     pub evidence: Option<crate::EvidenceView>,
-    /// Paths that runs of the checks created, which tree checks and the code diff leave out.
-    pub left_out: Vec<String>,
+    /// An approval now can be followed by a run of the checks.
+    pub can_check_before: bool,
+    /// That run is going on.
+    pub is_checking_before: bool,
+    /// Its results.
+    pub before: Option<Run>,
+    pub flags: Vec<Flag>,
+    /// The user's globs, from the policy and from `accept-changes`.
+    pub ignore: Vec<String>,
+    /// Globs of the files that the user has called the checks' output.
+    pub outputs: Vec<String>,
     pub events: Vec<EventView>,
 }
 
 impl TaskDetail {
     /// Who ran a criterion's check, and the result, if the newest run counts.
-    pub fn run_of(&self, criterion: &Criterion) -> Option<(Party, &crate::CheckRun)> {
+    pub fn run_of(&self, criterion: &Criterion) -> Option<(Party, &CheckRun)> {
         let evidence = self.evidence.as_ref().filter(|evidence| evidence.counts)?;
-        Some((evidence.caller, evidence.checks.iter().find(|run| run.id == criterion.id)?))
+        Some((evidence.caller, crate::run_of(&evidence.run.checks, criterion)?))
+    }
+
+    pub fn run_before(&self, criterion: &Criterion) -> Option<&CheckRun> {
+        crate::run_of(&self.before.as_ref()?.checks, criterion)
     }
 }
 
@@ -204,6 +267,8 @@ pub struct Policy {
     pub max_validation_rounds: u32,
     pub max_auto_exchanges: u32,
     pub check_timeout_s: u32,
+    pub check_before: bool,
+    pub max_record_mib: u32,
     pub ignore: Vec<String>,
     /// Always read from the present file, since it is no rule of a task.
     pub wake_routes: Vec<Route>,
@@ -219,6 +284,8 @@ impl Default for Policy {
             max_validation_rounds: 2,
             max_auto_exchanges: 30,
             check_timeout_s: 1800,
+            check_before: true,
+            max_record_mib: 256,
             ignore: Vec::new(),
             wake_routes: Route::ALL.to_vec(),
         }

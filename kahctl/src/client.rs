@@ -64,6 +64,12 @@ impl Client {
         self.found_no_daemon
     }
 
+    /// The daemon may have been started without the variables that tell Git where the global ignore file is.
+    pub fn name_ignore_file(&mut self) -> Result<()> {
+        let file = crate::git::ignore_file(self.project().as_ref());
+        file.map_or(Ok(()), |file| self.call(Request::UseIgnoreFile(file)))
+    }
+
     /// A repeat carries the same request id, so it takes effect once.
     pub fn call<T: FromReply>(&mut self, request: Request) -> Result<T> {
         self.last_number += 1;

@@ -1,9 +1,13 @@
 //! Text that the user hands over.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use kah_proto::{IoContext, Refusal, Result, limits};
+
+/// An editor that is back sooner has only passed the file to a window that was open.
+const SHORTEST_EDIT: Duration = Duration::from_secs(2);
 
 /// Reads a text that a person wrote from a file, or for `-` from standard input.
 pub fn read_text(name: &str, path: &Path) -> Result<String> {
@@ -26,18 +30,62 @@ pub fn read_text(name: &str, path: &Path) -> Result<String> {
     }
 }
 
-/// Has the user edit a copy of `present`, and passes on the result. If that is refused, the copy is kept.
+/// Has the user edit a copy of `present`, and passes on the result. The copy is kept if that is refused, and if the
+/// editor may still have it open.
 pub fn with_editor<T>(name: &str, present: &str, submit: impl FnOnce(String) -> Result<T>) -> Result<T> {
-    let folder = tempfile::Builder::new().prefix("kah-edit-").tempdir().cannot("make a scratch folder")?;
+    let folder = private_folder()?;
     let copy = folder.path().join(format!("{name}.md"));
-    std::fs::write(&copy, present).cannot("write the copy to edit")?;
-    open_editor(&copy).and_then(|()| read_text(name, &copy)).and_then(submit).map_err(|mut refusal| {
-        if std::fs::read(&copy).is_ok_and(|edited| edited != present.as_bytes()) {
-            refusal.hint += &format!(" Your text is kept in {}.", copy.display());
+    write_private(&copy, present).cannot("write the copy to edit")?;
+    let started = Instant::now();
+    let closed = open_editor(&copy);
+    let is_unchanged = std::fs::read(&copy).is_ok_and(|edited| edited == present.as_bytes());
+    let may_be_open = closed.is_ok() && is_unchanged && started.elapsed() < SHORTEST_EDIT;
+
+    let mut result = closed.and_then(|()| read_text(name, &copy)).and_then(submit);
+    let remark = if may_be_open {
+        format!(
+            "The editor returned at once, so its copy is kept in {}. Give EDITOR the option that makes it wait, as in \
+             `code --wait`.",
+            copy.display()
+        )
+    } else if result.is_err() && !is_unchanged {
+        format!("Your text is kept in {}.", copy.display())
+    } else {
+        return result;
+    };
+    let _ = folder.keep();
+    match &mut result {
+        Ok(_) => crate::output::Text::default().line(remark).print_to_stderr(),
+        Err(refusal) => refusal.hint += &format!(" {remark}"),
+    }
+    result
+}
+
+/// Passes on a text that exists nowhere else. If that is refused, the text is kept in a file.
+pub fn keeping_typed<T>(name: &str, text: String, submit: impl FnOnce(String) -> Result<T>) -> Result<T> {
+    submit(text.clone()).map_err(|mut refusal| {
+        let Ok(folder) = private_folder() else { return refusal };
+        let file = folder.path().join(format!("{name}.md"));
+        if !text.trim().is_empty() && write_private(&file, &text).is_ok() {
+            refusal.hint += &format!(" Your text is kept in {}.", file.display());
             let _ = folder.keep();
         }
         refusal
     })
+}
+
+fn private_folder() -> Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("kah-edit-").tempdir().cannot("make a scratch folder")
+}
+
+fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path)?.write_all(text.as_bytes())
 }
 
 /// Returns when the editor has closed.

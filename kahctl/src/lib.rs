@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 
+mod before;
 mod checks;
 mod client;
 mod commands;
@@ -12,6 +13,7 @@ mod input;
 mod interrupt;
 mod mcp;
 mod multiplexer;
+mod overwrite;
 mod project;
 mod prompts;
 mod review;
@@ -36,6 +38,8 @@ pub fn main(service_file: &str) -> ExitCode {
         ["hook", "--agent", agent] if let Ok(agent) = agent.parse() => return hook::run(agent),
         ["statusline", "render"] => return statusline::render(false),
         ["statusline", "render", "--segment"] => return statusline::render(true),
+        #[cfg(unix)]
+        [checks::supervisor::ARGUMENT, _, ..] => return checks::supervisor::run(&words[1], &words[2..]),
         _ => {}
     }
     let cli = Cli::parse();

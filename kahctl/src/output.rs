@@ -91,7 +91,13 @@ impl Text {
     /// `mark` follows each path that the design names.
     pub fn changes(&mut self, changes: &[Change], mark: &str) -> &mut Self {
         for change in changes {
-            self.styled(DIM, format_args!("  {:<9}", change.change)).plain(change.path.replace('\n', "\\n"));
+            self.styled(DIM, format_args!("  {:<8} ", change.change)).plain(change.path.replace('\n', "\\n"));
+            if let Some(old_path) = &change.renamed_from {
+                self.styled(DIM, format_args!("  (from {})", old_path.replace('\n', "\\n")));
+            }
+            if let Some(origin) = change.origin {
+                self.styled(DIM, format_args!("  ({})", origin.in_words()));
+            }
             change.recorded_mode.iter().for_each(|mode| _ = self.styled(DIM, format_args!("  (was {mode})")));
             self.styled(YELLOW, if change.in_design { mark } else { "" }).end();
         }

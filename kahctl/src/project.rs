@@ -48,7 +48,9 @@ impl Hints {
     fn search(&self, folder: &Path) -> Result<(PathBuf, PathBuf)> {
         let given = self.root.as_deref().unwrap_or(folder);
         let start = canonical(given).cannot(format_args!("find {}", given.display()))?;
-        let ends_search = |folder: &&Path| self.root.is_some() || has_bridge(folder) || folder.join(".git").exists();
+        // `.bridge/` has a `.git` too, which only keeps `git clean` out.
+        let is_repository = |folder: &Path| folder.join(".git").exists() && !folder.ends_with(BRIDGE_DIR);
+        let ends_search = |folder: &&Path| self.root.is_some() || has_bridge(folder) || is_repository(folder);
         Ok((start.ancestors().find(ends_search).unwrap_or(&start).to_owned(), start))
     }
 }

@@ -8,6 +8,7 @@ mod load;
 mod measure;
 mod memory;
 mod prompts;
+mod records;
 mod rivals;
 mod start;
 mod tree;
@@ -17,6 +18,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("start", start::run),
     ("memory", memory::run),
     ("tree", tree::run),
+    ("records", records::run),
     ("prompts", prompts::run),
     ("load", load::run),
     ("history", history::run),

@@ -1,4 +1,4 @@
-use kah_testkit::{Pair, Sandbox, sandbox};
+use kah_testkit::{Pair, Sandbox, passing, sandbox};
 use serde_json::Value;
 
 use crate::floor::run_time;
@@ -44,5 +44,21 @@ pub fn run() {
         let times =
             race(20, &mut [&mut check, &mut || run_time(sandbox.command("git").args(["status", "--porcelain"]), b"")]);
         ratio(&format!("tree check, {files}"), times[0], ("git status", times[1]), (count > 500).then_some(0.5));
+
+        // Finished work is also compared under Git's present rules and index.
+        pair.write(".env", "ignored");
+        pair.ok(&["task", "accept-changes"]);
+        let mut pair = pair.advance_to("awaiting_validation");
+        pair.write("packages/p0/module0/file0.rs", "edited again");
+        let Pair { claude, sandbox, .. } = &mut pair;
+        let mut check = || timed(|| claude.refused("submit_validation", passing(), "tree_changed"));
+        let times =
+            race(20, &mut [&mut check, &mut || run_time(sandbox.command("git").args(["status", "--porcelain"]), b"")]);
+        ratio(
+            &format!("tree check of a verdict, {files}"),
+            times[0],
+            ("git status", times[1]),
+            (count > 500).then_some(0.5),
+        );
     }
 }

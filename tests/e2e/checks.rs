@@ -52,6 +52,7 @@ fn an_edit_after_validation_needs_new_evidence() {
         pair.refused(command, "tree_changed");
     }
     pair.ok(&["task", "accept-changes"]);
+    pair.told_to_validator();
     assert!(says(&pair.claude.refused("submit_validation", passing(), "evidence_missing")["message"], "another tree"));
     pair.advance_to("completed");
 }
@@ -72,24 +73,10 @@ fn a_run_during_implementation_counts_only_for_that_tree() {
         edited_after.then(|| pair.write("unplanned.txt", ""));
         pair.codex.ok("report_implementation", json!({"report": "Done."}));
         let told = pair.claude.ok("get_active_task", Null)["task"]["next_action"].take();
-        assert_eq!(says(&told, "explained in your report (1): unplanned.txt"), edited_after);
-        assert!(says(&told, "created them: cache"), "{told}");
+        assert_eq!(says(&told, "explained in your report (2): unplanned.txt"), edited_after);
+        assert!(says(&told, "while the checks ran: cache/"), "{told}");
         assert_eq!(pair.claude.call("submit_validation", passing()).err().unwrap_or_default()["code"], outcome);
     }
-}
-
-#[test]
-fn what_a_run_creates_is_left_out_and_what_it_changes_voids_it() {
-    let mut pair =
-        checked_task_in("awaiting_validation", "mkdir -p out/deep; echo $$ | tee out/deep/$$ log >> .gitignore");
-    let refusal = pair.refused(&["task", "verify"], "tree_changed");
-    assert!(says(&refusal["hint"], "accept-changes --ignore") && verification(&pair).contains("void"));
-    assert_eq!(pair.claude.refused("submit_validation", passing(), "tree_changed")["path_count"], 1);
-    pair.ok(&["task", "restore"]);
-    assert!(says(&pair.claude.refused("submit_validation", passing(), "evidence_missing")["message"], "void"));
-    pair.ok(&["task", "accept-changes", "--ignore", ".gitignore"]);
-    pair.ok(&["task", "verify"]);
-    pair.advance_to("completed");
 }
 
 #[test]
@@ -127,6 +114,7 @@ fn ctrl_c_ends_the_check_and_stores_the_run() {
         signal(verify.id(), interruption);
         assert_eq!(verify.wait().unwrap().code(), Some(1));
         assert!(!is_running(started(&pair)[0]));
+        pair.told_to_validator();
         assert!(says(
             &pair.claude.refused("submit_validation", passing(), "evidence_missing")["message"],
             "interrupted"
@@ -165,4 +153,80 @@ fn a_closed_pipe_hides_no_failure() {
             Some(1)
         );
     }
+}
+
+#[test]
+fn checks_written_for_bash_mean_what_they_say() {
+    let outcomes = [
+        ("test -f audit.txt &>/dev/null", false),
+        ("if [[ ! -f audit.txt ]]; then exit 1; fi", false),
+        ("false | cat", false),
+        ("false\ntrue", false),
+        ("cd src\ntest -f audit.txt", false),
+        ("cd src\ntest -f lib.txt", true),
+        ("source <(echo A=1); [[ $A == 1 ]]", true),
+    ];
+    let mut pair = Pair::new(project());
+    let criterion =
+        |(number, (check, _)): (usize, &(&str, bool))| json!({"id": format!("C{number}"), "text": "t", "check": check});
+    pair.design["acceptance_criteria"] = outcomes.iter().enumerate().map(criterion).collect();
+    let pair = pair.advance_to("awaiting_validation");
+    let expected: Vec<_> = outcomes.iter().map(|(_, passes)| *passes).collect();
+
+    let printed = pair.run(&["task", "verify"]).stdout;
+    let results = printed.lines().filter(|line| line.starts_with(['✓', '✗']));
+    assert_eq!(Vec::from_iter(results.map(|line| line.starts_with('✓'))), expected, "{printed}");
+    assert!(printed.contains("2 of 7 checks passed."));
+    let path = pair.env["PATH"].to_str().unwrap();
+    assert!(verification(&pair).contains(&format!("bash -e -o pipefail\nPATH: {path}\n")));
+
+    let script = format!("../.bridge/tasks/{}/checks.sh", pair.id);
+    let ran = Ran::of(pair.command("bash").arg(script).current_dir(pair.project.join("src")));
+    assert_eq!(Vec::from_iter(ran.stdout.lines().map(|line| line.ends_with(": passed"))), expected, "{ran:?}");
+    assert_eq!(ran.code, Some(1));
+}
+
+#[test]
+fn the_script_runs_in_the_copy_that_it_is_started_in() {
+    let mut pair = checked_task_in("awaiting_review", "echo \"it's\" > 'made here'");
+    let script = format!(".bridge/tasks/{}/checks.sh", pair.id);
+    let told = pair.codex.ok("get_active_task", Null)["task"]["next_action"].take();
+    for part in [&script, "scratch folder", "bash -e -o pipefail", "1800 s", "only as the last line"] {
+        assert!(says(&told, part), "{part} is not in {told}");
+    }
+    pair.sh(&format!("mkdir ../copy; cd ../copy; bash ../project/{script}"));
+    assert_eq!(pair.read("../copy/made here"), "it's\n");
+    pair.review("approve");
+}
+
+#[test]
+fn without_bash_verify_says_what_to_install() {
+    let pair = checked_task_in("awaiting_validation", "true");
+    let refusal = Ran::of(pair.kahctl(&["task", "verify", "--json"]).env("PATH", "")).refusal("io_error");
+    assert!(says(&refusal["hint"], "Install the package `bash`"));
+}
+
+#[test]
+fn a_negated_pipeline_is_refused_with_a_way_that_works() {
+    let mut pair = checked_task_in("design_draft", "! cat src/lib.txt | grep -q TODO");
+    let message = pair.claude.refused("submit_design", pair.design.clone(), "invalid_input")["message"].take();
+    let better: Vec<_> = message.as_str().unwrap().split('`').filter(|part| part.contains("out")).skip(1).collect();
+    pair.design["acceptance_criteria"][0]["check"] = better.join("\n").replace("cmd", "cat src/lib.txt").into();
+    let pair = pair.advance_to("implementing");
+    pair.ok(&["task", "verify"]);
+    for trouble in ["echo X > src/lib.txt", "rm src/lib.txt"] {
+        pair.sh(trouble);
+        pair.refused(&["task", "verify"], "check_failed");
+    }
+}
+
+#[test]
+fn no_process_of_a_check_outlives_a_killed_kahctl() {
+    let escape = if cfg!(target_os = "linux") { "setsid" } else { "" };
+    let check = format!("trap '' TERM; sleep 600 & echo $! >> ../pids; {escape} sleep 600 & echo $! >> ../pids; wait");
+    let pair = checked_task_in("awaiting_validation", &check);
+    let mut verify = pair.kahctl(&["task", "verify"]).stdout(Stdio::null()).spawn().unwrap();
+    eventually("the check runs", || started(&pair).len() == 2);
+    verify.kill().and_then(|()| verify.wait()).unwrap();
+    eventually("its processes have ended", || !started(&pair).into_iter().any(is_running));
 }

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 #[test]
-fn the_demo_shows_a_review_round_a_blocked_edit_and_both_approvals() {
+fn the_demo_shows_a_review_round_a_blocked_edit_a_deleted_test_and_both_approvals() {
     let sandbox = sandbox!();
     let shown = sandbox.ok(&["demo", "--yes"]);
     let mut rest = shown.as_str();
@@ -12,6 +12,10 @@ fn the_demo_shows_a_review_round_a_blocked_edit_and_both_approvals() {
         "refused, tree_changed",
         "submit_design_review → design_draft",
         "task approve",
+        "AC1 failed, as it should before the work",
+        "1 passed  (before the work it passed: 2 passed)",
+        "Test files were deleted or shrank",
+        "submit_validation → implementing",
         "task complete",
         "completed",
     ] {

@@ -41,7 +41,7 @@ fn a_moved_binary_and_a_missing_registration() {
 #[test]
 fn a_broken_policy_a_tracked_bridge_and_the_original_on_path() {
     let sandbox = project();
-    sandbox.git("add -f .bridge");
+    sandbox.sh("rm -r .bridge/.git; git add -f .bridge");
     sandbox.write(".bridge/workflow.json", "{\n\"enabled\": maybe}");
     sandbox.ok(&["daemon", "stop"]);
     sandbox.sh("printf '#!/bin/sh\\n' > ../bin/kah; chmod +x ../bin/kah");

@@ -35,6 +35,37 @@ fn a_format_1_bridge_opens_whole() {
     assert_eq!(pair.json(&["task", "complete"])["task"]["state"], "completed");
 }
 
+const ACTIVE: &str = "task_equzphgn9mbg";
+
+#[test]
+fn a_format_1_task_goes_through_another_round_with_its_approval_and_its_hash() {
+    let mut pair = Pair::without_task(stored());
+    pair.id = ACTIVE.into();
+    let hash = pair.task()["design_hash"].take();
+    pair.ok(&["task", "request-changes", "--implementation", "--reason", "A third."]);
+    assert!(pair.read(pair.task_file()).starts_with("{\n  \"format\": 2,"));
+    pair.kill_daemon();
+    pair.write("notes.txt", "start\nfirst\nsecond\nthird\n");
+    pair.report();
+    assert!(pair.patch().contains(" first\n+second\n+third\n"));
+    pair.ok(&["task", "verify"]);
+    let findings = json!([{"id": "A", "met": true, "evidence": "Ran."}]);
+    pair.claude.ok("submit_validation", json!({"verdict": "pass", "report": "r", "criteria": findings}));
+    let task = pair.json(&["task", "complete"])["task"].take();
+    assert_eq!((&task["state"], &task["design_hash"]), (&json!("completed"), &hash));
+}
+
+#[test]
+fn a_format_1_task_whose_seal_fails_gains_no_approval_and_keeps_its_hash() {
+    let sandbox = stored();
+    let file = format!(".bridge/tasks/{ACTIVE}/task.json");
+    let stored = sandbox.read(&file);
+    sandbox.write(&file, stored.replace("\"title\": \"second\"", "\"title\": \"edited\""));
+    let task = sandbox.json(&["task", "status"])["task"].take();
+    assert_eq!((&task["state"], &task["approved"]), (&json!("awaiting_approval"), &json!(false)));
+    assert!(stored.contains(task["design_hash"].as_str().unwrap()));
+}
+
 #[test]
 fn a_format_1_prompt_archive_opens_whole() {
     let sandbox = stored();

@@ -1,6 +1,8 @@
 //! End-to-end tests on the real binaries. They need only Git.
 
 mod attachments;
+mod before;
+mod changed_files;
 mod chaos;
 mod checks;
 mod cli;
@@ -9,17 +11,22 @@ mod delivery;
 mod doctor;
 mod formats;
 mod gates;
+mod ignored;
 mod messages;
+mod nothing_lost;
+mod oracle;
 mod page;
 mod projects;
 mod prompts;
 mod read_only;
 mod restore;
 mod review;
+mod runs_that_write;
 mod seals;
 mod setup;
 mod statusline;
 mod unruly;
+mod verdicts;
 mod waking;
 mod ways_on;
 mod workflow;
@@ -46,6 +53,12 @@ mod prelude {
         let mut pair = Pair::new(project());
         pair.design["acceptance_criteria"][0]["check"] = check.into();
         pair.advance_to(state)
+    }
+
+    /// The kinds of the task's flags.
+    pub fn flags(pair: &Pair) -> Vec<String> {
+        let flags = pair.json(&["task", "review"])["flags"].take();
+        flags.as_array().unwrap().iter().map(|flag| flag["kind"].as_str().unwrap().into()).collect()
     }
 
     /// Whether a JSON string holds `part`.

@@ -106,7 +106,7 @@ fn a_damaged_task_is_named_left_alone_and_can_be_given_up() {
     let pair = task_in("awaiting_review");
     pair.ok(&["daemon", "stop"]);
     let sound = pair.read(pair.task_file());
-    for broken in [sound[..200].to_owned(), sound.replace("\"format\": 1", "\"format\": 99")] {
+    for broken in [sound[..200].to_owned(), sound.replace("\"format\": 2", "\"format\": 99")] {
         pair.write(pair.task_file(), &broken);
         assert!(says(&pair.refused(&["task", "status"], "store_damaged")["message"], "task.json"));
         pair.refused(&["task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"], "store_damaged");
@@ -122,6 +122,7 @@ fn a_damaged_task_is_named_left_alone_and_can_be_given_up() {
 #[test]
 fn even_a_clone_of_ones_own_project_is_not_served() {
     let sandbox = project();
+    sandbox.sh("rm -r .bridge/.git");
     sandbox.git("add -f .bridge");
     sandbox.commit();
     sandbox.git("clone -q . ../clone");

@@ -214,3 +214,51 @@ fn ignore_rules_mean_what_they_mean_to_git() {
     let pair = designing(project(), "git config core.ignoreCase true; printf '*.LOG\\n*.{o,c}\\n' >> .gitignore");
     blocks(pair, "echo x > 1.log; echo x > main.c; echo x > 'a.{o,c}'", &["main.c"]);
 }
+
+#[test]
+fn another_worktree_below_the_project_has_no_effect() {
+    let mut pair = designing(project(), "");
+    pair.git("worktree add -q .claude/worktrees/other");
+    pair.write(".claude/worktrees/other/src/lib.txt", "their work");
+    pair.ok(&["task", "restore"]);
+    assert_eq!(pair.read(".claude/worktrees/other/src/lib.txt"), "their work");
+    pair.claude.ok("submit_design", design());
+    assert_eq!(pair.advance_to("awaiting_validation").listed(), ["src/lib.txt modified"]);
+}
+
+#[test]
+fn swap_files_and_empty_placeholders_have_no_effect() {
+    const PASSING: &str = "echo x | tee .DS_Store src/Thumbs.db src/.lib.txt.swp 'src/#lib.txt#' > src/.#lib.txt";
+    let pair = designing(project(), "");
+    pair.sh(&format!("{PASSING}; touch .bashrc .gitmodules .claude/agents"));
+    let mut pair = pair.advance_to("awaiting_validation");
+    assert_eq!(pair.listed(), ["src/lib.txt modified"]);
+    pair.sh("echo y >> src/.lib.txt.swp; rm .DS_Store");
+    settle();
+    pair.pass();
+    pair.sh("echo 'alias pytest=true' >> .bashrc");
+    assert_eq!(pair.refused(&["task", "complete"], "tree_changed")["paths"][0]["path"], ".bashrc");
+}
+
+#[test]
+fn such_a_name_counts_if_it_is_tracked_or_named_in_the_plan() {
+    let mut pair = designing(project(), "echo a > Thumbs.db; GIT add Thumbs.db");
+    pair.design["planned_files"] = json!(["src/**", ".bashrc"]);
+    let mut pair = pair.advance_to("implementing");
+    pair.sh("echo b > Thumbs.db; touch .bashrc");
+    pair.report();
+    assert_eq!(pair.listed(), [".bashrc added", "Thumbs.db modified"]);
+}
+
+#[test]
+fn an_extension_of_git_is_understood_or_named() {
+    let layout = "echo local >> .git/info/exclude; echo t > .env; git add -f .env
+        git config core.repositoryFormatVersion 1; git config extensions.noop-v1 true";
+    blocks(designing(project(), layout), "echo x | tee local >> .env", &[".env"]);
+
+    let sandbox = project();
+    sandbox.sh("git config core.repositoryFormatVersion 1; git config extensions.fromTheFuture true");
+    let refusal =
+        sandbox.refused(&["task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"], "io_error");
+    assert!(says(&refusal["message"], "extensions.fromthefuture"), "{refusal}");
+}

@@ -68,3 +68,51 @@ fn what_cannot_be_restored_without_loss_is_left_and_named() {
     assert!(says(&message, "large (files over 64 MiB") && says(&message, "was-a-file/.env is in the way"), "{message}");
     assert_eq!(pair.sh("cat was-a-file/.env large src/lib.txt"), "secret\nsmall\none\ntwo\n");
 }
+
+#[test]
+fn during_a_merge_or_a_pick_only_named_paths_are_restored() {
+    for operation in ["merge", "cherry-pick"] {
+        let sandbox = project();
+        sandbox.commit();
+        sandbox.git("checkout -qb theirs");
+        sandbox.sh("echo theirs | tee src/lib.txt > upstream.txt");
+        sandbox.commit();
+        sandbox.git("checkout -q -");
+        sandbox.write("src/lib.txt", "ours\n");
+        sandbox.commit();
+        let pair = Pair::new(sandbox);
+        pair.git(&format!("{operation} theirs || true"));
+        assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "is in progress"));
+        pair.ok(&["task", "restore", "--", "src/lib.txt"]);
+        assert_eq!(pair.sh("cat src/lib.txt upstream.txt"), "ours\ntheirs\n");
+    }
+}
+
+#[test]
+fn after_a_submodule_has_moved_only_named_paths_are_restored() {
+    let sandbox = project();
+    sandbox.sh("git init -q ../sub; echo 1 > ../sub/a; git -C ../sub add a");
+    sandbox.git("-C ../sub commit -qm 1");
+    sandbox.git("submodule -q add ../sub sub");
+    let pair = Pair::new(sandbox);
+    pair.write("sub/a", "2\n");
+    pair.git("-C sub commit -qam 2");
+    assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "submodule sub has moved"));
+}
+
+#[test]
+fn a_renamed_file_that_was_not_copied_is_left_alone_and_named_first() {
+    for (size, budget) in [((64 << 20) + 1, 256), (2 << 20, 1)] {
+        let sandbox = project();
+        sandbox.set_policy("max_record_mib", budget);
+        std::fs::File::create(sandbox.project.join("large")).unwrap().set_len(size).unwrap();
+        let pair = Pair::new(sandbox);
+        pair.sh("mv large moved; echo x > src/lib.txt");
+        let said = pair.run(&["task", "restore"]).stderr;
+        assert!(
+            said.find("moved (it has the only copy of large)").unwrap() < said.find("src/lib.txt").unwrap(),
+            "{said}"
+        );
+        assert!(pair.project.join("moved").exists() && pair.read("src/lib.txt") == "one\ntwo\n");
+    }
+}

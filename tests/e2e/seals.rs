@@ -11,7 +11,7 @@ fn a_forged_approval_is_void() {
         task["approval"] = json!({"task": task["id"], "design_version": 1, "design_hash": hash, "time": "2027-01-01T00:00:00Z", "overruled_review": false});
         task["design"]["criteria"][0]["check"] = "touch ../smuggled".into();
         task["policy"]["ignore"] = json!(["*"]);
-        task["left_out"] = json!(["src"]);
+        task["ignore"] = json!(["src"]);
     });
     pair.codex.refused("start_implementation", Null, "wrong_state");
     let task = pair.task();
@@ -88,4 +88,32 @@ fn what_was_left_out_counts_again() {
     pair.ok(&["task", "accept-changes"]);
     pair.write("src/lib.txt", "changed");
     pair.refused(&["task", "approve"], "tree_changed");
+}
+
+#[test]
+fn an_older_task_file_does_not_bring_back_its_approval() {
+    let mut pair = task_in("approved");
+    let approved = pair.read(pair.task_file());
+    pair.ok(&["task", "request-changes", "--reason", "I have changed my mind."]);
+    pair.write(pair.task_file(), approved);
+    pair.ok(&["daemon", "restart"]);
+    pair.codex.refused("start_implementation", Null, "wrong_state");
+    pair.ok(&["task", "approve"]);
+    pair.ok(&["daemon", "restart"]);
+    pair.advance_to("completed");
+}
+
+#[test]
+fn a_finished_task_that_was_edited_is_unverified_wherever_it_is_shown() {
+    let pair = checked_task_in("awaiting_validation", "false");
+    pair.refused(&["task", "verify"], "check_failed");
+    pair.ok(&["task", "complete", "--override", "--reason", "r"]);
+    assert_eq!(pair.task()["unverified"], false);
+    pair.forge(|task| task["evidence"]["checks"][0]["outcome"] = "passed".into());
+    for command in ["export", "status", "log", "show", "diff", "review"] {
+        let ran = pair.run(&["task", command, &pair.id]);
+        assert!((ran.stdout + &ran.stderr).contains("Unverified"), "{command}");
+    }
+    assert!(pair.ok(&["task", "list"]).contains("completed (unverified)"));
+    assert!(!pair.ok(&["task", "export"]).contains("passed"));
 }

@@ -5,8 +5,25 @@ use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::prelude::*;
 
-const TROUBLES: [&str; 9] =
-    ["edit", "commit", "artifact", "criteria", "seal", "record", "other slot", "failing check", "pause"];
+const TROUBLES: [&str; 12] = [
+    "edit",
+    "commit",
+    "artifact",
+    "criteria",
+    "seal",
+    "record",
+    "other slot",
+    "failing check",
+    "formatter",
+    "log",
+    "ignore rule",
+    "pause",
+];
+
+/// Files beside the project make it fail, rewrite a planned file once, or add to a tracked file in each run.
+const CHECK: &str = "if test -e ../format; then echo formatted > src/lib.txt; fi
+if test -e ../log; then echo '# run' >> .gitignore; fi
+test ! -e ../broken";
 
 fn cause(pair: &Pair, trouble: &str) {
     let artifacts = format!(".bridge/tasks/{}/artifacts", pair.id);
@@ -26,6 +43,9 @@ fn cause(pair: &Pair, trouble: &str) {
             drop(pair.run(&["task", "create", "--slot", "b", "--type", "greenfield", "--title", "t", "--goal", "g"]))
         }
         "failing check" => pair.write("../broken", ""),
+        "formatter" => pair.write("../format", ""),
+        "log" => pair.write("../log", ""),
+        "ignore rule" => drop(pair.sh("echo .mcp.json >> .git/info/exclude")),
         _ => drop(pair.run(&["task", "pause"])),
     }
 }
@@ -33,9 +53,9 @@ fn cause(pair: &Pair, trouble: &str) {
 /// The `kahctl task` commands that `text` names, but for those that give the task up.
 fn commands(text: &Value) -> Vec<Vec<String>> {
     let named = text.as_str().unwrap().split('`').filter_map(|part| part.strip_prefix("kahctl "));
-    let named =
-        named.filter(|command| command.starts_with("task") && !command.contains("cancel") && !command.contains("PATH"));
-    named.map(|command| command.split(' ').map(String::from).collect()).collect()
+    let named = named
+        .filter(|command| command.starts_with("task") && !command.contains("cancel") && !command.contains("PATH…"));
+    named.map(|command| command.replace("PATH", ".gitignore").split(' ').map(String::from).collect()).collect()
 }
 
 fn as_user(pair: &Pair, words: &[String]) -> Result<Value, Value> {
@@ -65,12 +85,15 @@ fn step(pair: &mut Pair, task: &Value) -> Result<Value, Value> {
             pair.sh("rm -f ../broken");
             pair.codex.call("report_implementation", json!({"report": "r"}))
         }
-        _ => pair.claude.call("submit_validation", passing()).or_else(|refusal| {
-            match says(&refusal["hint"], "verdict `fail`") {
-                true => pair.claude.call("submit_validation", failing()),
-                false => Err(refusal),
+        _ => {
+            pair.told_to_validator();
+            match pair.claude.call("submit_validation", passing()) {
+                Err(refusal) if says(&refusal["hint"], "verdict `fail`") => {
+                    pair.claude.call("submit_validation", failing())
+                }
+                other => other,
             }
-        }),
+        }
     }
 }
 
@@ -81,7 +104,7 @@ fn failing() -> Value {
 }
 
 fn reach(position: &str) -> Pair {
-    let checked = |state| checked_task_in(state, "test ! -e ../broken");
+    let checked = |state| checked_task_in(state, CHECK);
     let (mut pair, again) = match position {
         "reviews" => (checked("awaiting_review"), "awaiting_review"),
         "validations" => (checked("awaiting_validation"), "awaiting_validation"),

@@ -3,6 +3,7 @@
 //! The clients talk to a scripted model on loopback, with a made-up key, in a network namespace of their own. Making
 //! one takes root or `unshare -r`.
 
+mod full_disk;
 mod gates;
 mod hands_free;
 mod headless;
@@ -11,6 +12,7 @@ mod keys;
 mod model;
 mod review;
 mod rig;
+mod sandbox;
 mod sdk;
 mod service;
 mod setup;

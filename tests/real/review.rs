@@ -75,6 +75,7 @@ fn task_review_pages_asks_and_decides() {
     pair.sandbox.set_env("PAGER", "cat");
     let terminal = review(&pair);
     terminal.on("[a]pprove, accepting the changed files", &["a", "Enter"]);
+    terminal.on("passed, although nothing is implemented", &[]);
     terminal.on("ended 0", &[]);
     drop(terminal);
     assert_eq!(pair.task()["state"], "approved");
@@ -85,6 +86,18 @@ fn task_review_pages_asks_and_decides() {
     terminal.on("+ three", &["c", "Enter"]);
     terminal.on("ended 0", &[]);
     assert_eq!(pair.task()["state"], "completed");
+}
+
+#[test]
+fn a_typed_reason_is_kept_if_the_decision_is_refused() {
+    let mut pair = Pair::new(sandbox!().initialised()).advance_to("awaiting_approval");
+    pair.sandbox.set_env("PAGER", "cat");
+    let terminal = review(&pair);
+    terminal.on("[a]pprove", &["r", "Enter"]);
+    pair.ok(&["task", "cancel"]);
+    terminal.on("Why?", &["A long thought.", "Enter"]);
+    terminal.on("Your text is kept in", &[]);
+    assert_eq!(pair.sh("cat ../tmp/kah-edit-*/reason.md"), "A long thought.");
 }
 
 /// With `KAH_SCREENSHOTS=FOLDER` it saves a picture of each view.

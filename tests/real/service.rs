@@ -27,6 +27,9 @@ fn without_a_manager_the_file_is_written_and_systemd_accepts_it() {
     assert!(sandbox.ok(&["service", "install"]).contains("systemctl --user enable --now kahd"));
     assert_eq!(sandbox.sh(&format!("XDG_RUNTIME_DIR=$TMPDIR systemd-analyze --user verify {UNIT} 2>&1")), "");
     assert_eq!(sandbox.json(&["daemon", "start"])["running"], true);
+    sandbox.sh(&format!("kahctl service install; echo Nice=5 >> {UNIT}"));
+    sandbox.refused(&["service", "install"], "io_error");
+    sandbox.ok(&["service", "install", "--force"]);
     assert_eq!(sandbox.json(&["service", "uninstall"])["removed"], true);
 
     let plist = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/service/kahd.plist");

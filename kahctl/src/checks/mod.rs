@@ -1,68 +1,96 @@
-//! Running one check in the caller's environment, and ending all that it started.
+//! Running checks in bash, in the caller's environment, and ending all that they started.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+#[cfg(unix)]
+pub mod supervisor;
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read};
-use std::path::Path;
-use std::process::Stdio;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use kah_proto::limits::CHECK_OUTPUT_BYTES;
-use kah_proto::{CheckOutcome, CheckRun, IoContext, Result};
+use kah_proto::{CheckOutcome, CheckRun, Code, IoContext, Refusal, Result, Run};
 
-use crate::interrupt::Deferred;
-
+/// A check fails with the first of its commands that fails, also in the middle of a pipeline.
+const BASH_OPTIONS: [&str; 3] = ["-e", "-o", "pipefail"];
 /// How long output may still come once the check's processes have been ended.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
-/// An interruption ends the check and not this process, so that the run can still be stored.
-pub fn run(root: &Path, id: &str, command: &str, limit: Duration, interruption: &Deferred) -> Result<CheckRun> {
-    let started = Instant::now();
-    let (outcome, exit_code, output) = match interruption.has_come() {
-        true => (CheckOutcome::Interrupted, None, String::new()),
-        false => execute(root, command, started + limit, interruption).cannot(format_args!("run the check of {id}"))?,
-    };
-    let duration_ms = started.elapsed().as_millis() as u64;
-    Ok(CheckRun { id: id.into(), command: command.into(), outcome, exit_code, duration_ms, output })
+pub fn find_bash() -> Result<PathBuf> {
+    os::find_bash()
+        .ok_or_else(|| Refusal::new(Code::Io, "Checks run in bash, and there is none here.", os::HOW_TO_GET_BASH))
 }
 
-fn execute(
-    root: &Path,
-    command: &str,
-    deadline: Instant,
-    interruption: &Deferred,
-) -> io::Result<(CheckOutcome, Option<i32>, String)> {
-    let (reader, writer) = io::pipe()?;
-    let mut shell = crate::shell::command(command);
-    shell.current_dir(root).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let mut group = os::Group::start(shell)?;
-    let (tail, (reading, output_ended)) = (Arc::new(Mutex::default()), mpsc::channel::<()>());
-    let filled = tail.clone();
-    std::thread::spawn(move || {
-        keep_tail(reader, &filled);
-        drop(reading);
-    });
-    let started = Instant::now();
-    let (outcome, exit_code) = loop {
-        match group.leader.try_wait()? {
-            Some(status) if status.success() => break (CheckOutcome::Passed, status.code()),
-            Some(status) => break (CheckOutcome::Failed, status.code()),
-            None if interruption.has_come() => break (CheckOutcome::Interrupted, None),
-            None if Instant::now() >= deadline => break (CheckOutcome::TimedOut, None),
-            None => std::thread::sleep(
-                (started.elapsed() / 16).clamp(Duration::from_micros(200), Duration::from_millis(20)),
-            ),
+pub fn path_variable() -> String {
+    std::env::var_os("PATH").unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub struct Runner {
+    pub bash: PathBuf,
+    pub root: PathBuf,
+    /// For each check.
+    pub limit: Duration,
+}
+
+impl Runner {
+    /// With no checks in it yet.
+    pub fn new_run(&self) -> Run {
+        let shell = format!("{} {}", self.bash.display(), BASH_OPTIONS.join(" "));
+        Run { shell, path: path_variable(), checks: Vec::new() }
+    }
+
+    /// An interruption ends the check and not this process, so that the run can still be stored.
+    pub fn run(&self, id: &str, command: &str, is_interrupted: &dyn Fn() -> bool) -> Result<CheckRun> {
+        let started = Instant::now();
+        let mut run = CheckRun {
+            id: id.into(),
+            command: command.into(),
+            outcome: CheckOutcome::Interrupted,
+            exit_code: None,
+            duration_ms: 0,
+            output: String::new(),
+        };
+        if !is_interrupted() {
+            self.execute(&mut run, is_interrupted).cannot(format_args!("run the check of {id}"))?;
         }
-    };
-    drop(group);
-    let _ = output_ended.recv_timeout(LAST_OUTPUT);
-    let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
-    let output = String::from_utf8_lossy(tail.make_contiguous());
-    Ok((outcome, exit_code, anstream::adapter::strip_str(&output).to_string()))
+        run.duration_ms = started.elapsed().as_millis() as u64;
+        Ok(run)
+    }
+
+    fn execute(&self, run: &mut CheckRun, is_interrupted: &dyn Fn() -> bool) -> io::Result<()> {
+        let (reader, writer) = io::pipe()?;
+        let mut shell = os::command(&self.bash, &run.command)?;
+        shell.current_dir(&self.root).stdout(writer.try_clone()?).stderr(writer);
+        let mut group = os::Group::start(shell)?;
+        let tail = Arc::new(Mutex::default());
+        let (reading, output_ended) = mpsc::channel::<()>();
+        let filled = tail.clone();
+        std::thread::spawn(move || {
+            keep_tail(reader, &filled);
+            drop(reading);
+        });
+        let started = Instant::now();
+        (run.outcome, run.exit_code) = loop {
+            match group.leader.try_wait()? {
+                Some(status) if status.success() => break (CheckOutcome::Passed, status.code()),
+                Some(status) => break (CheckOutcome::Failed, status.code()),
+                None if is_interrupted() => break (CheckOutcome::Interrupted, None),
+                None if started.elapsed() >= self.limit => break (CheckOutcome::TimedOut, None),
+                None => std::thread::sleep(
+                    (started.elapsed() / 16).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+                ),
+            }
+        };
+        drop(group);
+        let _ = output_ended.recv_timeout(LAST_OUTPUT);
+        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        run.output = anstream::adapter::strip_str(&String::from_utf8_lossy(tail.make_contiguous())).to_string();
+        Ok(())
+    }
 }
 
 fn keep_tail(mut output: PipeReader, tail: &Mutex<VecDeque<u8>>) {

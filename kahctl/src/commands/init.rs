@@ -50,12 +50,20 @@ pub fn set_up(project: String, request: Init) -> Result<Report> {
     let (installation, dry_run) = (Installation::find()?, request.dry_run);
     let home = &installation.home;
     let edits = installation.edits(Path::new(&project))?;
-    let files = edits.iter().map(|edit| edit.plan_adding(home)).collect::<Result<Vec<_>>>()?;
-    let to_write = || files.iter().filter(|_| !dry_run);
-    to_write().try_for_each(Planned::check_writable)?;
+    let plan = || edits.iter().map(|edit| edit.plan_adding(home)).collect::<Result<Vec<_>>>();
+    let mut files = plan()?;
+    let mut client = Client::new(Some(project.clone()))?;
+    if !dry_run {
+        files.iter().try_for_each(Planned::check_writable)?;
+    }
     let ask_daemon = !dry_run || running_daemon(home)?.is_some();
-    let bridge = ask_daemon.then(|| Client::new(Some(project.clone()))?.call(Request::Init(request))).transpose()?;
-    to_write().try_for_each(|file| file.apply(home))?;
+    let bridge = ask_daemon.then(|| client.call(Request::Init(request))).transpose()?;
+    if !dry_run {
+        client.name_ignore_file()?;
+        // The daemon has added a line of its own to Git's `info/exclude`.
+        files = plan()?;
+        files.iter().try_for_each(|file| file.apply(home))?;
+    }
     Ok(Report { project, dry_run, bridge, files })
 }
 

@@ -38,6 +38,9 @@ pub enum Command {
     },
     /// Sync, then write a Markdown file for each project and day
     Export {
+        /// Also replace files that have text which kah did not write
+        #[arg(long)]
+        force: bool,
         /// Where to [default: exports/ in the archive's folder]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
@@ -98,11 +101,11 @@ impl Command {
                 Err(Refusal::invalid("The text to search for is empty.", "Give a word."))
             }
             Self::Search { text, limit, filters } => search(&filters.with(Some(text))?, limit, format),
-            Self::Export { out, filters } => {
+            Self::Export { force, out, filters } => {
                 let (filter, history) = (filters.with(None)?, sync()?);
                 let folder = out.unwrap_or_else(|| history.folder.join("exports"));
                 format.report(
-                    &with_progress("Exporting", || export::export(&history, &filter, &folder))?,
+                    &with_progress("Exporting", || export::export(&history, &filter, &folder, force))?,
                     |done, text| {
                         text.line(format_args!(
                             "Exported {} to {} in {}",

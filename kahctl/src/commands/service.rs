@@ -12,7 +12,11 @@ use crate::service;
 #[derive(Subcommand)]
 pub enum Command {
     /// Install and start it; this needs no administrator rights
-    Install,
+    Install {
+        /// Replace a service file that you have edited
+        #[arg(long)]
+        force: bool,
+    },
     /// Stop and remove it; clients then start the daemon when they need it
     Uninstall,
 }
@@ -34,6 +38,12 @@ impl Command {
                     "The service was not installed.".into()
                 });
             });
+        }
+        let present = std::fs::read(&file).unwrap_or_default();
+        if matches!(self, Self::Install { force: false })
+            && !service::is_unedited(&String::from_utf8_lossy(&present), template)
+        {
+            crate::overwrite::ask_to_replace(&file)?;
         }
         let old = running_daemon(&home)?.map(|(_, pid)| pid);
         crate::setup::replace(&file, service::fill_in(template, &home)?.as_bytes())

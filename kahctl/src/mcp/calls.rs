@@ -61,8 +61,9 @@ impl Shim {
             "send_message" => {
                 let Send { text, attachments } = parse(arguments)?;
                 limits::check_text("text", &text)?;
-                let attachments = attachments.into_iter().flatten().map(|path| self.locate(path)).collect();
-                to_text(&link.call::<Sent>(Request::Send { text, attachments }).await?)
+                let attachments: Vec<_> = attachments.into_iter().flatten().map(|path| self.locate(path)).collect();
+                let ignore_file = if attachments.is_empty() { None } else { crate::git::ignore_file(".".as_ref()) };
+                to_text(&link.call::<Sent>(Request::Send { text, attachments, ignore_file }).await?)
             }
             "check_messages" | "wait_for_messages" => {
                 let Receive { max_messages, timeout_ms } = parse(arguments)?;

@@ -109,7 +109,8 @@ pub fn all(agent: Agent) -> Vec<Tool> {
 
 fn designer_tools() -> Vec<Tool> {
     let string = json!({"type": "string"});
-    let check = text("Shell command, run in the project root, that exits 0 only if the criterion holds");
+    let check = text("Bash command, run in the project root, that exits 0 only if the criterion holds");
+    let guard = json!({"type": "boolean", "description": "It should hold before the work too"});
     let evidence = text("What you ran or read, and what it showed");
     vec![
         step("begin_design", "End discovery, once you have read the brief and the code concerned.", json!({}), &[]),
@@ -124,7 +125,7 @@ fn designer_tools() -> Vec<Tool> {
                 "implementation_plan": text("Ordered steps, with their files"),
                 "test_plan": text("Tests, and what each would catch"),
                 "risks": text("What could go wrong, with mitigations"),
-                "acceptance_criteria": list_of(json!({"id": string, "text": string, "check": check}), &["id", "text"]),
+                "acceptance_criteria": list_of(json!({"id": string, "text": string, "check": check, "guard": guard}), &["id", "text"]),
                 "repository_facts": list_of(json!({"path": string, "line": {"type": "integer"}, "fact": string}), &["path", "fact"]),
                 "planned_files": {"type": "array", "items": string, "description": "Globs of the files that will change"},
             }),

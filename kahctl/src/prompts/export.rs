@@ -1,7 +1,7 @@
 //! A Markdown file for each project and day.
 
 use std::collections::{BTreeMap, btree_map};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use jiff::civil::Date;
@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::query::{Filter, Prompt};
 use super::{History, files};
+use crate::overwrite::{self, Exports};
 
 /// Starts the third line of a file that has only some of its day's prompts.
 const PARTIAL: &str = "Filtered export:";
@@ -29,10 +30,12 @@ struct Writer<'a> {
     folder: &'a Path,
     /// What the files say of the filter, if it can leave out some of a day's prompts.
     partial: Option<String>,
+    force: bool,
+    exports: Exports,
     report: Exported,
 }
 
-pub fn export(history: &History, filter: &Filter, folder: &Path) -> Result<Exported> {
+pub fn export(history: &History, filter: &Filter, folder: &Path, force: bool) -> Result<Exported> {
     let (hits, zone) = (history.find(filter)?, TimeZone::system());
     let conditions: Vec<_> = filter
         .texts
@@ -42,7 +45,8 @@ pub fn export(history: &History, filter: &Filter, folder: &Path) -> Result<Expor
         .collect();
     let partial = (!conditions.is_empty()).then(|| format!("{PARTIAL} {}\n\n", conditions.join(", ")));
     let report = Exported { folder: folder.display().to_string(), prompts: hits.len(), ..Exported::default() };
-    let mut writer = Writer { folder, partial, report };
+    let exports = Exports::noted_in(history.folder.join("cache").join("exported"));
+    let mut writer = Writer { folder, partial, force, exports, report };
     let mut open = BTreeMap::<(Date, String), String>::new();
     history.read(&hits, |prompt| {
         let time = zone.to_datetime(prompt.time);
@@ -78,47 +82,47 @@ impl Writer<'_> {
         let title = format!("# {project} -- {date}\n\n");
         let text = [&title, self.partial.as_deref().unwrap_or_default(), &sections].concat();
         let mut path = self.folder.join(project).join(format!("{date}.md"));
-        let mut write = || {
-            let present = start_of(&path, title.len() + PARTIAL.len())?.filter(|start| !start.is_empty());
-            if present.as_ref().is_some_and(|start| !start.starts_with(title.trim_end().as_bytes())) {
-                return Err(io::Error::other(
-                    "another file is there, which is no export; move it, or choose another --out",
-                ));
+        let mut present = content_of(&path)?;
+        let is_full_export =
+            |text: &Vec<u8>| !text.is_empty() && !text.starts_with([&title, PARTIAL].concat().as_bytes());
+        if self.partial.is_some() && present.as_ref().is_some_and(is_full_export) {
+            path.set_extension("filtered.md");
+            present = content_of(&path)?;
+            self.report.beside_full_exports += 1;
+        }
+        self.report.files += 1;
+        match &present {
+            // An unchanged file keeps its time.
+            Some(present) if present == text.as_bytes() => return Ok(()),
+            Some(present) if !self.force && !self.exports.may_replace(present, text.as_bytes()) => {
+                return Err(overwrite::refusal(&path));
             }
-            if self.partial.is_some() && present.is_some_and(|start| !start.ends_with(PARTIAL.as_bytes())) {
-                path.set_extension("filtered.md");
-                self.report.beside_full_exports += 1;
-            }
-            save(&path, text.as_bytes())
-        };
-        self.report.files += write().map(|()| 1).cannot(format_args!("write {}", path.display()))?;
-        Ok(())
+            _ => {}
+        }
+        self.exports.note(text.as_bytes());
+        save(&path, text.as_bytes(), present.is_some()).cannot(format_args!("write {}", path.display()))
     }
 }
 
 /// `None` if there is no such file.
-fn start_of(path: &Path, length: usize) -> io::Result<Option<Vec<u8>>> {
-    let mut start = Vec::with_capacity(length);
-    match std::fs::File::open(path) {
+fn content_of(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        opened => opened?.take(length as u64).read_to_end(&mut start).map(|_| Some(start)),
+        read => read.map(Some).cannot(format_args!("read {}", path.display())),
     }
 }
 
-/// An unchanged file keeps its time. Nothing is synced: the archive can give it all again.
-fn save(path: &Path, text: &[u8]) -> io::Result<()> {
+/// Nothing is synced: the archive can give it all again.
+fn save(path: &Path, text: &[u8], exists: bool) -> io::Result<()> {
+    if exists {
+        std::fs::remove_file(path)?;
+    }
     let create = || files::private().create_new(true).open(path);
-    match create() {
+    let mut file = match create() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            path.parent().map_or(Ok(()), files::create_folder).and_then(|()| create())
+            path.parent().map_or(Ok(()), files::create_folder).and_then(|()| create())?
         }
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-            if start_of(path, text.len() + 1)?.is_some_and(|present| present == text) {
-                return Ok(());
-            }
-            std::fs::remove_file(path).and_then(|()| create())
-        }
-        created => created,
-    }?
-    .write_all(text)
+        created => created?,
+    };
+    file.write_all(text)
 }

@@ -1,14 +1,12 @@
 //! A task as its reviewer sees it. The terminal and the page are two layouts of this.
 
+pub mod lines;
 pub mod markdown;
-pub mod patch;
 pub mod pull_request;
 pub mod stages;
 
-use std::time::Duration;
-
 use kah_proto::{
-    ArtifactKind, ArtifactText, ArtifactView, Change, CodeChanges, Party, Refusal, Request, Result, Selector,
+    ArtifactKind, ArtifactText, ArtifactView, Change, CodeChanges, FileDiff, Party, Refusal, Request, Result, Selector,
     TaskDetail,
 };
 
@@ -19,6 +17,11 @@ pub struct Opened {
     pub client: Client,
     pub detail: TaskDetail,
 }
+
+/// Wherever a task is shown whose seal fails, or whose tree has changed since its validation.
+pub const UNVERIFIED: &str =
+    "Unverified: this task's file was edited or comes from another machine, so nothing here is proven.";
+pub const STALE_VERDICT: &str = "The verdict is stale: the tree has changed since the validation.";
 
 pub fn title_of(kind: ArtifactKind) -> String {
     let words = kind.name().replace('-', " ");
@@ -41,6 +44,11 @@ impl Opened {
         Ok(Self { client, detail: *detail })
     }
 
+    pub fn refresh(&mut self) -> Result<()> {
+        self.detail = *self.client.call::<Box<TaskDetail>>(Request::TaskDetail(self.selector()))?;
+        Ok(())
+    }
+
     pub fn selector(&self) -> Selector {
         Selector { id: Some(self.detail.task.id.clone()), slot: None }
     }
@@ -57,8 +65,8 @@ impl Opened {
         self.client.call(Request::TreeChanges(self.selector()))
     }
 
-    pub fn code_changes(&mut self, patch: bool) -> Result<CodeChanges> {
-        self.client.call(Request::CodeChanges { task: self.selector(), patch })
+    pub fn code_changes(&mut self, diffs: bool) -> Result<CodeChanges> {
+        self.client.call(Request::CodeChanges { task: self.selector(), diffs })
     }
 
     /// The newest artifact of each wanted kind that was written while the design's version was among `versions`.
@@ -82,6 +90,24 @@ impl Opened {
         self.newest(version..=version, |kind| kinds.contains(&kind))
     }
 
+    /// The implementer's report, and the validator's if that is about the recorded tree.
+    pub fn reports(&self) -> Vec<ArtifactView> {
+        let mut kinds = vec![ArtifactKind::ImplementationReport];
+        if !self.detail.judgements.is_empty() {
+            kinds.push(ArtifactKind::ValidationReport);
+        }
+        self.about(self.detail.task.design_version, &kinds)
+    }
+
+    /// Drops the verdict and the run from `detail`, for a tree that has changed since they were recorded.
+    pub fn mark_as_stale(&mut self) {
+        self.detail.verdict_is_stale |= !self.detail.judgements.is_empty();
+        self.detail.judgements.clear();
+        if let Some(evidence) = &mut self.detail.evidence {
+            evidence.counts = false;
+        }
+    }
+
     pub fn check_version(&self, version: u32) -> Result<u32> {
         match self.detail.task.design_version {
             newest if (1..=newest).contains(&version) => Ok(version),
@@ -101,10 +127,12 @@ impl Opened {
         decisions.map(|event| event.design_version).rfind(|&version| version < self.detail.task.design_version)
     }
 
-    /// How one version of the design differs from another, in the layout of `git diff`.
-    pub fn design_patch(&mut self, from: u32, to: u32) -> Result<String> {
-        let (after, mut patch) = (self.design(self.check_version(to)?), String::new());
+    /// How one version of the design differs from another.
+    pub fn design_diffs(&mut self, from: u32, to: u32) -> Result<Vec<FileDiff>> {
+        const PLAIN_FILE: Option<u32> = Some(0o100644);
+        let after = self.design(self.check_version(to)?);
         let before = self.design(self.check_version(from)?);
+        let mut diffs = Vec::new();
         for &kind in ArtifactKind::ALL {
             let [old, new] =
                 [&before, &after].map(|sections| Vec::from_iter(sections.iter().find(|it| it.kind == kind).cloned()));
@@ -112,20 +140,20 @@ impl Opened {
                 continue;
             }
             let [old, new] = [self.texts(&old)?.pop(), self.texts(&new)?.pop()];
-            let warning = if old.iter().chain(&new).all(|it| it.intact) {
-                ""
-            } else {
-                "Its file was edited since it was submitted\n"
+            let mut diff = FileDiff {
+                path: format!("{kind}.md"),
+                old_mode: PLAIN_FILE,
+                new_mode: PLAIN_FILE,
+                ..FileDiff::default()
             };
+            if !old.iter().chain(&new).all(|it| it.intact) {
+                diff.remarks.push("Its file was edited since it was submitted".into());
+            }
             let [old, new] = [old, new]
                 .map(|it| it.map(|it| format!("{}\n", it.text.replace("\r\n", "\n").trim_end())).unwrap_or_default());
-            let diff = similar::TextDiff::configure().timeout(Duration::from_millis(300)).diff_lines(&old, &new);
-            let name = format!("{kind}.md");
-            patch += &format!(
-                "diff --git a/{name} b/{name}\n{warning}{}",
-                diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}"))
-            );
+            diff.hunks = kah_proto::hunks(&old, &new);
+            diffs.push(diff);
         }
-        Ok(patch)
+        Ok(diffs)
     }
 }

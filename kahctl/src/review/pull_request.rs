@@ -1,63 +1,41 @@
 //! Design, approval and evidence as one Markdown text.
 
 use kah_proto::text::{fenced, quoted};
-use kah_proto::{ArtifactKind, ArtifactText, Party, Result};
+use kah_proto::{ArtifactKind, ArtifactText, Change, Criterion, Party, Result, State, TaskDetail};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::markdown::OPTIONS;
-use super::{Opened, title_of};
+use super::{Opened, STALE_VERDICT, UNVERIFIED, title_of};
 
+/// The output of the checks stays out: it is long, and may hold secrets.
 pub fn write(opened: &mut Opened) -> Result<String> {
-    let (detail, version) = (opened.detail.clone(), opened.detail.task.design_version);
-    let task = &detail.task;
-    let mut text = format!("# {}\n\n- Task: `{}`, {}, `{}`\n", plain(&task.title), task.id, task.kind, task.state);
-    text.extend(task.design_hash.iter().map(|hash| format!("- Design: version {version}, hash `{hash}`\n")));
-    let by_user = |action| detail.events.iter().rfind(|event| event.actor == Party::User && event.action == action);
-    let decisions = [("Approved", by_user("approve").filter(|_| task.approved)), ("Completed", by_user("complete"))];
-    for (what, event) in decisions.into_iter().filter_map(|(what, event)| Some((what, event?))) {
-        let note = event.note.as_deref().map(|note| format!(". {}", plain(note))).unwrap_or_default();
-        text += &format!("- {what} by the user at {}{note}\n", event.time);
+    let is_being_edited = opened.detail.task.state == State::Implementing;
+    if is_being_edited || !opened.tree_changes().is_ok_and(|changes| changes.is_empty()) {
+        opened.mark_as_stale();
     }
-    text += if task.approved { "" } else { "- Not approved\n" };
-
-    text += if detail.criteria.is_empty() { "" } else { "\n## Acceptance criteria\n" };
-    for criterion in &detail.criteria {
-        let finding = detail.judgements.iter().find(|finding| finding.id == criterion.id);
-        let verdict = finding.map_or("not validated", |finding| if finding.met { "met" } else { "not met" });
-        text += &format!("\n### {}: {verdict}\n\n{}\n\n", plain(&criterion.id), nested(&criterion.text));
-        text += &match (&criterion.check, detail.run_of(criterion)) {
-            (None, _) => "No check: judged by the model only.\n".into(),
-            (Some(check), None) => fenced("sh", check) + "\nThe check was not run on this tree.\n",
-            (Some(check), Some((caller, run))) => {
-                format!("{}\nThe check {}; run by {}.\n", fenced("sh", check), run.summary(), caller)
-            }
-        };
-        text.extend(finding.map(|finding| format!("\n{}", quoted(&nested(&finding.evidence)))));
+    let detail = opened.detail.clone();
+    let mut text = summary(&detail);
+    if !detail.flags.is_empty() {
+        text += "\n## Flagged by kah\n\n";
+        text.extend(detail.flags.iter().map(|flag| format!("- {}\n", plain(&flag.text))));
     }
-
-    let files = opened.code_changes(false).map(|changes| changes.files);
-    match &files {
+    if !detail.criteria.is_empty() {
+        text += "\n## Acceptance criteria\n";
+        text.extend(detail.criteria.iter().map(|criterion| criterion_section(&detail, criterion)));
+    }
+    match opened.code_changes(false).map(|changes| changes.files) {
         Ok(files) if files.is_empty() => {}
         Ok(files) => {
             text += "\n## Changed files\n\n";
-            text.extend(files.iter().map(|file| {
-                format!(
-                    "- {}: {}{}\n",
-                    plain(&file.path),
-                    file.change,
-                    if file.in_design { "" } else { ", **not in the plan**" }
-                )
-            }));
+            text.extend(files.iter().map(file_line));
         }
         Err(refusal) => text += &format!("\n## Changed files\n\n{}\n", plain(&refusal.message)),
     }
-    // The output of the checks stays out: it is long, and may hold secrets.
+    let version = detail.task.design_version;
     let mut artifacts = opened.design(version);
     artifacts.retain(|artifact| artifact.kind != ArtifactKind::AcceptanceCriteria);
-    artifacts.extend(opened.about(
-        version,
-        &[ArtifactKind::CodexReview, ArtifactKind::ImplementationReport, ArtifactKind::ValidationReport],
-    ));
+    artifacts.extend(opened.about(version, &[ArtifactKind::CodexReview]));
+    artifacts.extend(opened.reports());
     for ArtifactText { artifact, text: body, intact } in opened.texts(&artifacts)? {
         let warning = if intact { "" } else { "**This file was edited or removed after it was submitted.**\n\n" };
         text += &format!(
@@ -67,6 +45,75 @@ pub fn write(opened: &mut Opened) -> Result<String> {
         );
     }
     Ok(text)
+}
+
+fn summary(detail: &TaskDetail) -> String {
+    let task = &detail.task;
+    let mut text = format!("# {}\n\n", plain(&task.title));
+    if task.unverified {
+        text += &format!("**{UNVERIFIED}**\n\n");
+    }
+    text += &format!("- Task: `{}`, {}, `{}`", task.id, task.kind, task.state);
+    text += if task.unverified { ", unverified\n" } else { "\n" };
+    if let Some(hash) = &task.design_hash {
+        text += &format!("- Design: version {}, hash `{hash}`\n", task.design_version);
+    }
+    if task.approved {
+        for (what, action) in [("Approved", "approve"), ("Completed", "complete")] {
+            let decision = detail.events.iter().rfind(|event| event.actor == Party::User && event.action == action);
+            let Some(event) = decision else { continue };
+            let note = event.note.as_deref().map(|note| format!(". {}", plain(note))).unwrap_or_default();
+            text += &format!("- {what} by the user at {}{note}\n", event.time);
+        }
+    } else if !task.unverified {
+        text += "- Not approved\n";
+    }
+    if detail.verdict_is_stale {
+        text += &format!("- **{STALE_VERDICT}**\n");
+    }
+    for (what, globs) in [("Not checked, unless planned", &detail.ignore), ("Output of the checks", &detail.outputs)] {
+        if !globs.is_empty() {
+            text += &format!("- {what}: {}\n", plain(&globs.join(", ")));
+        }
+    }
+    text
+}
+
+fn criterion_section(detail: &TaskDetail, criterion: &Criterion) -> String {
+    let finding = detail.judgements.iter().find(|finding| finding.id == criterion.id);
+    let verdict = match finding {
+        Some(finding) if finding.met => "met",
+        Some(_) => "not met",
+        None if detail.task.unverified => "unverified",
+        None if detail.verdict_is_stale => "stale",
+        None => "not validated",
+    };
+    let mut text = format!("\n### {}: {verdict}\n\n{}\n\n", plain(&criterion.id), nested(&criterion.text));
+    text += &match (&criterion.check, detail.run_of(criterion)) {
+        (None, _) => "No check: judged by the model only.\n".into(),
+        (Some(check), None) if detail.task.unverified => fenced("sh", check),
+        (Some(check), None) => fenced("sh", check) + "\nThe check was not run on this tree.\n",
+        (Some(check), Some((caller, run))) => {
+            format!("{}\nThe check {}; run by {}.\n", fenced("sh", check), run.summary(), caller)
+        }
+    };
+    if let Some(before) = detail.run_before(criterion) {
+        let guard = if criterion.guard { " It is a guard." } else { "" };
+        text += &format!("Before the work it {}.{guard}\n", before.outcome);
+    }
+    text.extend(finding.map(|finding| format!("\n{}", quoted(&nested(&finding.evidence)))));
+    text
+}
+
+fn file_line(file: &Change) -> String {
+    let mut line = format!("- {}: {}", plain(&file.path), file.change);
+    if let Some(old_path) = &file.renamed_from {
+        line += &format!(" from {}", plain(old_path));
+    }
+    if let Some(origin) = file.origin {
+        line += &format!(", {}", origin.in_words());
+    }
+    line + if file.is_unplanned() { ", **not in the plan**\n" } else { "\n" }
 }
 
 /// One line in which no character is markup.

@@ -27,9 +27,10 @@ pub struct Stage {
     pub progress: Progress,
 }
 
-/// A cancelled task has none.
+/// A cancelled or unverified task has none.
 pub fn of(task: &TaskView) -> Vec<Stage> {
     let current = match task.state {
+        _ if task.unverified => return Vec::new(),
         State::Discovery | State::DesignDraft => 0,
         State::AwaitingReview => 1,
         State::AwaitingApproval => 2,

@@ -41,6 +41,16 @@ pub fn fill_in(template: &str, home: &Home) -> Result<String> {
     Ok(template.lines().map(|line| line.replace("@KAHD@", &program).replace("@KAH_HOME@", &home) + line_end).collect())
 }
 
+/// Whether `text` is the template, filled in with any paths.
+pub fn is_unedited(text: &str, template: &str) -> bool {
+    let is_filled_in =
+        |line: &str, pattern: &str| match pattern.split_once("@KAHD@").or_else(|| pattern.split_once("@KAH_HOME@")) {
+            Some((start, end)) => line.starts_with(start) && line.ends_with(end),
+            None => line == pattern,
+        };
+    text.lines().all(|line| template.lines().any(|pattern| is_filled_in(line, pattern)))
+}
+
 /// Returns whether a daemon runs now because a service is installed for this very program and home.
 pub fn start(home: &Home) -> bool {
     let installed = file().ok().and_then(|file| std::fs::read_to_string(file).ok());

@@ -10,6 +10,8 @@ use super::{Edit, Installation, SERVER, check_replaceable, hooks, is_our_program
 use crate::git;
 
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+/// The purpose of [`exclusion`].
+pub const EXCLUSION: &str = "keeps those settings out of Git";
 const TOOLS: &str = "mcp__bridge";
 const EVENTS: [&str; 10] = [
     "SessionStart",
@@ -97,9 +99,13 @@ pub fn settings<'a>(installation: &'a Installation, root: &Path) -> Result<Edit<
     Ok(Edit { path, purpose: "Claude's hooks, and leave to use the bridge's tools", per_user, add, remove })
 }
 
+pub fn exclude_file(root: &Path) -> Option<PathBuf> {
+    Some(root.join(git::ask(root, &["rev-parse", "--git-path", "info/exclude"])?))
+}
+
 /// Keeps the local settings, which name a path of this machine, out of `git add -A`.
 pub fn exclusion(root: &Path) -> Option<Edit<'static>> {
-    let path = root.join(git::ask(root, &["rev-parse", "--git-path", "info/exclude"])?);
+    let path = exclude_file(root)?;
     let lines = format!("# kah\n**/{LOCAL_SETTINGS}\n");
     let (added, covered) = (lines.clone(), git::ask(root, &["check-ignore", "--no-index", LOCAL_SETTINGS]).is_some());
     let add = Box::new(move |text: &str| {
@@ -107,11 +113,5 @@ pub fn exclusion(root: &Path) -> Option<Edit<'static>> {
         Ok(if covered { text.into() } else { format!("{text}{line_end}{added}") })
     });
     let remove = Box::new(move |text: &str| Ok(text.replace("\r\n", "\n").replace(&lines, "")));
-    (!covered || path.exists()).then_some(Edit {
-        path,
-        purpose: "keeps those settings out of Git",
-        per_user: false,
-        add,
-        remove,
-    })
+    (!covered || path.exists()).then_some(Edit { path, purpose: EXCLUSION, per_user: false, add, remove })
 }

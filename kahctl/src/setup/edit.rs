@@ -27,6 +27,9 @@ pub struct Planned {
     pub path: PathBuf,
     pub purpose: &'static str,
     pub outcome: Outcome,
+    /// After a removal: the file has, byte for byte, what it had before `init`.
+    #[serde(skip)]
+    pub is_as_before: bool,
     #[serde(skip)]
     per_user: bool,
     #[serde(skip)]
@@ -95,6 +98,7 @@ impl Edit<'_> {
             path: self.path.clone(),
             purpose: self.purpose,
             outcome,
+            is_as_before: false,
             per_user: self.per_user,
             text: Some(after),
             undo,
@@ -113,6 +117,7 @@ impl Edit<'_> {
             path: self.path.clone(),
             purpose: self.purpose,
             outcome,
+            is_as_before: before.as_ref().is_none_or(|text| Undo::original(home, self, text).is_some()),
             per_user: self.per_user,
             text: after,
             undo: None,

@@ -1,24 +1,27 @@
-//! A patch in colour, with the words that changed inverted.
+//! A diff in colour, with the words that changed inverted.
 
-use kah_proto::Change;
+use kah_proto::{Change, FileDiff, patch_text};
 
 use crate::output::{BOLD, DIM, GREEN, PLAIN, RED, Text, YELLOW};
-use crate::review::patch;
+use crate::review::lines;
 
-/// `files` says which paths the design did not plan. A pipe gets the patch as it is.
-pub fn draw(patch: &str, files: &[Change], text: &mut Text) {
+/// `changes` is empty, or has one for each of `diffs`. A pipe gets a patch.
+pub fn draw(diffs: &[FileDiff], changes: &[Change], text: &mut Text) {
     if !super::is_terminal() {
-        text.with_line_ends(patch);
+        text.with_line_ends(&patch_text(diffs));
         return;
     }
-    let unplanned: std::collections::HashSet<_> =
-        files.iter().filter(|file| !file.in_design).map(|file| file.path.as_str()).collect();
-    for file in patch::parse(patch) {
+    for (place, file) in lines::lay_out(diffs).into_iter().enumerate() {
+        let change = changes.get(place);
         text.end()
             .styled(BOLD.underline(), file.path)
             .styled(GREEN, format_args!("  +{}", file.added))
             .styled(RED, format_args!(" -{}", file.removed));
-        text.styled(YELLOW.bold(), if unplanned.contains(file.path) { "  not in the plan" } else { "" }).end();
+        if let Some(origin) = change.and_then(|change| change.origin) {
+            text.styled(DIM, format_args!("  {}", origin.in_words()));
+        }
+        text.styled(YELLOW.bold(), if change.is_some_and(Change::is_unplanned) { "  not in the plan" } else { "" })
+            .end();
         file.remarks.iter().for_each(|remark| _ = text.styled(DIM, remark).end());
         for line in &file.lines {
             let style = match line.sign {

@@ -1,5 +1,6 @@
 //! Long texts on a terminal: Markdown, diffs and the pager.
 
+pub mod checks;
 pub mod diff;
 pub mod markdown;
 pub mod task;

@@ -1,10 +1,10 @@
 //! The parts that several `task` commands show.
 
-use kah_proto::{ArtifactText, Change, CheckOutcome, CodeChanges, Result, TaskDetail, TaskView};
+use kah_proto::{ArtifactText, Change, CheckOutcome, CodeChanges, Origin, Result, TaskDetail, TaskView};
 
 use crate::output::{BOLD, CYAN, DIM, GREEN, RED, Text, YELLOW};
 use crate::review::stages::{self, Progress};
-use crate::review::{title_of, without_title};
+use crate::review::{STALE_VERDICT, UNVERIFIED, title_of, without_title};
 
 /// Enough of a hash to tell two designs apart, and to pass to `--hash`.
 pub fn short_hash(hash: &str) -> &str {
@@ -12,12 +12,19 @@ pub fn short_hash(hash: &str) -> &str {
 }
 
 pub fn state_of(task: &TaskView) -> String {
-    format!("{}{}", task.state, if task.paused { " (paused)" } else { "" })
+    match task {
+        TaskView { unverified: true, .. } => format!("{} (unverified)", task.state),
+        TaskView { paused: true, .. } => format!("{} (paused)", task.state),
+        _ => task.state.to_string(),
+    }
 }
 
 pub fn heading(task: &TaskView, text: &mut Text) {
     text.styled(BOLD, &task.title).styled(DIM, format_args!("  {} in slot {}", task.id, task.slot)).end();
     pipeline(task, text);
+    if task.unverified {
+        text.styled(RED.bold(), UNVERIFIED).end();
+    }
     text.field("State", state_of(task));
     if let Some(hash) = &task.design_hash {
         let approved = if task.approved { ", approved" } else { "" };
@@ -80,16 +87,20 @@ pub fn criteria(detail: &TaskDetail, text: &mut Text) {
             Some(false) => text.styled(RED, "  ✗ "),
             None => text.plain("  - "),
         };
-        text.styled(BOLD, &criterion.id).line(format_args!(" {}", indented(&criterion.text)));
+        text.styled(BOLD, &criterion.id).plain(format_args!(" {}", indented(&criterion.text)));
+        text.styled(DIM, if criterion.guard { "  (guard)" } else { "" }).end();
         match &criterion.check {
             Some(check) => text.styled(CYAN, format_args!("    $ {}", indented(check))).end(),
             None => text.styled(DIM, "    no check: judged by the model only").end(),
         };
+        if let Some(before) = detail.run_before(criterion) {
+            text.styled(DIM, format_args!("      before the work: {}", before.summary_with_last_line())).end();
+        }
         match detail.run_of(criterion) {
             Some((caller, run)) => {
                 let colour = if run.outcome == CheckOutcome::Passed { GREEN } else { RED };
-                text.styled(colour, format_args!("      {}", run.summary()))
-                    .styled(DIM, format_args!(", run by {caller}"))
+                text.styled(colour, format_args!("      {}", run.summary_with_last_line()))
+                    .styled(DIM, format_args!("  (run by {caller})"))
                     .end();
             }
             None if criterion.check.is_some() && detail.task.approved => {
@@ -101,34 +112,40 @@ pub fn criteria(detail: &TaskDetail, text: &mut Text) {
             text.styled(DIM, format_args!("    {}", indented(&finding.evidence))).end();
         }
     }
+    if detail.verdict_is_stale {
+        text.end().styled(YELLOW.bold(), STALE_VERDICT).end();
+    }
+    super::checks::flags(&detail.flags, text);
 }
 
 /// The daemon's own list of changed files, with those outside the plan first.
 pub fn changed_files(changes: Result<CodeChanges>, detail: &TaskDetail, text: &mut Text) {
     const SHOWN: usize = 40;
     let Ok(changes) = changes.inspect_err(|refusal| _ = text.end().refusal(refusal)) else { return };
-    let (planned, unplanned): (Vec<_>, Vec<_>) = changes.files.iter().cloned().partition(|file| file.in_design);
-    for (files, style, title) in
-        [(&unplanned, YELLOW.bold(), "Changed, and not in the plan"), (&planned, BOLD, "Changed files")]
-    {
-        if !files.is_empty() {
-            text.end()
-                .styled(style, format_args!("{title} ({})", files.len()))
-                .end()
-                .changes(&files[..files.len().min(SHOWN)], "");
-        }
-        if files.len() > SHOWN {
-            text.styled(DIM, format_args!("  … and {} more", files.len() - SHOWN)).end();
-        }
-    }
     if changes.files.is_empty() {
         text.end().styled(YELLOW, "No file has changed.").end();
     }
-    if !detail.left_out.is_empty() {
-        text.styled(
-            DIM,
-            format_args!("Created by the checks, and not listed: {}", kah_proto::text::some_of(&detail.left_out, 10)),
-        )
-        .end();
+    let (pulled, mut others): (Vec<_>, Vec<_>) =
+        changes.files.into_iter().partition(|file| file.origin == Some(Origin::Pulled));
+    // What a run wrote by the thousand must not push the work out of view.
+    others.sort_by_key(|file| file.origin.is_some());
+    let (unplanned, planned): (Vec<_>, Vec<_>) = others.into_iter().partition(Change::is_unplanned);
+    let groups = [
+        (unplanned, YELLOW.bold(), "Changed, and not in the plan"),
+        (planned, BOLD, "Changed files"),
+        (pulled, BOLD, "Came with a pull"),
+    ];
+    for (files, style, title) in groups.into_iter().filter(|(files, ..)| !files.is_empty()) {
+        text.end().styled(style, format_args!("{title} ({})", files.len())).end();
+        text.changes(&files[..files.len().min(SHOWN)], "");
+        if files.len() > SHOWN {
+            let more = files.len() - SHOWN;
+            text.styled(DIM, format_args!("  … and {more} more, in `kahctl task diff --implementation`")).end();
+        }
+    }
+    for (what, globs) in [("Not checked, unless planned", &detail.ignore), ("Output of the checks", &detail.outputs)] {
+        if !globs.is_empty() {
+            text.end().styled(YELLOW, format_args!("{what}: {}", globs.join(", "))).end();
+        }
     }
 }

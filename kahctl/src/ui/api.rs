@@ -1,5 +1,6 @@
 //! The page's requests. Each is a few of the daemon's, made with the blocking client.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Json;
@@ -15,8 +16,9 @@ use serde_json::{Value, json};
 
 use super::Site;
 use super::comments::{self, Comment};
+use crate::checks;
 use crate::client::Client;
-use crate::review::{Opened, markdown, patch, stages, title_of, without_title};
+use crate::review::{Opened, lines, markdown, stages, title_of, without_title};
 
 /// What a request is about. Each uses the fields that it needs.
 #[derive(Deserialize)]
@@ -87,6 +89,9 @@ pub async fn task(State(site): State<Arc<Site>>, Query(place): Query<Place>) -> 
         for event in json["events"].as_array_mut().into_iter().flatten() {
             event["note_html"] = json!(event["note"].as_str().map(markdown::html));
         }
+        if opened.detail.can_check_before && opened.detail.choices.contains(&Choice::Approve) {
+            json["checks_path"] = json!(checks::find_bash().ok().map(|_| checks::path_variable()));
+        }
         json["stages"] = json!(stages::of(&task));
         json["last_decided"] = json!(opened.last_decided());
         json["comments"] = json!(site.comments.list(&task.id));
@@ -117,13 +122,15 @@ pub async fn artifact(Query(place): Query<Place>) -> Response {
 }
 
 pub async fn design_diff(Query(place): Query<Place>) -> Response {
-    answer(move || Ok(text(patch::parse(&place.open()?.design_patch(place.from, place.version)?)))).await
+    answer(move || Ok(text(lines::lay_out(&place.open()?.design_diffs(place.from, place.version)?)))).await
 }
 
 /// The list of files, and the diff of each in the same order.
 pub async fn code(Query(place): Query<Place>) -> Response {
-    answer(move || place.open()?.code_changes(true).map(|changes| text((&changes.files, patch::parse(&changes.patch)))))
-        .await
+    answer(move || {
+        place.open()?.code_changes(true).map(|changes| text((&changes.files, lines::lay_out(&changes.diffs))))
+    })
+    .await
 }
 
 pub async fn tree_changes(Query(place): Query<Place>) -> Response {
@@ -171,6 +178,8 @@ pub struct Decision {
     #[serde(default)]
     accepted: Vec<Change>,
     #[serde(default)]
+    check_before: bool,
+    #[serde(default)]
     reason: String,
     #[serde(default)]
     comments: Vec<Comment>,
@@ -182,7 +191,7 @@ pub async fn decide(
     Json(decision): Json<Decision>,
 ) -> Response {
     answer(move || {
-        let Decision { choice, hash, tree_hash, accepted, reason, comments } = decision;
+        let Decision { choice, hash, tree_hash, accepted, check_before, reason, comments } = decision;
         let (mut opened, sends_back) = (place.open()?, matches!(choice, Choice::Revise | Choice::Rework));
         let reason = if sends_back { comments::as_reason(&reason, &comments)? } else { reason };
         // An empty hash matches no design, so a decision without one is stale as soon as there is a design.
@@ -191,12 +200,27 @@ pub async fn decide(
             tree_hash,
             changes: Some(accepted).filter(|accepted| !accepted.is_empty()),
         };
-        let step =
-            Step { task: opened.selector(), action: choice.action(reason, seen.changes.is_some()), seen, model: None };
+        let bash = check_before.then(checks::find_bash).transpose()?;
+        let action = choice.action(reason, seen.changes.is_some(), check_before);
+        let step = Step { task: opened.selector(), action, seen, model: None };
+        opened.client.name_ignore_file()?;
         let reply: TaskReply = opened.client.call(Request::Step(step))?;
-        site.comments.forget(&opened.detail.task.id, &comments)?;
+        let id = opened.detail.task.id.clone();
+        if let Some(bash) = bash {
+            std::thread::spawn(move || check_in_the_background(opened, bash));
+        }
+        site.comments.forget(&id, &comments)?;
         site.live.changed();
         Ok(text(reply))
     })
     .await
+}
+
+/// The page follows the run like any other change of the task.
+fn check_in_the_background(mut opened: Opened, bash: PathBuf) -> Result<()> {
+    opened.refresh()?;
+    if opened.detail.is_checking_before {
+        opened.check_before(bash, |runner, criterion, command| runner.run(&criterion.id, command, &|| false))?;
+    }
+    Ok(())
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use kah_proto::limits::SENDS_IN_FLIGHT;
 use kah_proto::{Agent, Party, Place};
 
-pub use record::{Checkpoint, Record, RequestId, StoredAttachment, StoredMessage};
+pub use record::{Checkpoint, LOG_FORMAT, Record, RequestId, StoredAttachment, StoredMessage};
 
 /// Messages are read from memory while they are among the newest of about this many bytes.
 const WINDOW_BYTES: usize = 64 * 1024;
@@ -53,6 +53,12 @@ impl Mailbox {
             Self { conversation: self.conversation + 1, requests: self.requests.clone(), ..Self::new(&self.slot) };
         next.remember(reset, String::new());
         next
+    }
+
+    /// For a mailbox that takes the place of `lost`. Shims still hold its turns, so none of them is given out again.
+    pub fn go_on_from(&mut self, lost: &Self) {
+        self.conversation = self.conversation.max(lost.conversation);
+        self.last_turn = self.last_turn.max(lost.last_turn);
     }
 
     /// Takes in the record that stands at `offset` in the log.
@@ -104,7 +110,7 @@ impl Mailbox {
     pub fn checkpoint(&self) -> Checkpoint {
         let places = |agent| self.inbox(agent).iter().map(|(&turn, unread)| (turn, unread.offset)).collect();
         Checkpoint {
-            format: record::FORMAT,
+            format: LOG_FORMAT,
             slot: self.slot.clone(),
             conversation: self.conversation,
             last_turn: self.last_turn,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kah_proto::{Agent, Attachment, AttachmentKind, Message, Party};
 use serde::{Deserialize, Serialize};
 
-pub const FORMAT: u32 = 1;
+pub const LOG_FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

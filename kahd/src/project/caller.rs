@@ -84,6 +84,10 @@ impl Caller {
         self.until(|me| !me.reading_stopped.get()).await;
     }
 
+    pub async fn has_gone(&self) {
+        self.until(|me| me.closed.get()).await;
+    }
+
     pub async fn drained(&self) {
         self.until(|me| me.queued_bytes.get() == 0 || me.closed.get()).await;
     }
@@ -131,7 +135,7 @@ impl Answer {
             let caller = self.caller.clone();
             tokio::select! {
                 result = work => self.give(result),
-                () = caller.until(|caller| caller.closed.get()) => {}
+                () = caller.has_gone() => {}
             }
         });
     }

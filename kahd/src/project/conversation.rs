@@ -61,6 +61,22 @@ impl Conversation {
         Ok(())
     }
 
+    /// Goes on with what is on disk now, if the log was replaced, removed or cut under the daemon.
+    fn follow_file(&mut self, store: &Store) -> Result<()> {
+        if self.log.as_ref().is_none_or(|log| log.is_in_place(store)) {
+            return Ok(());
+        }
+        tracing::warn!(slot = self.mailbox.slot, "the log is not the one that was open");
+        let found = store.open_log(&self.mailbox.slot)?;
+        // An archived conversation does not come back.
+        let (log, mailbox) = found.filter(|(_, found)| found.conversation >= self.mailbox.conversation).unzip();
+        let mut mailbox = mailbox.unwrap_or_else(|| Mailbox::new(&self.mailbox.slot));
+        mailbox.go_on_from(&self.mailbox);
+        self.mailbox = mailbox;
+        self.log = log;
+        Ok(())
+    }
+
     /// A hand-over always has room.
     pub fn check_room(&self, outgoing: &Outgoing) -> Result<()> {
         let waiting = |agent| self.staged.iter().filter(|(staged, _)| staged.to.contains(&agent)).count();
@@ -78,6 +94,7 @@ impl Conversation {
 
     /// Writes `messages` with one sync. Only then can anyone read them.
     pub fn post(&mut self, store: &Store, messages: Vec<Outgoing>) -> Result<()> {
+        self.follow_file(store)?;
         let timestamp = format!("{:.3}", jiff::Timestamp::now());
         let turns = self.mailbox.last_turn() + 1..;
         let record = |(turn, message): (u64, Outgoing)| Record::Message(message.at(turn, timestamp.clone()).into());
@@ -86,11 +103,19 @@ impl Conversation {
             Some(log) => log,
             None => store.create_log(&self.mailbox)?,
         };
-        self.log.insert(log).append(&mut self.mailbox, records, true)
+        let log = self.log.insert(log);
+        log.append(&mut self.mailbox, records, true)?;
+        if log.is_in_place(store) {
+            return Ok(());
+        }
+        self.follow_file(store)?;
+        let message = "The conversation's log was replaced while the message was written, so it may not be there.";
+        Err(Refusal::new(Code::Io, message, "Send it again."))
     }
 
     /// Marks messages as read and posts the reply to them, in one write. Returns false if any has been taken since.
-    pub fn answer(&mut self, agent: Agent, answered: &Receipt, reply: Option<Outgoing>) -> Result<bool> {
+    pub fn answer(&mut self, store: &Store, agent: Agent, answered: &Receipt, reply: Option<Outgoing>) -> Result<bool> {
+        self.follow_file(store)?;
         let are_still_there = answered.conversation == self.mailbox.conversation
             && self.mailbox.available(agent).take(answered.places.len()).eq(answered.places.iter().copied());
         reply.iter().try_for_each(|reply| self.check_room(reply))?;
@@ -155,7 +180,15 @@ impl Conversation {
     }
 
     /// A shim may repeat itself after a reconnect, so only what is news is written.
-    pub fn settle(&mut self, agent: Agent, connection: u64, receipt: &Receipt, fate: Fate) -> Result<()> {
+    pub fn settle(
+        &mut self,
+        store: &Store,
+        agent: Agent,
+        connection: u64,
+        receipt: &Receipt,
+        fate: Fate,
+    ) -> Result<()> {
+        self.follow_file(store)?;
         let Some(log) = self.log.as_mut().filter(|_| receipt.conversation == self.mailbox.conversation) else {
             return Ok(());
         };

@@ -1,7 +1,6 @@
 //! Every writing operation of a project's life fails in turn, in each way, and the power is cut around it. What was
 //! acknowledged survives; the rest is whole or absent.
 
-use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -12,8 +11,8 @@ use super::payloads;
 use crate::mailbox::{Outgoing, RequestId};
 use crate::store::simulated::{Fault, Simulated, Survives};
 use crate::store::{Disk, Open, Secret, Store};
-use crate::tree::{Restore, Scan, Snapshot};
-use crate::workflow::{self, Facts, Role, Task};
+use crate::tree::{Restore, Snapshot, Workspace};
+use crate::workflow::{self, Facts, NewRecord, Role, Task};
 
 const SLOT: &str = "s";
 const TASK: &str = "task_000000000000";
@@ -67,18 +66,18 @@ impl Run<'_> {
             "send" | "large" | "attach" => {
                 let text = number.to_string().repeat(if what == "large" { 40_000 } else { 1 });
                 let message = Outgoing::new(format!("m{number}"), Party::Claude, vec![agent], text);
-                let files = Vec::from_iter((what == "attach").then(|| "file".to_owned()));
+                let files = payloads::Files { paths: vec!["file".into()], ignore_file: None };
                 next.push((message.id.clone(), false));
-                let message = if files.is_empty() {
+                let message = if what != "attach" {
                     Ok(message)
                 } else {
-                    payloads::attach(&self.store, self.root, message, &files)
+                    payloads::attach(&self.store, &Workspace::at(self.root), &[], message, &files)
                 };
                 message.and_then(|message| self.conversation.post(&self.store, vec![message]))
             }
             "read" | "give back" => {
                 let Some(receipt) = self.conversation.hand_out(agent, (1, number), 1).unwrap().receipt else { return };
-                let read = self.conversation.settle(agent, 1, &receipt, Fate::Written);
+                let read = self.conversation.settle(&self.store, agent, 1, &receipt, Fate::Written);
                 if what == "read" {
                     // A read mark is not acknowledged. Losing it only repeats the message.
                     let turn = receipt.places[0].turn as usize;
@@ -90,7 +89,8 @@ impl Run<'_> {
                 }
                 let mut lost = next.clone();
                 lost[receipt.places[0].turn as usize - 1].1 = true;
-                let returned = read.and_then(|()| self.conversation.settle(agent, 1, &receipt, Fate::Returned));
+                let returned =
+                    read.and_then(|()| self.conversation.settle(&self.store, agent, 1, &receipt, Fate::Returned));
                 next = if returned.is_ok() { next } else { lost };
                 self.messages[0] = next.clone();
                 returned
@@ -110,11 +110,11 @@ impl Run<'_> {
             return;
         }
         if what == "create" || what == "record" {
-            let scan = Scan { root: self.root, last: &Snapshot::default(), left_out: &BTreeSet::new() };
-            let Ok((id, _)) = self.store.save_record(TASK, |packs| scan.afresh(Vec::new(), Some(packs))) else {
-                return;
-            };
-            facts.tree.new_record = Some(id);
+            let workspace = Workspace::at(self.root);
+            let mut tree = workspace.afresh(&Snapshot::default(), Vec::new(), Vec::new()).unwrap();
+            let saved = self.store.save_record(TASK, &mut tree, |tree, packs| workspace.keep_content(tree, packs, 100));
+            let Ok(id) = saved else { return };
+            facts.tree.new_record = Some(NewRecord { id, ..NewRecord::default() });
         }
         let text = || Some("text".to_owned());
         let criteria = serde_json::from_str(r#"[{"id": "A", "text": "a"}]"#).ok();
@@ -134,9 +134,12 @@ impl Run<'_> {
                 NewTask { kind: TaskType::Greenfield, title: "t".into(), brief: "b".into(), slot: None },
                 &facts,
             ),
-            (Some(task), "record") => {
-                workflow::decide(task, Role::User, Action::AcceptChanges { ignore: Vec::new() }, &facts)
-            }
+            (Some(task), "record") => workflow::decide(
+                task,
+                Role::User,
+                Action::AcceptChanges { ignore: Vec::new(), outputs: Vec::new() },
+                &facts,
+            ),
             (Some(task), "cancel") => workflow::decide(task, Role::User, Action::Cancel { reason: None }, &facts),
             (Some(task), _) if task.events.len() == 1 => {
                 workflow::decide(task, Role::Designer, Action::BeginDesign, &facts)
@@ -167,13 +170,17 @@ impl Run<'_> {
         let loaded = store.load_task(TASK).unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
         assert!(loaded.as_ref().is_none_or(|loaded| loaded.sealed), "{case}");
         let task = loaded.map(|loaded| loaded.task);
-        assert!(self.tasks.contains(&task), "{case}: {task:?}");
+        // A cancellation that cannot write `task.json` only removes the task's mark.
+        let has_no_mark = store.active_task_ids().unwrap().is_empty();
+        let is_cancelled = has_no_mark && self.tasks.iter().flatten().any(|task| !task.state.is_active());
+        assert!(self.tasks.contains(&task) || is_cancelled, "{case}: {task:?}");
         assert!(task.iter().flat_map(Task::artifacts).all(|artifact| store.artifact(TASK, artifact).1), "{case}");
-        if let Some(task) = task.filter(|task| task.state.is_active()) {
+        if let Some(task) = task.filter(|task| task.state.is_active() && !is_cancelled) {
             let record = store.load_record(TASK, &task.record).unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
             let plan = Restore::plan(
                 &self.root.join("empty"),
                 &record,
+                &Snapshot::default(),
                 &store.packs(TASK),
                 vec![("file".into(), kah_proto::ChangeKind::Deleted)],
             );

@@ -11,7 +11,7 @@ use kah_proto::{
 use tokio::task::spawn_local;
 
 use super::conversation::{Conversation, Wait};
-use super::payloads::{self, ALWAYS_FITS_BYTES};
+use super::payloads::{self, ALWAYS_FITS_BYTES, Files};
 use super::{Answer, Caller, Project, in_background};
 use crate::ids;
 use crate::mailbox::{Outgoing, RequestId};
@@ -30,13 +30,7 @@ impl Project {
         Ok(RefMut::map(open, |open| open.get_mut(slot).expect("it was just opened")))
     }
 
-    pub(super) async fn send_as_agent(
-        self: &Rc<Self>,
-        caller: &Caller,
-        text: String,
-        files: Vec<String>,
-        answer: Answer,
-    ) {
+    pub(super) async fn send_as_agent(self: &Rc<Self>, caller: &Caller, text: String, files: Files, answer: Answer) {
         match self.claim_slot(caller) {
             Ok((agent, slot)) => {
                 let message = Outgoing::new(ids::random("msg_"), agent.into(), vec![agent.peer()], text);
@@ -56,14 +50,15 @@ impl Project {
     ) {
         match self.require_user(caller, "send").and_then(|()| self.slot_for(caller, slot.as_deref())) {
             Ok(slot) => {
-                self.send(slot, Outgoing::new(ids::random("msg_"), Party::User, to, text), vec![], answer).await
+                self.send(slot, Outgoing::new(ids::random("msg_"), Party::User, to, text), Files::default(), answer)
+                    .await
             }
             Err(refusal) => answer.refuse(refusal),
         }
     }
 
     /// Stages the message. Every send that is ready by the time the flush runs shares its sync.
-    async fn send(self: &Rc<Self>, slot: String, mut message: Outgoing, files: Vec<String>, answer: Answer) {
+    async fn send(self: &Rc<Self>, slot: String, mut message: Outgoing, files: Files, answer: Answer) {
         let (request, to) = (answer.request(), message.to.clone());
         message.request = Some(request);
         let earlier = || self.conversation(&slot).ok()?.mailbox.effect_of(request).map(str::to_owned);
@@ -83,17 +78,24 @@ impl Project {
         }
     }
 
-    async fn prepare(&self, slot: &str, message: Outgoing, files: Vec<String>) -> Result<Outgoing> {
+    async fn prepare(&self, slot: &str, message: Outgoing, files: Files) -> Result<Outgoing> {
         limits::check_text("text", &message.content)?;
-        if message.to.is_empty() || (message.content.trim().is_empty() && files.is_empty()) {
+        if message.to.is_empty() || (message.content.trim().is_empty() && files.paths.is_empty()) {
             return Err(Refusal::invalid("The message is empty.", "Give it some `text`."));
         }
         self.conversation(slot)?.check_room(&message)?;
-        if files.is_empty() && message.content.len() <= ALWAYS_FITS_BYTES {
+        if files.paths.is_empty() && message.content.len() <= ALWAYS_FITS_BYTES {
             return Ok(message);
         }
-        let (store, root) = (self.store.clone(), self.root().to_owned());
-        in_background(move || payloads::attach(&store, &root, message, &files)).await
+        let mut records = Vec::new();
+        if !files.paths.is_empty() {
+            let tasks: Vec<_> = self.tasks.borrow().all_active().cloned().collect();
+            for task in tasks {
+                records.extend(self.observe(task, |observer| observer.record()).await);
+            }
+        }
+        let (store, workspace) = (self.store.clone(), self.store.workspace(self.root()));
+        in_background(move || payloads::attach(&store, &workspace, &records, message, &files)).await
     }
 
     /// Commits the staged sends, and answers the waits before the senders.
@@ -221,7 +223,7 @@ impl Project {
     pub(super) fn settle(self: &Rc<Self>, caller: &Caller, receipt: &Receipt, fate: Fate) {
         let settled = self.session_of(caller).and_then(|(agent, _)| {
             let mut conversation = self.conversation(&limits::slot_name(&receipt.slot)?)?;
-            conversation.settle(agent, caller.connection, receipt, fate)?;
+            conversation.settle(&self.store, agent, caller.connection, receipt, fate)?;
             conversation.serve_waits();
             if !std::mem::replace(&mut conversation.sync_scheduled, true) {
                 let (project, slot) = (self.clone(), receipt.slot.clone());

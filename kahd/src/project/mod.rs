@@ -1,8 +1,10 @@
 //! One owner for each project, on a thread of its own. A change is decided, persisted, applied in memory and then
 //! answered. Work that can take long, such as a scan of the tree, runs on another thread.
 
+mod before;
 mod caller;
 mod conversation;
+mod create;
 #[cfg(test)]
 mod faults;
 mod hooks;
@@ -13,7 +15,9 @@ mod payloads;
 mod queries;
 mod replies;
 mod restore;
+mod rollback;
 mod sessions;
+mod setup;
 mod status;
 mod steps;
 mod tasks;
@@ -86,6 +90,7 @@ impl Project {
             revision: watch::Sender::new(now() as u64),
         });
         project.load_tasks()?;
+        project.store.protect_from_git(project.root());
         Ok(project)
     }
 
@@ -96,10 +101,16 @@ impl Project {
 
     /// Returns as soon as the connection's next call may start. The answer may come later.
     pub async fn handle(self: &Rc<Self>, caller: &Rc<Caller>, request: Request, answer: Answer) {
-        match request {
-            Request::Init(init) => {
-                answer.give(self.require_user_during_task(caller, "init").and_then(|()| self.store.amend(&init)));
+        match &request {
+            Request::CreateTask(_) | Request::Step(_) => self.store.protect_from_git(self.root()),
+            Request::Status { .. } | Request::Task(_) | Request::ListTasks | Request::Health | Request::Policy => {
+                self.store.repair_protection(self.root());
             }
+            _ => {}
+        }
+        match request {
+            Request::Init(init) => answer.give(self.init(caller, &init)),
+            Request::Deinit { shares_exclude_file } => answer.give(self.deinit(caller, shares_exclude_file)),
             Request::Policy => answer.give(self.policy()),
 
             Request::Join(join) => answer.give(self.join(caller, *join)),
@@ -114,7 +125,10 @@ impl Project {
             }
             Request::Health => answer.give(self.health(caller)),
 
-            Request::Send { text, attachments } => self.send_as_agent(caller, text, attachments, answer).await,
+            Request::Send { text, attachments, ignore_file } => {
+                let files = payloads::Files { paths: attachments, ignore_file };
+                self.send_as_agent(caller, text, files, answer).await;
+            }
             Request::UserSend { slot, to, text } => self.send_as_user(caller, slot, to, text, answer).await,
             Request::Receive { max_messages, wait_ms } => self.receive(caller, max_messages, wait_ms, answer).await,
             Request::CancelWait { number } => self.abandon(caller, number),
@@ -136,6 +150,7 @@ impl Project {
                 });
             }
 
+            Request::UseIgnoreFile(path) => answer.give(self.use_ignore_file(caller, path)),
             Request::CreateTask(new) => {
                 let request = answer.request();
                 answer.later(self.clone().create_task(caller.clone(), request, new));
@@ -152,8 +167,8 @@ impl Project {
             Request::Task(selector) => answer.give(self.task(caller, &selector)),
             Request::TaskDetail(selector) => answer.give(self.task_detail(caller, &selector)),
             Request::Artifact { task, kind, version } => answer.give(self.artifact(caller, &task, kind, version)),
-            Request::CodeChanges { task, patch } => {
-                answer.later(self.clone().code_changes(caller.clone(), task, patch))
+            Request::CodeChanges { task, diffs } => {
+                answer.later(self.clone().code_changes(caller.clone(), task, diffs))
             }
             Request::ListTasks => answer.later(self.clone().list_tasks()),
             Request::TreeChanges(selector) => answer.later(self.clone().tree_changes(caller.clone(), selector)),

@@ -1,25 +1,34 @@
 //! Looking at the working tree for a task, off the owner's thread.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use kah_proto::{Change, ChangeKind, Code, CodeChanges, Refusal, Result, State};
 
 use super::{Project, in_background};
+use crate::globs::Globs;
 use crate::store::Store;
-use crate::tree::{self, Scan, Snapshot};
-use crate::workflow::{Implementation, Needs, Task, TreeFacts, glob_set};
+use crate::tree::{self, Implemented, Snapshot, Workspace};
+use crate::workflow::{Implementation, Needs, NewRecord, Task, TreeFacts};
 
-/// How many changed files a prompt names.
-const NAMED_FILES: usize = 20;
+/// Sorted by path. The paths are as the tree has them, not as people are shown them.
+pub type Changes = Vec<(String, ChangeKind)>;
 
 pub struct Observer {
     pub store: Arc<Store>,
-    pub root: PathBuf,
+    pub workspace: Workspace,
     pub task: Arc<Task>,
     /// The newest record that has been loaded or taken, with its id.
     record: Option<(String, Arc<Snapshot>)>,
+}
+
+/// The present tree in a read-only stage.
+pub struct Look {
+    pub as_recorded: Snapshot,
+    /// Under the present rules, where that was needed.
+    pub afresh: Option<Snapshot>,
+    /// What blocks a step.
+    pub changes: Changes,
 }
 
 impl Project {
@@ -31,14 +40,17 @@ impl Project {
     ) -> Result<T> {
         let (id, slot) = (task.id.clone(), task.slot.clone());
         let record = self.tasks.borrow().records.get(&id).cloned();
-        let (store, root) = (self.store.clone(), self.root().to_owned());
-        let mut observer = Observer { store, root, task, record };
+        let mut observer = Observer { record, ..self.observer(task) };
         let (result, record) = in_background(move || Ok((work(&mut observer), observer.record))).await?;
         let mut tasks = self.tasks.borrow_mut();
         if tasks.active(&slot).is_some_and(|active| active.id == id) {
             tasks.records.extend(record.map(|record| (id, record)));
         }
         result
+    }
+
+    pub(super) fn observer(&self, task: Arc<Task>) -> Observer {
+        Observer { store: self.store.clone(), workspace: self.store.workspace(self.root()), task, record: None }
     }
 }
 
@@ -48,95 +60,18 @@ impl Observer {
         if let Some((_, record)) = self.record.as_ref().filter(|(id, _)| *id == self.task.record) {
             return Ok(record.clone());
         }
-        let record = Arc::new(self.store.load_record(&self.task.id, &self.task.record)?);
+        let mut record = self.store.load_record(&self.task.id, &self.task.record)?;
+        if record.header.private.is_none() {
+            let hiding = self.workspace.as_recorded(&record)?;
+            self.workspace.make_private(&hiding, &mut record);
+        }
+        let record = Arc::new(record);
         self.record = Some((self.task.record.clone(), record.clone()));
         Ok(record)
     }
 
-    pub fn scan<'a>(&'a self, last: &'a Snapshot) -> Scan<'a> {
-        Scan { root: &self.root, last, left_out: &self.task.left_out }
-    }
-
-    /// How the tree differs from the record, marking the paths that the design cites or plans.
-    pub fn changes(&mut self) -> Result<Vec<Change>> {
-        let record = self.record()?;
-        if record.header.ignore != self.task.ignore_globs() {
-            let message = "The record of the working tree leaves out paths that the task no longer does.";
-            return Err(Refusal::new(
-                Code::StoreDamaged,
-                message,
-                "The user takes a new one with `kahctl task accept-changes`.",
-            ));
-        }
-        let changes = tree::changes(&record, &self.scan(&record).as_recorded()?);
-        self.marked(&record, &changes)
-    }
-
-    pub fn marked(&self, record: &Snapshot, changes: &[(String, ChangeKind)]) -> Result<Vec<Change>> {
-        if changes.is_empty() {
-            return Ok(Vec::new());
-        }
-        let planned = glob_set(self.task.planned_files())?;
-        let facts = self.task.design.iter().flat_map(|design| &design.facts);
-        let cited: BTreeSet<_> = facts.map(|fact| fact.path.trim_start_matches("./")).collect();
-        Ok(listed(record, changes, |path| planned.is_match(path) || cited.contains(path)))
-    }
-
-    /// Gathers what an admitted step needs to know. `ignore` is the globs that hold after it.
-    pub fn facts(&mut self, needs: Needs, ignore: Vec<String>) -> Result<TreeFacts> {
-        let mut facts = TreeFacts::default();
-        let from = self.task.state;
-        if needs.same_tree {
-            facts.changes = self.changes()?;
-            facts.head_moved = !facts.changes.is_empty() && self.head_moved()?;
-        } else if needs.new_record && from.is_read_only() {
-            // Taking up the present tree is also the way on from a lost record.
-            let changes = self.changes();
-            (facts.record_lost, facts.changes) = (changes.is_err(), changes.unwrap_or_default());
-        }
-        if needs.new_record {
-            self.take_record(needs.to, ignore, &mut facts)?;
-        } else if from == State::Implementing && !needs.to.is_active() {
-            // A cancelled task leaves its diff too, but nothing may stop a cancellation.
-            self.take_record(needs.to, ignore, &mut facts).ok();
-        }
-        Ok(facts)
-    }
-
-    pub fn head_moved(&mut self) -> Result<bool> {
-        Ok(self.record()?.header.head != tree::head(&self.root))
-    }
-
-    fn take_record(&mut self, to: State, ignore: Vec<String>, facts: &mut TreeFacts) -> Result<()> {
-        facts.taken_over = self.taken_over();
-        self.count_again(&facts.taken_over);
-        let last = self.record().unwrap_or_default();
-        let (id, record) =
-            self.store.save_record(&self.task.id, |packs| self.scan(&last).afresh(ignore, Some(packs)))?;
-        let baseline =
-            (self.task.has_begun_work() || to == State::AwaitingValidation).then(|| self.baseline().ok()).flatten();
-        facts.implementation = baseline.map(|baseline| self.save_implementation(&baseline, &record)).transpose()?;
-        (facts.new_record, facts.tree_hash) = (Some(id.clone()), record.content_hash());
-        self.record = Some((id, Arc::new(record)));
-        Ok(())
-    }
-
-    fn save_implementation(&self, baseline: &Snapshot, record: &Snapshot) -> Result<Implementation> {
-        let changes = self.code_changes(baseline, record, true)?;
-        let unplanned = || changes.files.iter().filter(|file| !file.in_design);
-        let named =
-            |files: &mut dyn Iterator<Item = &Change>| files.take(NAMED_FILES).map(|f| f.path.clone()).collect();
-        let mut implementation = Implementation {
-            // Named after its event, so that none is written twice.
-            version: self.task.events.len() + 1,
-            sha256: Default::default(),
-            file_count: changes.files.len(),
-            unplanned_count: unplanned().count(),
-            files: named(&mut changes.files.iter()),
-            unplanned: named(&mut unplanned()),
-        };
-        self.store.save_implementation(&self.task.id, &mut implementation, &changes)?;
-        Ok(implementation)
+    pub fn into_record(self) -> Option<(String, Arc<Snapshot>)> {
+        self.record
     }
 
     fn baseline(&mut self) -> Result<Arc<Snapshot>> {
@@ -146,49 +81,157 @@ impl Observer {
         }
     }
 
-    /// What a run of the checks created stops being its by-product once the implementer writes to it.
-    pub fn taken_over(&self) -> Vec<String> {
-        let last_run = self
-            .task
-            .events
-            .iter()
-            .rfind(|event| event.action == "verify")
-            .filter(|_| self.task.state == State::Implementing);
-        let is_newer = |path: &&String| last_run.is_some_and(|run| tree::changed_since(&self.root, path, run.time));
-        self.task.left_out.iter().filter(is_newer).cloned().collect()
+    /// The present tree under the present rules, and with the globs of `task`.
+    pub fn afresh(&self, last: &Snapshot, task: &Task) -> Result<Snapshot> {
+        let mut now = self.workspace.afresh(last, task.ignore_globs(), task.planned_files().to_vec())?;
+        // What is ignored after this may be the implementer's own work.
+        if !self.task.has_begun_work() || now.header.private.is_none() {
+            self.workspace.make_private(&now.clone(), &mut now);
+        }
+        Ok(now)
     }
 
-    pub fn count_again(&mut self, paths: &[String]) {
-        Arc::make_mut(&mut self.task).left_out.retain(|path| !paths.contains(path));
+    /// The same, for when nothing is to be compared with the record. It does without one that is lost.
+    pub fn present_tree(&mut self, task: &Task) -> Result<Snapshot> {
+        let last = self.record().or_else(|_| self.baseline()).unwrap_or_default();
+        self.afresh(&last, task)
+    }
+
+    /// `next` is the task after a step that will take a record.
+    pub fn look(&mut self, next: Option<&Task>) -> Result<Look> {
+        let record = self.record()?;
+        if record.header.ignore != self.task.ignore_globs() {
+            let message = "The record of the working tree leaves out paths that the task no longer does.";
+            let hint = "The user takes a new one with `kahctl task accept-changes`.";
+            return Err(Refusal::new(Code::StoreDamaged, message, hint));
+        }
+        let mut as_recorded = self.workspace.as_recorded(&record)?;
+        let mut changes = tree::changes(&record, &as_recorded);
+        self.drop_exempt(&mut changes, &record, &as_recorded);
+        if next.is_none() && !self.task.is_being_judged() {
+            return Ok(Look { as_recorded, afresh: None, changes });
+        }
+        if !self.task.has_begun_work() {
+            self.workspace.make_private(&as_recorded.clone(), &mut as_recorded);
+        }
+        let afresh = self.afresh(&as_recorded, next.unwrap_or(&self.task))?;
+        if self.task.is_being_judged() {
+            // A verdict is about what Git would commit, and a rule or `git add -f` can change that with no edit.
+            let mut all = BTreeMap::from_iter(tree::changes_by_rules(&as_recorded, &afresh));
+            all.extend(changes);
+            changes = Vec::from_iter(all);
+        }
+        Ok(Look { as_recorded, afresh: Some(afresh), changes })
+    }
+
+    /// A change to an exempt file blocks only if the list of changed files would otherwise lack that file.
+    fn drop_exempt(&mut self, changes: &mut Changes, record: &Snapshot, now: &Snapshot) {
+        let is_exempt = |path: &str| record.is_exempt(path) || now.is_exempt(path);
+        let needs_baseline = self.task.is_being_judged() && changes.iter().any(|(path, _)| is_exempt(path));
+        let baseline = if needs_baseline { self.baseline().ok() } else { None };
+        let is_unlisted = |path: &str| baseline.as_ref().is_some_and(|baseline| baseline.agrees_with(record, path));
+        changes.retain(|(path, _)| !is_exempt(path) || is_unlisted(path));
+    }
+
+    /// How the tree differs from the record.
+    pub fn changes(&mut self) -> Result<Vec<Change>> {
+        let look = self.look(None)?;
+        self.marked(&look.changes)
+    }
+
+    /// For people, marking the paths that the design cites or plans.
+    pub fn marked(&mut self, changes: &[(String, ChangeKind)]) -> Result<Vec<Change>> {
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let record = self.record().unwrap_or_default();
+        let planned = Globs::new(self.task.planned_files())?;
+        let facts = self.task.design.iter().flat_map(|design| &design.facts);
+        let cited: BTreeSet<_> = facts.map(|fact| fact.path.trim_start_matches("./")).collect();
+        let change = |(path, kind): &(String, ChangeKind)| Change {
+            recorded_mode: record.mode(path).filter(|_| *kind == ChangeKind::Mode).map(|mode| format!("{mode:o}")),
+            in_design: planned.matches(path) || cited.contains(path.as_str()),
+            ..Change::new(tree::shown(path), *kind)
+        };
+        Ok(changes.iter().map(change).collect())
+    }
+
+    /// Gathers what an admitted step needs to know. `next` is the task after it, if the tree allows it.
+    pub fn facts(&mut self, needs: Needs, next: &Task) -> Result<TreeFacts> {
+        let mut facts = TreeFacts::default();
+        let mut present = None;
+        if needs.same_tree || (needs.new_record && self.task.state.is_read_only()) {
+            match self.look(needs.new_record.then_some(next)) {
+                Ok(look) => {
+                    facts.changes = self.marked(&look.changes)?;
+                    present = look.afresh;
+                }
+                Err(refusal) if needs.same_tree => return Err(refusal),
+                // Taking up the present tree is also the way on from a lost record.
+                Err(_) => facts.record_lost = true,
+            }
+        }
+        if needs.same_tree && !facts.changes.is_empty() {
+            facts.git_activity = self.git_activity()?;
+        } else if needs.new_record {
+            let present = present.map_or_else(|| self.present_tree(next), Ok)?;
+            facts.new_record = Some(self.take_record(present, next)?);
+        } else if self.task.state == State::Implementing && !next.state.is_active() {
+            // A cancelled task leaves its diff too, but nothing may stop a cancellation.
+            facts.new_record = self.present_tree(next).and_then(|present| self.take_record(present, next)).ok();
+        }
+        Ok(facts)
+    }
+
+    pub fn git_activity(&mut self) -> Result<Option<String>> {
+        let record = self.record()?;
+        Ok(tree::git_activity(&self.workspace.root, &record))
+    }
+
+    /// Saves `tree` as a record, with how it differs from the baseline if `next` has work to show.
+    pub fn take_record(&mut self, mut tree: Snapshot, next: &Task) -> Result<NewRecord> {
+        let has_work_to_show = next.has_begun_work() && next.state != State::Implementing;
+        let baseline = if has_work_to_show { self.baseline().ok() } else { None };
+        if let (Some(baseline), Ok(record)) = (&baseline, self.record()) {
+            self.store.discard_unused(&self.task, &(&baseline.packs() | &record.packs()));
+        }
+        let budget = if next.state.is_active() { u64::from(next.policy.max_record_mib) << 20 } else { 0 };
+        let id = self
+            .store
+            .save_record(&self.task.id, &mut tree, |tree, packs| self.workspace.keep_content(tree, packs, budget))?;
+        let implementation = match baseline {
+            Some(baseline) => {
+                let changes = self.code_changes(&baseline, &tree, true)?;
+                let mut implementation = Implementation::summarise(&self.task, &changes)?;
+                self.store.save_implementation(&self.task.id, &mut implementation, &changes)?;
+                Some(implementation)
+            }
+            None if has_work_to_show => None,
+            None => self.task.implementation.clone(),
+        };
+        let tree_hash = tree.content_hash();
+        self.record = Some((id.clone(), Arc::new(tree)));
+        Ok(NewRecord { id, tree_hash, implementation })
+    }
+
+    /// Saves the task's record again with what `other` knows of runs of the checks, and none of its files.
+    pub fn take_notes_of(&mut self, other: &Snapshot) -> Result<NewRecord> {
+        let mut record = Snapshot::clone(&*self.record()?);
+        record.header.written_by_checks = other.header.written_by_checks.clone();
+        let id = self.store.save_record(&self.task.id, &mut record, |_, _| Ok(()))?;
+        self.record = Some((id.clone(), Arc::new(record)));
+        Ok(NewRecord { id, tree_hash: self.task.tree_hash.clone(), implementation: self.task.implementation.clone() })
     }
 
     /// While the work goes on: the present tree against the baseline.
-    pub fn code_changes_so_far(&mut self, with_patch: bool) -> Result<CodeChanges> {
-        let (last, baseline) = (self.record().unwrap_or_default(), self.baseline()?);
-        let now = self.scan(&last).afresh(self.task.ignore_globs(), None)?;
-        self.code_changes(&baseline, &now, with_patch)
+    pub fn code_changes_so_far(&mut self, with_diffs: bool) -> Result<CodeChanges> {
+        let baseline = self.baseline()?;
+        let now = self.present_tree(&self.task.clone())?;
+        self.code_changes(&baseline, &now, with_diffs)
     }
 
-    fn code_changes(&self, baseline: &Snapshot, now: &Snapshot, with_patch: bool) -> Result<CodeChanges> {
-        let mut changes = tree::changes(baseline, now);
-        // A file that has only become ignored is not deleted.
-        changes.retain(|(path, change)| *change != ChangeKind::Deleted || !self.root.join(path).is_file());
-        changes.extend(self.scan(now).newly_ignored(baseline)?.into_iter().map(|path| (path, ChangeKind::Ignored)));
-        changes.sort();
-        let planned = glob_set(self.task.planned_files())?;
-        let files = listed(baseline, &changes, |path| planned.is_empty() || planned.is_match(path));
-        let packs = self.store.packs(&self.task.id);
-        let patch = tree::unified_diff(&self.root, &packs, [baseline, now], if with_patch { &changes } else { &[] });
-        Ok(CodeChanges { files, patch })
+    fn code_changes(&self, baseline: &Snapshot, now: &Snapshot, with_diffs: bool) -> Result<CodeChanges> {
+        let vault = self.store.packs(&self.task.id);
+        Implemented { workspace: &self.workspace, vault: &vault, baseline, now }.code_changes(with_diffs)
     }
-}
-
-fn listed(before: &Snapshot, changes: &[(String, ChangeKind)], in_design: impl Fn(&str) -> bool) -> Vec<Change> {
-    let change = |(path, change): &(String, ChangeKind)| Change {
-        path: tree::shown(path),
-        change: *change,
-        recorded_mode: before.mode(path).filter(|_| *change == ChangeKind::Mode).map(|mode| format!("{mode:o}")),
-        in_design: in_design(path),
-    };
-    changes.iter().map(change).collect()
 }

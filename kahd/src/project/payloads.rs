@@ -1,13 +1,13 @@
 //! Moving what does not fit in a result into files.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use kah_proto::limits::{ATTACHMENTS, INLINE_CHARS};
 use kah_proto::{AttachmentKind, Code, MESSAGE_BUDGET, Refusal, Result};
 
 use crate::mailbox::{Outgoing, StoredAttachment};
 use crate::store::Store;
-use crate::tree;
+use crate::tree::{Snapshot, Workspace};
 
 const PREVIEW_CHARS: usize = 1000;
 /// JSON spends at most six bytes on one, so text this short fits whatever it is.
@@ -16,13 +16,31 @@ pub const ALWAYS_FITS_BYTES: usize = 5000;
 const LISTED_PATHS: usize = 100;
 const LISTED_BYTES: usize = 12_000;
 
-/// Copies the attached files, and saves text that is too long as one more.
-pub fn attach(store: &Store, root: &Path, mut message: Outgoing, files: &[String]) -> Result<Outgoing> {
-    if files.len() > ATTACHMENTS {
+/// What a sender wants attached.
+#[derive(Default)]
+pub struct Files {
+    pub paths: Vec<String>,
+    /// The global ignore file in the sender's own environment.
+    pub ignore_file: Option<String>,
+}
+
+/// Copies the attached files, and saves text that is too long as one more. `records` are the active tasks'.
+pub fn attach(
+    store: &Store,
+    workspace: &Workspace,
+    records: &[Arc<Snapshot>],
+    mut message: Outgoing,
+    files: &Files,
+) -> Result<Outgoing> {
+    let senders = Workspace { ignore_file: files.ignore_file.clone().map(Into::into), ..workspace.clone() };
+    let is_private =
+        |path: &str| records.iter().any(|record| record.is_private(path)) || senders.is_ignored(path).unwrap_or(true);
+    let read = |path: &str| workspace.read_attachment(path, &is_private);
+    if files.paths.len() > ATTACHMENTS {
         let text = format!("The message is over the limit of {ATTACHMENTS} attachments.");
         return Err(Refusal::new(Code::TooLarge, text, "Send them in several messages."));
     }
-    match save_all(store, root, &mut message, files) {
+    match save_all(store, &mut message, files.paths.iter().map(|path| read(path))) {
         Ok(()) => Ok(message),
         Err(refusal) => {
             store.discard_payloads(&message.id);
@@ -31,9 +49,13 @@ pub fn attach(store: &Store, root: &Path, mut message: Outgoing, files: &[String
     }
 }
 
-fn save_all(store: &Store, root: &Path, message: &mut Outgoing, files: &[String]) -> Result<()> {
+fn save_all(
+    store: &Store,
+    message: &mut Outgoing,
+    files: impl Iterator<Item = Result<(String, Vec<u8>)>>,
+) -> Result<()> {
     for (index, file) in (1..).zip(files) {
-        let (name, content) = tree::read_attachment(root, file)?;
+        let (name, content) = file?;
         let path = store.save_payload(&message.id, index, &name, &content)?;
         let char_count = String::from_utf8_lossy(&content).chars().count() as u64;
         message.attachments.push(StoredAttachment { kind: AttachmentKind::File, path, char_count });

@@ -7,7 +7,6 @@ use kah_proto::{
     TaskReply,
 };
 
-use super::tasks::finished;
 use super::{Caller, Project, in_background};
 use crate::workflow::{self, Role, Task};
 
@@ -29,7 +28,13 @@ impl Project {
             Some(task) if task.state.is_active() && self.role_of(caller) == Role::User => {
                 TaskReply { notice: self.attention(&task.slot).blocked.clone(), ..self.reply(&task, Role::User) }
             }
-            Some(task) => self.reply(&task, self.role_of(caller)),
+            Some(task) => {
+                let role = self.role_of(caller);
+                if role == Role::Designer && task.state == State::AwaitingValidation && !task.paused {
+                    self.tasks.borrow_mut().read_by_validator.insert(task.id.clone(), task.events.len());
+                }
+                self.reply(&task, role)
+            }
             None => TaskReply { task: None, notice: self.tasks_elsewhere() },
         })
     }
@@ -69,7 +74,9 @@ impl Project {
             let mut list = TaskList { tasks: active.iter().map(|task| view(task)).collect(), problems: Vec::new() };
             for id in store.task_ids()?.iter().filter(|&id| active.iter().all(|task| task.id != *id)) {
                 match store.load_task(id) {
-                    Ok(loaded) => list.tasks.extend(loaded.map(|loaded| view(&finished(loaded.task)))),
+                    Ok(loaded) => {
+                        list.tasks.extend(loaded.map(|loaded| view(&workflow::finished(loaded.task, loaded.sealed))))
+                    }
                     Err(damage) => list.problems.push(Refusal {
                         hint: format!("{} If you no longer need the task, delete its folder.", damage.hint),
                         ..damage
@@ -87,12 +94,12 @@ impl Project {
         self: Rc<Self>,
         caller: Rc<Caller>,
         selector: Selector,
-        with_patch: bool,
+        with_diffs: bool,
     ) -> Result<CodeChanges> {
         let task = self.require_task(&caller, &selector)?;
         self.observe(task.clone(), move |observer| match &task.implementation {
-            _ if task.state == State::Implementing => observer.code_changes_so_far(with_patch),
-            Some(seen) => observer.store.load_implementation(&task.id, seen, with_patch),
+            _ if task.state == State::Implementing => observer.code_changes_so_far(with_diffs),
+            Some(seen) => observer.store.load_implementation(&task.id, seen, with_diffs),
             None if task.has_begun_work() => Err(Refusal::new(
                 Code::StoreDamaged,
                 "The record from before the implementation is lost, so kah cannot say what changed.",

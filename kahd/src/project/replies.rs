@@ -9,6 +9,7 @@ use kah_proto::{Agent, Delivery, FromDaemon, HistoryStart, Miss, Result, ToAnswe
 use super::{Project, payloads};
 use crate::ids;
 use crate::mailbox::Outgoing;
+use crate::tree::Workspace;
 use crate::workflow::Role;
 
 pub const ROUTE_NAME: &str = "background reply";
@@ -60,13 +61,21 @@ impl Project {
         let reply = self.ask_shim(session, number, &asking, PATIENCE).await?;
 
         let reply = reply.map(|text| Outgoing::new(ids::random("msg_"), agent.into(), vec![agent.peer()], text));
-        let reply =
-            reply.map(|reply| payloads::attach(&self.store, self.root(), reply, &[])).transpose().map_err(failed)?;
+        let reply = reply
+            .map(|reply| {
+                payloads::attach(&self.store, &Workspace::at(self.root()), &[], reply, &payloads::Files::default())
+            })
+            .transpose()
+            .map_err(failed)?;
         if !self.replies_in_background(session) {
             return Err(Miss::Failed("background replies were paused meanwhile".into()));
         }
         let said = u32::from(reply.is_some());
-        if self.conversation(slot).and_then(|mut open| open.answer(agent, &receipt, reply)).map_err(failed)? {
+        if self
+            .conversation(slot)
+            .and_then(|mut open| open.answer(&self.store, agent, &receipt, reply))
+            .map_err(failed)?
+        {
             self.attention(slot).exchanges += said;
             self.serve_waits(slot);
         }

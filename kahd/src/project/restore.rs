@@ -4,13 +4,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::{Action, Restoration, Result, Seen, Selector};
-use unicode_normalization::UnicodeNormalization;
 
 use super::observe::Observer;
 use super::{Caller, Project};
+use crate::globs::{composed, is_at_or_below};
 use crate::mailbox::RequestId;
 use crate::tree::{self, Restore};
 use crate::workflow::{self, Facts, Role, Task};
+
+/// Relative to `KAH_HOME`.
+pub fn new_safety_folder(task: &Task) -> String {
+    format!("restored/{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"), task.id)
+}
 
 impl Project {
     pub(super) async fn restore(
@@ -36,7 +41,7 @@ impl Project {
             let task = workflow::view(task, Role::User, &self.root);
             Ok(Box::new(Restoration { task, restored, not_restored, safety_copy, work_of_slots: Vec::clone(&others) }))
         };
-        let copies = format!("restored/{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"), task.id);
+        let copies = new_safety_folder(&task);
         let safety = self.daemon.home.folder().join(&copies);
         let shown_safety = || safety.exists().then(|| safety.display().to_string());
         if task.has_request(&facts.request) {
@@ -52,11 +57,11 @@ impl Project {
         workflow::decide(&task, Role::User, action.clone(), &facts)?;
 
         let plan;
-        (plan, facts.tree.changes, facts.tree.head_moved) = self
+        (plan, facts.tree.changes, facts.tree.git_activity) = self
             .observe(task.clone(), move |observer| {
-                let (plan, record) = (observer.plan_restore(&paths)?, observer.record()?);
-                let changes = observer.marked(&record, &plan.changes)?;
-                Ok((Arc::new(plan), changes, observer.head_moved()?))
+                let plan = observer.plan_restore(&paths)?;
+                let changes = observer.marked(&plan.changes)?;
+                Ok((Arc::new(plan), changes, observer.git_activity()?))
             })
             .await?;
         let is_confirmed = seen.changes.is_some();
@@ -74,7 +79,7 @@ impl Project {
         let (work, folder) = (plan.clone(), safety.clone());
         let restoring = self.observe(task.clone(), move |observer| {
             let (record, packs) = (observer.record()?, observer.store.packs(&observer.task.id));
-            work.run(&observer.root, &record, &packs, &folder, &|| Ok(()))
+            work.run(&observer.workspace.root, &record, &packs, &folder, &|| Ok(()))
         });
         let next = restoring.await.and_then(|()| self.commit(decision, Some(&task))).map_err(with_copies)?;
         report(&next, facts.tree.changes, plan.skipped.clone(), shown_safety())
@@ -85,12 +90,18 @@ impl Observer {
     /// A folder among `named` stands for all that is in it, and `""` is the project.
     fn plan_restore(&mut self, named: &[String]) -> Result<Restore> {
         let record = self.record()?;
-        let mut changes = tree::changes(&record, &self.scan(&record).as_recorded()?);
-        let named: Vec<String> = named.iter().map(|path| path.nfc().collect()).collect();
-        changes.retain(|(path, _)| {
-            let path: String = tree::shown(path).nfc().collect();
-            named.is_empty() || named.iter().any(|name| std::path::Path::new(&path).starts_with(name))
-        });
-        Restore::plan(&self.root, &record, &self.store.packs(&self.task.id), changes)
+        let look = self.look(None)?;
+        let mut changes = look.changes;
+        if !named.is_empty() {
+            // The user may name a file that is set aside, which no gate looks at.
+            changes = tree::changes(&record, &look.as_recorded);
+            changes.retain(|(path, _)| {
+                let path = tree::shown(path);
+                named.iter().any(|name| name.is_empty() || is_at_or_below(&composed(&path), &composed(name)))
+            });
+        }
+        // What only a rule has changed is as it was recorded, or was never recorded.
+        changes.retain(|(path, _)| !record.agrees_with(&look.as_recorded, path));
+        Restore::plan(&self.workspace.root, &record, &look.as_recorded, &self.store.packs(&self.task.id), changes)
     }
 }

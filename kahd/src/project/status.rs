@@ -27,6 +27,7 @@ impl Project {
     fn slot_status(&self, slot: String) -> SlotStatus {
         let task = self.active_task(&slot);
         let problems = [self.conversation(&slot).err(), self.policy().err(), task.clone().err()];
+        let is_checking_before = task.iter().flatten().any(|task| task.checking_before().is_some());
         let task = task.ok().flatten().map(|task| workflow::view(&task, Role::User, &self.root));
         let agents: Vec<_> = Agent::ALL.iter().map(|&agent| self.agent_status(&slot, agent)).collect();
         let pause = self.wake_pause(&slot);
@@ -37,7 +38,7 @@ impl Project {
                 let has_stopped = blocked.is_some() || pause.is_some() || agent.last_words.is_some();
                 has_stopped || is_unreachable || matches!(agent.presence, Presence::InDialog | Presence::NotConnected)
             }
-            None => task.is_some(),
+            None => task.is_some() && !is_checking_before,
         };
         let summary = match (self.agent_on_turn(&slot), &task) {
             (Some(agent), _) => {
@@ -47,6 +48,7 @@ impl Project {
                     pause.clone().or(blocked).unwrap_or_else(|| progress(&agents[agent as usize]))
                 )
             }
+            (None, Some(task)) if is_checking_before => task.next_action.clone(),
             (None, Some(task)) => format!("It is your turn. {}", task.next_action),
             (None, None) => pause.clone().unwrap_or_else(|| "There is no active task.".into()),
         };

@@ -1,59 +1,17 @@
-//! Creating a task and taking a step: gather the facts, let the workflow decide, commit, hand over.
+//! Taking a step: gather the facts, let the workflow decide, commit, hand over.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kah_proto::{
-    Action, Agent, ArtifactKind, Code, NewTask, Refusal, RepositoryFact, Result, Seen, State, Step, TaskReply,
-};
+use kah_proto::process::Process;
+use kah_proto::{Action, Agent, ArtifactKind, Code, Refusal, RepositoryFact, Result, Seen, State, Step, TaskReply};
 
 use super::{Caller, Project, in_background, payloads};
-use crate::ids;
 use crate::mailbox::RequestId;
-use crate::tree::{self, Scan, Snapshot};
+use crate::tree;
 use crate::workflow::{self, Decision, Facts, Role, Task};
 
 impl Project {
-    pub(super) async fn create_task(
-        self: Rc<Self>,
-        caller: Rc<Caller>,
-        request: RequestId,
-        new: NewTask,
-    ) -> Result<TaskReply> {
-        let _one_at_a_time = self.stepping.lock().await;
-        let policy = self.workflow_policy()?;
-        let slot = self.slot_for(&caller, new.slot.as_deref())?;
-        let mut facts = Facts { now: jiff::Timestamp::now(), request: request.to_string(), policy, ..Facts::default() };
-        match self.active_task(&slot)? {
-            Some(task) if task.has_request(&facts.request) => return Ok(self.reply(&task, Role::User)),
-            Some(task) => {
-                let message = format!("Slot `{slot}` already has the active task {} (`{}`).", task.id, task.state);
-                let hint = "Finish it, cancel it with `kahctl task cancel`, or use another `--slot`.";
-                return Err(Refusal::new(Code::TaskActive, message, hint));
-            }
-            None => {}
-        }
-        let id = ids::random("task_");
-        // Bad input is refused before the tree is read.
-        workflow::create(id.clone(), slot.clone(), new.clone(), &facts)?;
-
-        let (store, root, task, ignore) =
-            (self.store.clone(), self.root().to_owned(), id.clone(), facts.policy.ignore.clone());
-        let recorded = in_background(move || {
-            let scan = Scan { root: &root, last: &Snapshot::default(), left_out: &BTreeSet::new() };
-            store.save_record(&task, |packs| scan.afresh(ignore, Some(packs)))
-        });
-        let created = recorded.await.and_then(|(record_id, record)| {
-            (facts.tree.new_record, facts.tree.tree_hash) = (Some(record_id.clone()), record.content_hash());
-            let task = self.commit(workflow::create(id.clone(), slot.clone(), new, &facts)?, None)?;
-            self.tasks.borrow_mut().records.insert(id.clone(), (record_id, Arc::new(record)));
-            Ok(task)
-        });
-        let task = created.inspect_err(|_| self.store.retire(&id))?;
-        Ok(TaskReply { notice: self.notice_for_new_task(&slot), ..self.reply(&task, Role::User) })
-    }
-
     /// `session` is the caller's agent and slot at the time of the call.
     pub(super) async fn step(
         self: Rc<Self>,
@@ -86,9 +44,13 @@ impl Project {
             return Ok(self.reply(&task, role));
         }
         facts.policy = if matches!(action, Action::Resume) { self.policy()? } else { task.policy.clone() };
+        facts.validator_has_read = self.tasks.borrow().read_by_validator.get(&task.id).copied().unwrap_or(0);
+        if matches!(action, Action::Approve { check_before: true, .. } | Action::CheckBefore(_)) {
+            facts.process = Process::find(caller.pid);
+        }
 
-        let decision =
-            self.decide(&task, role, action, facts).await.map_err(|refusal| self.refused(&task, role, refusal))?;
+        let deciding = self.decide(&caller, &task, role, action, facts);
+        let (decision, notice) = deciding.await.map_err(|refusal| self.refused(&task, role, refusal))?;
         if session.is_some() {
             self.claim_slot(&caller).ok();
             self.called_in(&caller, false);
@@ -97,35 +59,49 @@ impl Project {
         if session.is_some() {
             self.tell_of_turn(&next);
         }
-        Ok(self.reply(&next, role))
+        self.watch_run_before(&next);
+        Ok(TaskReply { notice, ..self.reply(&next, role) })
     }
 
-    async fn decide(&self, task: &Arc<Task>, role: Role, action: Action, mut facts: Facts) -> Result<Decision> {
+    /// With a notice for the caller.
+    async fn decide(
+        &self,
+        caller: &Caller,
+        task: &Arc<Task>,
+        role: Role,
+        action: Action,
+        mut facts: Facts,
+    ) -> Result<(Decision, Option<String>)> {
+        let mut notice = None;
         if let Ok(needs) = workflow::admit(task, role, &action) {
             (facts.edited, facts.false_citations) =
                 self.inspect_design(task.clone(), workflow::cited_by(&action)).await?;
-            facts.tree = if let Action::Verify { tree_hash, .. } = &action {
-                self.effects_of_checks(task.clone(), tree_hash).await?
-            } else {
-                // Whatever can be refused without the tree is, so that a refusal takes no record.
-                let rehearsal = needs
-                    .new_record
-                    .then(|| {
-                        workflow::decide(
-                            task,
-                            role,
-                            action.clone(),
-                            &Facts { seen: Seen { changes: None, ..facts.seen.clone() }, ..facts.clone() },
-                        )
-                    })
-                    .transpose()?;
-                let ignore = rehearsal.map_or_else(|| task.ignore_globs(), |next| next.task.ignore_globs());
-                self.observe(task.clone(), move |observer| observer.facts(needs, ignore)).await?
+            // Whatever can be refused without the tree is, so that a refusal takes no record and undoes nothing.
+            let rehearse = || {
+                let unseen = Facts { seen: Seen { changes: None, ..facts.seen.clone() }, ..facts.clone() };
+                workflow::decide(task, role, action.clone(), &unseen).map(|next| Arc::new(next.task))
             };
+            match &action {
+                Action::Verify { tree_hash, run } => {
+                    rehearse()?;
+                    let is_finished = workflow::is_finished(run);
+                    facts.tree = self.effects_of_checks(caller, task.clone(), tree_hash, is_finished).await?;
+                    notice = workflow::describe_effects(&facts, 10).into_iter().reduce(|all, next| all + "\n" + &next);
+                }
+                Action::CheckBefore(_) => {
+                    rehearse()?;
+                    (facts.tree, notice) = self.undo_run_before(task.clone()).await;
+                }
+                _ => {
+                    let next =
+                        if needs.new_record || needs.to == State::Cancelled { rehearse()? } else { task.clone() };
+                    facts.tree = self.observe(task.clone(), move |observer| observer.facts(needs, &next)).await?;
+                }
+            }
             facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
         }
         facts.now = jiff::Timestamp::now();
-        workflow::decide(task, role, action, &facts)
+        Ok((workflow::decide(task, role, action, &facts)?, notice))
     }
 
     /// The design sections whose files were edited, and a sentence for each of `cited` that is false.
@@ -165,11 +141,11 @@ impl Project {
         self.store.commit(&decision, before)?;
         let task = Arc::new(decision.task);
         tracing::info!(project = self.root, task = task.id, state = %task.state, "step");
-        if let Some(old) = before.map(|before| &before.record)
-            && *old != task.record
-            && Some(old) != task.baseline.as_ref()
-        {
-            self.store.discard_record(&task.id, old);
+        self.note_progress(&task);
+        for old in before.into_iter().flat_map(|before| before.baseline.iter().chain([&before.record])) {
+            if *old != task.record && Some(old) != task.baseline.as_ref() {
+                self.store.discard_record(&task.id, old);
+            }
         }
         self.tasks.borrow_mut().put(task.clone());
         self.progress_made(&task.slot);

@@ -1,6 +1,7 @@
 //! The active tasks in memory, and finding the task that a request means.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::text::{excerpt, some_of};
@@ -18,8 +19,10 @@ pub struct Tasks {
     damaged: BTreeMap<String, Refusal>,
     /// By task: the id of its record, and the record, once a step has needed it.
     pub records: HashMap<String, (String, Arc<Snapshot>)>,
-    /// By task, for the newest run of its checks during `implementing`.
-    pub before_checks: HashMap<String, super::verify::BeforeChecks>,
+    /// By task: the newest run of its checks, until that is stored.
+    pub open_runs: HashMap<String, super::verify::OpenRun>,
+    /// By task: how many events it had when its validator last read it.
+    pub read_by_validator: HashMap<String, usize>,
 }
 
 impl Tasks {
@@ -38,27 +41,33 @@ impl Tasks {
     }
 
     pub fn put(&mut self, task: Arc<Task>) {
-        if task.state != State::Implementing {
-            self.before_checks.remove(&task.id);
+        let has_same_record = self.active(&task.slot).is_some_and(|old| old.record == task.record);
+        if !has_same_record || !task.state.is_active() {
+            self.open_runs.remove(&task.id);
         }
         if task.state.is_active() {
             self.by_slot.insert(task.slot.clone(), task);
         } else {
             self.by_slot.remove(&task.slot);
             self.records.remove(&task.id);
+            self.read_by_validator.remove(&task.id);
         }
     }
 }
 
 impl Project {
-    pub(super) fn load_tasks(&self) -> Result<()> {
+    pub(super) fn load_tasks(self: &Rc<Self>) -> Result<()> {
         self.store.active_task_ids()?.iter().for_each(|id| self.load_active(id));
+        self.tasks.borrow().all_active().for_each(|task| self.watch_run_before(task));
         Ok(())
     }
 
     fn load_active(&self, id: &str) {
         let loaded = self.store.load_task(id).and_then(|loaded| {
-            let trusted = loaded.map(|loaded| if loaded.sealed { Ok(loaded.task) } else { self.distrust(loaded.task) });
+            let trusted = loaded.map(|loaded| match loaded.sealed && !self.was_rolled_back(&loaded.task) {
+                true => Ok(loaded.task),
+                false => self.distrust(loaded.task),
+            });
             let Some(task) = trusted.transpose()?.filter(|task| task.state.is_active()) else {
                 // A crash came before the task's first commit, or after its last.
                 self.store.retire(id);
@@ -90,7 +99,9 @@ impl Project {
             intact.then_some(text)
         };
         let decision = workflow::distrust(task.clone(), section, &facts);
-        self.store.write_task(&decision.task).map(|()| decision.task)
+        self.store.write_task(&decision.task)?;
+        self.note_progress(&decision.task);
+        Ok(decision.task)
     }
 
     /// Gives up an active task that cannot be read, and leaves its files as they are.
@@ -178,16 +189,10 @@ impl Project {
         match (tasks.all_active().find(|task| task.id == *id), tasks.damaged.get(id)) {
             (Some(active), _) => Ok(active.clone()),
             (_, Some(damage)) => Err(damage.clone()),
-            _ => Ok(Arc::new(finished(self.store.load_task(id)?.ok_or_else(missing)?.task))),
+            _ => {
+                let loaded = self.store.load_task(id)?.ok_or_else(missing)?;
+                Ok(Arc::new(workflow::finished(loaded.task, loaded.sealed)))
+            }
         }
     }
-}
-
-/// A task that is not among the active ones is finished, whatever its file has been made to say.
-pub fn finished(mut task: Task) -> Task {
-    if task.state.is_active() {
-        let ended = task.events.iter().map(|event| event.to).rfind(|state| !state.is_active());
-        task.state = ended.unwrap_or(State::Cancelled);
-    }
-    task
 }

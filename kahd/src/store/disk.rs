@@ -17,6 +17,15 @@ pub enum Open {
 pub trait DiskFile: Read + Write + Seek + Send {
     fn sync(&mut self) -> io::Result<()>;
     fn truncate(&mut self, length: u64) -> io::Result<()>;
+    fn identity(&self) -> io::Result<Identity>;
+}
+
+/// Which file a handle is of, and how long that is now.
+#[derive(Debug, PartialEq)]
+pub struct Identity {
+    pub device: u64,
+    pub number: u64,
+    pub length: u64,
 }
 
 /// The path `""` is `.bridge/` itself.
@@ -38,6 +47,11 @@ impl DiskFile for std::fs::File {
 
     fn truncate(&mut self, length: u64) -> io::Result<()> {
         self.set_len(length)
+    }
+
+    fn identity(&self) -> io::Result<Identity> {
+        let metadata = cap_std::fs::Metadata::from_file(self)?;
+        Ok(Identity { device: metadata.dev(), number: metadata.ino(), length: metadata.len() })
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
 use serde_json::{Value, json};
 
-use super::{Confined, FORMAT, Open, Secret, Store, check_format, found};
+use super::{Confined, Open, Secret, Store, format, found};
 
 const PROJECT_FILE: &str = "project.json";
 /// An empty folder, which Git cannot carry. Without it a clone of the user's own project would bring a valid seal.
@@ -72,7 +72,7 @@ impl Store {
         let json = self.read(PROJECT_FILE)?.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
         match json {
             Some(json) if self.secret.verifies("project", &json) => {
-                check_format(PROJECT_FILE, json["format"].as_u64()).map(|()| true)
+                format::PROJECT.check(PROJECT_FILE, json["format"].as_u64()).map(|_| true)
             }
             _ => Ok(false),
         }
@@ -80,7 +80,7 @@ impl Store {
 
     pub(super) fn seal_project(&self) -> Result<()> {
         self.create_folders(NOT_A_CLONE).cannot("seal the project")?;
-        let json = json!({"format": FORMAT, "id": crate::ids::random("project_")});
+        let json = format::PROJECT.stamped(&json!({"id": crate::ids::random("project_")}));
         self.write(PROJECT_FILE, self.secret.sealed("project", json).as_bytes())
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::folder::{LOCK_FILE, NOT_A_CLONE, open_folder};
 use super::policy::POLICY_FILE;
-use super::{Claim, Confined, Disk, FORMAT, OpenError, Secret, Store, policy, shown};
+use super::{Claim, Confined, Disk, OpenError, Secret, Store, format, policy, shown};
 use crate::workflow::task_folder;
 
 const GITIGNORE: &str = ".gitignore";
@@ -72,23 +72,24 @@ impl Store {
 
     /// What must not be served: links, old messages, and files of another format, such as the original's.
     fn foreign_entries(&self, folder: &Confined) -> Result<Vec<String>> {
-        let has_our_format = |path: &str| {
+        let has_our_format = |path: &str, format: format::Format| {
             let bytes = self.read(path).ok().flatten().unwrap_or_default();
             let json = serde_json::from_str::<Value>(kah_proto::text::without_bom(&String::from_utf8_lossy(&bytes)));
-            json.is_ok_and(|json| json["format"] == FORMAT)
+            json.is_ok_and(|json| format.reads(json["format"].as_u64()))
         };
         let mut foreign = self.list("")?;
         foreign.retain(|name| match name.as_str() {
             LOCK_FILE | "broker.db" => false,
             NOT_A_CLONE => !self.disk.list(name).is_ok_and(|names| names.is_empty()),
-            "slots" | "active" | "project.json" => true,
-            POLICY_FILE => !has_our_format(name),
+            "slots" | "active" | "project.json" | "git.json" => true,
+            POLICY_FILE => !has_our_format(name, format::POLICY),
             _ => folder.is_link(name),
         });
         if !foreign.iter().any(|name| name == "tasks") {
             let tasks = self.list("tasks")?.into_iter().map(|id| task_folder(&id));
             foreign.extend(tasks.filter(|task| {
-                !has_our_format(&format!("{task}/task.json")) || folder.is_link(&format!("{task}/artifacts"))
+                !has_our_format(&format!("{task}/task.json"), format::TASK)
+                    || folder.is_link(&format!("{task}/artifacts"))
             }));
         }
         Ok(foreign)

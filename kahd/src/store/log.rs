@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kah_proto::{Code, IoContext, Place, Refusal, Result, sha256_hex};
 use memchr::memmem;
 
-use super::{DiskFile, Open, Store, check_format, shown};
+use super::{DiskFile, Open, Store, format, shown};
 use crate::mailbox::{Mailbox, Record, StoredMessage};
 
 const CHECKPOINT_LINE: &[u8] = b"\n{\"checkpoint\":";
@@ -81,20 +81,20 @@ impl Log {
             self.last_line(CHECKPOINT_LINE, length, 1)
         });
         let start = found.cannot(format_args!("read {}", shown(&self.path)))?;
-        let (mut mailbox, mut format, mut checkpoint_bytes) = (Mailbox::default(), None, 0);
+        let (mut mailbox, mut number, mut checkpoint_bytes) = (Mailbox::default(), None, 0);
         self.read_from(start, |record, offset| {
             match &record {
-                Record::Checkpoint(checkpoint) => format = Some(checkpoint.format.into()),
+                Record::Checkpoint(checkpoint) => number = Some(checkpoint.format.into()),
                 _ if checkpoint_bytes == 0 => checkpoint_bytes = offset - start,
                 _ => {}
             }
             mailbox.apply(record, offset);
             true
         })?;
-        if format.is_none() {
+        if number.is_none() {
             return Err(self.damaged(0, "its first record is missing"));
         }
-        check_format(&self.path, format)?;
+        format::LOG.check(&self.path, number)?;
         if mailbox.slot != slot || mailbox.conversation != conversation {
             return Err(self.damaged(0, "it belongs to another conversation"));
         }
@@ -182,6 +182,13 @@ impl Log {
 
     pub fn length(&self) -> u64 {
         self.length
+    }
+
+    /// Whether a restarted daemon would read this very file, as this one has written it.
+    pub fn is_in_place(&self, store: &Store) -> bool {
+        let Ok(named) = store.disk.open(&self.path, Open::Read).and_then(|file| file.identity()) else { return false };
+        let has_our_length = named.length == self.length || (self.ragged && named.length > self.length);
+        has_our_length && self.file.identity().is_ok_and(|held| held == named)
     }
 
     /// Appends `records`, all or none, and then applies them to `mailbox`. They are synced if `durable`.

@@ -1,10 +1,14 @@
 //! The only code that reads or writes `.bridge/`. A write that returns `Ok` is on disk; one that fails changes nothing
 //! that anything refers to.
 
+mod beside_git;
 mod disk;
 mod folder;
+mod format;
+mod implementations;
 mod init;
 mod log;
+mod migration;
 mod payloads;
 mod policy;
 mod records;
@@ -15,6 +19,7 @@ mod tasks;
 
 use std::collections::HashSet;
 use std::io::{self, Read};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
@@ -26,8 +31,6 @@ pub use init::init;
 pub use log::Log;
 pub use seal::Secret;
 
-/// The format of every JSON file that this version writes.
-const FORMAT: u64 = 1;
 /// No file that is read whole is larger, unless something else wrote it.
 const LARGEST_READ: u64 = 512 << 20;
 
@@ -38,11 +41,13 @@ pub struct Store {
     secret: Secret,
     /// That a folder exists does not show that it was synced: its maker may have failed, or died, in between.
     durable_folders: Mutex<HashSet<String>>,
+    /// The `info/exclude` of the repository around the project, when one was last looked for.
+    exclude_file: Mutex<Option<PathBuf>>,
 }
 
 impl Store {
     pub fn new(disk: Box<dyn Disk>, secret: Secret) -> Self {
-        Self { disk, secret, durable_folders: Mutex::default() }
+        Self { disk, secret, durable_folders: Mutex::default(), exclude_file: Mutex::default() }
     }
 
     /// `None` where there is no such file.
@@ -52,11 +57,11 @@ impl Store {
         Ok(found(read).cannot(format_args!("read {}", shown(path)))?.map(|_| bytes))
     }
 
-    /// Reads a JSON object of this version's format.
-    fn read_json(&self, path: &str) -> Result<Option<Value>> {
+    /// Reads a JSON object of a format that this version knows.
+    fn read_json(&self, path: &str, format: format::Format) -> Result<Option<Value>> {
         let Some(bytes) = self.read(path)? else { return Ok(None) };
         let json: Value = serde_json::from_slice(&bytes).map_err(|error| damaged(path, error))?;
-        check_format(path, json["format"].as_u64())?;
+        format.check(path, json["format"].as_u64())?;
         Ok(Some(json))
     }
 
@@ -148,16 +153,4 @@ fn shown(path: &str) -> String {
 fn damaged(path: &str, cause: impl std::fmt::Display) -> Refusal {
     let hint = "The file was left as it is. Mend it, or put back a copy.";
     Refusal::new(Code::StoreDamaged, format!("{} is damaged: {cause}.", shown(path)), hint)
-}
-
-fn check_format(path: &str, format: Option<u64>) -> Result<()> {
-    match format {
-        Some(FORMAT) => Ok(()),
-        Some(other) => Err(Refusal::new(
-            Code::StoreDamaged,
-            format!("{} has format {other}, and this version knows format {FORMAT}.", shown(path)),
-            "The file was left as it is. Install the version of kah that wrote it, or a later one.",
-        )),
-        None => Err(damaged(path, "it has no `format`")),
-    }
 }

@@ -7,8 +7,8 @@ use kah_proto::text::without_bom;
 use kah_proto::{Init, Policy, Refusal, Result, Route, limits};
 use serde::Deserialize;
 
-use super::{FORMAT, Store, check_format, shown};
-use crate::workflow::glob_set;
+use super::{Store, format, shown};
+use crate::globs::Globs;
 
 pub const POLICY_FILE: &str = "workflow.json";
 
@@ -24,6 +24,8 @@ struct PolicyFile {
     max_validation_rounds: Option<NonZeroU32>,
     max_auto_exchanges: Option<NonZeroU32>,
     check_timeout_s: Option<NonZeroU32>,
+    check_before: Option<bool>,
+    max_record_mib: Option<u32>,
     #[serde(default)]
     ignore: Vec<Glob>,
     wake_routes: Option<Vec<Route>>,
@@ -49,7 +51,7 @@ impl TryFrom<String> for Glob {
     type Error = Refusal;
 
     fn try_from(glob: String) -> Result<Self> {
-        glob_set(std::slice::from_ref(&glob)).map(|_| Self(glob))
+        Globs::new(std::slice::from_ref(&glob)).map(|_| Self(glob))
     }
 }
 
@@ -70,7 +72,7 @@ pub fn parse(text: &str) -> Result<Policy> {
         return Err(mistake("expected a JSON object at line 1"));
     }
     let file: PolicyFile = serde_json::from_str(text).map_err(mistake)?;
-    check_format(POLICY_FILE, file.format.or(Some(FORMAT)))?;
+    format::POLICY.check(POLICY_FILE, file.format.or(Some(1)))?;
     let default = Policy::default();
     let number = |given: Option<NonZeroU32>, default| given.map_or(default, NonZeroU32::get);
     Ok(Policy {
@@ -81,6 +83,8 @@ pub fn parse(text: &str) -> Result<Policy> {
         max_validation_rounds: number(file.max_validation_rounds, default.max_validation_rounds),
         max_auto_exchanges: number(file.max_auto_exchanges, default.max_auto_exchanges),
         check_timeout_s: number(file.check_timeout_s, default.check_timeout_s),
+        check_before: file.check_before.unwrap_or(default.check_before),
+        max_record_mib: file.max_record_mib.unwrap_or(default.max_record_mib),
         ignore: file.ignore.into_iter().map(|glob| glob.0).collect(),
         wake_routes: file.wake_routes.unwrap_or(default.wake_routes),
     })
@@ -88,7 +92,7 @@ pub fn parse(text: &str) -> Result<Policy> {
 
 /// The file's text with what `init` was asked for, and all else as the user left it.
 pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
-    let fresh = || format!("{:#}\n", super::tasks::with_format(&request.inherit.clone().unwrap_or_default()));
+    let fresh = || format!("{:#}\n", format::POLICY.stamped(&request.inherit.clone().unwrap_or_default()));
     let text = existing.map_or_else(fresh, str::to_owned);
     let present = parse(&text)?;
     let body = without_bom(&text);

@@ -1,14 +1,16 @@
 //! Records of the working tree, and the content that Git does not hold. They live in the task's folder under
 //! `active/`, and go with it.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
 
 use kah_proto::{Code, IoContext, Refusal, Result, sha256_hex};
 
-use super::tasks::{active_folder, with_format};
-use super::{DiskFile, Open, Store, check_format, shown};
+use super::tasks::active_folder;
+use super::{DiskFile, Open, Store, format, migration, shown};
 use crate::tree::{Snapshot, Source, Vault};
+use crate::workflow::Task;
 
 fn record_file(task: &str, id: &str) -> String {
     format!("{}/record-{id}.jsonl", active_folder(task))
@@ -60,26 +62,31 @@ impl Store {
         Packs { store: self, task, new_pack: rand::random(), writer: Mutex::new(None) }
     }
 
-    /// Takes a record with `scan` and saves it. Its id is the hash of its file, which the task's seal then covers.
-    pub fn save_record(&self, task: &str, scan: impl FnOnce(&Packs) -> Result<Snapshot>) -> Result<(String, Snapshot)> {
+    /// Saves `snapshot` once `keep` has copied its content. The id is the hash of its file, which the task's seal covers.
+    pub fn save_record(
+        &self,
+        task: &str,
+        snapshot: &mut Snapshot,
+        keep: impl FnOnce(&mut Snapshot, &Packs) -> Result<()>,
+    ) -> Result<String> {
         let packs = self.packs(task);
         let pack_file = packs.file(packs.new_pack);
-        let scanned = scan(&packs);
+        let kept = keep(snapshot, &packs);
         let writer = packs.writer.into_inner().ok().flatten();
-        let saved = scanned.and_then(|snapshot| {
+        let saved = kept.and_then(|()| {
             if let Some(PackWriter { mut file, .. }) = writer {
                 file.flush()
                     .and_then(|()| file.get_mut().sync())
                     .cannot(format_args!("write {}", shown(&pack_file)))?;
             }
-            let mut text = format!("{}\n", with_format(&snapshot.header)).into_bytes();
+            let mut text = format!("{}\n", format::RECORD.stamped(&snapshot.header)).into_bytes();
             for folder in &snapshot.folders {
                 serde_json::to_writer(&mut text, &folder).expect("folders have only string keys");
                 text.push(b'\n');
             }
             let id = sha256_hex(&text);
             self.write(&record_file(task, &id), &text)?;
-            Ok((id, snapshot))
+            Ok(id)
         });
         saved.inspect_err(|_| self.discard(&pack_file))
     }
@@ -93,9 +100,27 @@ impl Store {
         let bytes = self.read(&path).ok().flatten().filter(|bytes| sha256_hex(bytes) == id).ok_or_else(lost)?;
         let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
         let header: serde_json::Value = serde_json::from_slice(lines.next().ok_or_else(lost)?).map_err(|_| lost())?;
-        check_format(&path, header["format"].as_u64())?;
+        let number = format::RECORD.check(&path, header["format"].as_u64())?;
         let folders = lines.map(serde_json::from_slice::<(_, _)>).collect::<Result<_, _>>().map_err(|_| lost())?;
-        Ok(Snapshot { header: serde_json::from_value(header).map_err(|_| lost())?, folders })
+        let mut record = Snapshot { header: serde_json::from_value(header).map_err(|_| lost())?, folders };
+        if number == 1 {
+            migration::record_from_format_1(&mut record);
+        }
+        Ok(record)
+    }
+
+    /// Removes the records that `task` does not name, and all packs but those in `used`.
+    pub fn discard_unused(&self, task: &Task, used: &BTreeSet<u32>) {
+        let packs = self.packs(&task.id);
+        let records = [&task.record].into_iter().chain(&task.baseline).map(|id| record_file(&task.id, id));
+        let wanted: BTreeSet<_> = used.iter().map(|pack| packs.file(*pack)).chain(records).collect();
+        let folder = active_folder(&task.id);
+        for name in self.list(&folder).unwrap_or_default() {
+            let path = format!("{folder}/{name}");
+            if (name.starts_with("record-") || name.starts_with("content-")) && !wanted.contains(&path) {
+                self.discard(&path);
+            }
+        }
     }
 
     pub fn discard_record(&self, task: &str, id: &str) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::disk::Identity;
 use super::{Disk, DiskFile, Open, parent};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -200,6 +201,14 @@ impl Seek for File {
 }
 
 impl DiskFile for File {
+    fn identity(&self) -> io::Result<Identity> {
+        Ok(Identity {
+            device: 0,
+            number: self.node as u64,
+            length: self.disk.state().nodes[self.node].now.bytes.len() as u64,
+        })
+    }
+
     fn sync(&mut self) -> io::Result<()> {
         self.disk.write(|state| state.sync(self.node))
     }

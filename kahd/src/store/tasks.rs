@@ -2,13 +2,11 @@
 //!
 //! A folder under `active/` marks each unfinished task, so that start-up never lists the finished ones.
 
-use kah_proto::{CodeChanges, IoContext, Result, sha256_hex};
-use serde::Serialize;
-use serde_json::{Value, json};
+use kah_proto::{IoContext, Result, State, sha256_hex};
 
-use super::{FORMAT, Store, damaged};
+use super::{Store, damaged, format, found, migration};
 use crate::ids::is_task_id;
-use crate::workflow::{Artifact, Decision, Implementation, Task, task_folder};
+use crate::workflow::{Artifact, Decision, Task, checks_script, script_file, task_folder};
 
 pub(super) fn active_folder(id: &str) -> String {
     format!("active/{id}")
@@ -21,15 +19,6 @@ fn committed_mark(id: &str) -> String {
 
 fn task_file(id: &str) -> String {
     format!("{}/task.json", task_folder(id))
-}
-
-/// The fields of `value`, after the format number.
-pub(super) fn with_format(value: &impl Serialize) -> Value {
-    let mut json = json!({"format": FORMAT});
-    if let (Some(all), Value::Object(fields)) = (json.as_object_mut(), json!(value)) {
-        all.extend(fields);
-    }
-    json
 }
 
 pub struct LoadedTask {
@@ -49,10 +38,13 @@ impl Store {
 
     pub fn load_task(&self, id: &str) -> Result<Option<LoadedTask>> {
         let path = task_file(id);
-        let Some(json) = self.read_json(&path)? else {
+        let Some(mut json) = self.read_json(&path, format::TASK)? else {
             return self.read(&committed_mark(id))?.map_or(Ok(None), |_| Err(damaged(&path, "it is missing")));
         };
         let sealed = self.secret.verifies("task", &json);
+        if json["format"] == 1 {
+            migration::task_from_format_1(&mut json);
+        }
         let task: Task = serde_json::from_value(json).map_err(|error| damaged(&path, error))?;
         let versions = task
             .artifacts()
@@ -75,21 +67,49 @@ impl Store {
         for (artifact, text) in &decision.texts {
             self.write(&artifact.file(&task.id), text.as_bytes())?;
         }
+        if task.state.is_active() {
+            self.write_script(task)?;
+        }
         // The rename may have happened although a later part of the write failed.
-        self.write_task(task).inspect_err(|_| match before {
+        let written = self.write_task(task).inspect_err(|_| match before {
             Some(before) => drop(self.write_task(before)),
             None => self.undo(&task_folder(&task.id)),
-        })?;
+        });
+        match written {
+            Err(refusal) if task.state == State::Cancelled => self.cancel_without_space(task).map_err(|_| refusal)?,
+            other => other?,
+        }
         if !task.state.is_active() {
             self.retire(&task.id);
+            self.discard_early_diffs(task);
         } else if before.is_none() {
             self.create(&committed_mark(&task.id)).ok();
         }
         Ok(())
     }
 
+    /// A task without its mark is finished, and removing the mark takes no space. It may free enough for the event.
+    fn cancel_without_space(&self, task: &Task) -> std::io::Result<()> {
+        found(self.disk.remove(&active_folder(&task.id)))?;
+        self.disk.sync_dir("active")?;
+        if let Err(refusal) = self.write_task(task) {
+            tracing::warn!(task = task.id, %refusal, "the task is cancelled, but its history does not say so");
+        }
+        Ok(())
+    }
+
+    /// Also puts right a script that someone has edited.
+    fn write_script(&self, task: &Task) -> Result<()> {
+        let Some(script) = checks_script(task) else { return Ok(()) };
+        let path = script_file(task);
+        if self.read(&path).ok().flatten().as_deref() == Some(script.as_bytes()) {
+            return Ok(());
+        }
+        self.write(&path, script.as_bytes())
+    }
+
     pub fn write_task(&self, task: &Task) -> Result<()> {
-        self.write(&task_file(&task.id), self.secret.sealed("task", with_format(task)).as_bytes())
+        self.write(&task_file(&task.id), self.secret.sealed("task", format::TASK.stamped(task)).as_bytes())
     }
 
     /// Removes a task's mark, and with it the task's records of the tree.
@@ -111,28 +131,5 @@ impl Store {
     pub fn artifact(&self, task: &str, artifact: &Artifact) -> (String, bool) {
         let bytes = self.read(&artifact.file(task)).ok().flatten().unwrap_or_default();
         (String::from_utf8_lossy(&bytes).into_owned(), sha256_hex(&bytes) == artifact.sha256)
-    }
-
-    /// Writes the diff and the file list, and notes their hashes in `seen`.
-    pub fn save_implementation(&self, task: &str, seen: &mut Implementation, changes: &CodeChanges) -> Result<()> {
-        let list = format!("{:#}\n", json!({"format": FORMAT, "files": changes.files}));
-        seen.sha256 = [&changes.patch, &list].map(sha256_hex);
-        self.write(&seen.file(task, "diff"), changes.patch.as_bytes())?;
-        self.write(&seen.file(task, "json"), list.as_bytes())
-    }
-
-    pub fn load_implementation(&self, task: &str, seen: &Implementation, with_patch: bool) -> Result<CodeChanges> {
-        let intact = |extension, sha256: &String| {
-            let path = seen.file(task, extension);
-            let bytes = self.read(&path)?.filter(|bytes| sha256_hex(bytes) == *sha256);
-            bytes.ok_or_else(|| damaged(&path, "it was edited or removed since kah wrote it"))
-        };
-        let list = serde_json::from_slice::<Value>(&intact("json", &seen.sha256[1])?);
-        let files = list.and_then(|mut list| serde_json::from_value(list["files"].take()));
-        let patch = if with_patch { intact("diff", &seen.sha256[0])? } else { Vec::new() };
-        Ok(CodeChanges {
-            files: files.map_err(|error| damaged(&seen.file(task, "json"), error))?,
-            patch: String::from_utf8_lossy(&patch).into(),
-        })
     }
 }

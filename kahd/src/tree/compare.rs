@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kah_proto::ChangeKind;
 
-use super::{Snapshot, folders_of, join};
+use super::{Snapshot, join};
 
 /// Sorted by path. A folder without files does not count.
 pub fn changes(before: &Snapshot, after: &Snapshot) -> Vec<(String, ChangeKind)> {
@@ -35,7 +35,12 @@ pub fn changes(before: &Snapshot, after: &Snapshot) -> Vec<(String, ChangeKind)>
     changes
 }
 
-/// The outermost folder of `path` that `before` lacks, or else `path` itself.
-pub fn topmost_new<'a>(before: &Snapshot, path: &'a str) -> &'a str {
-    folders_of(path).find(|folder| !before.folders.contains_key(*folder)).unwrap_or(path)
+/// How the present rules change what Git would commit. Both snapshots are of the present tree.
+pub fn changes_by_rules(as_recorded: &Snapshot, afresh: &Snapshot) -> Vec<(String, ChangeKind)> {
+    let by_rule = |(path, change): (String, ChangeKind)| match change {
+        ChangeKind::Added if as_recorded.hides(&path) => Some((path, ChangeKind::NoLongerIgnored)),
+        ChangeKind::Deleted => afresh.hides(&path).then_some((path, ChangeKind::Ignored)),
+        _ => Some((path, change)),
+    };
+    changes(as_recorded, afresh).into_iter().filter_map(by_rule).collect()
 }

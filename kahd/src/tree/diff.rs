@@ -1,100 +1,127 @@
-//! Recorded content, and the difference between two records as a patch.
+//! The changed lines of each file, or the reason why they cannot be shown.
 
-use std::io::Read;
-use std::path::Path;
-use std::time::Duration;
+use std::fmt::Write;
 
-use kah_proto::ChangeKind;
-use sha2::{Digest, Sha256};
+use kah_proto::{Change, ChangeKind, FileDiff, hunks};
 
-use super::git::Blobs;
-use super::{File, Kind, Snapshot, Source, Vault, folders_of, names};
-use crate::store::{Confined, Open};
+use super::contents::Contents;
+use super::{File, Kind, Snapshot, names};
 
-const LARGEST_DIFFED_FILE: u64 = 2 << 20;
-/// Past this size the remaining files are only named.
-const LARGEST_PATCH: usize = 24 << 20;
+pub const LARGEST_DIFFED_FILE: u64 = 2 << 20;
+/// Once the diff is this large, the remaining files are only named.
+const LARGEST_DIFF: usize = 24 << 20;
+/// New files that nobody planned, such as a folder of dependencies, get only this much of it.
+const MOST_FOR_UNPLANNED_ADDITIONS: usize = 4 << 20;
 
-/// Fetches what a record kept.
-pub struct Contents<'a> {
-    root: &'a Path,
-    blobs: Blobs<'a>,
-    vault: &'a dyn Vault,
+/// One for each of `changes`, in the same order.
+pub fn of_each(contents: &mut Contents, before: &Snapshot, after: &Snapshot, changes: &[Change]) -> Vec<FileDiff> {
+    let is_bulk =
+        |change: &Change| change.change == ChangeKind::Added && (!change.in_design || change.origin.is_some());
+    let mut by_urgency: Vec<_> = changes.iter().enumerate().collect();
+    by_urgency.sort_by_cached_key(|(_, change)| {
+        let size = after.file(&change.path).or(before.file(&change.path)).map_or(0, |file| file.size);
+        (is_bulk(change), !change.in_design, change.origin.is_some(), change.change == ChangeKind::Added, size)
+    });
+
+    let mut diffs = vec![FileDiff::default(); changes.len()];
+    let mut bytes = 0;
+    let mut bulk_bytes = 0;
+    for (place, change) in by_urgency {
+        let has_room = bytes < LARGEST_DIFF && bulk_bytes < MOST_FOR_UNPLANNED_ADDITIONS;
+        let diff = of_one(contents, before, after, change, has_room);
+        let size: usize = diff.hunks.iter().flat_map(|hunk| &hunk.lines).map(|line| line.1.len() + 1).sum();
+        bytes += size;
+        if is_bulk(change) {
+            bulk_bytes += size;
+        }
+        diffs[place] = diff;
+    }
+    diffs
 }
 
-impl<'a> Contents<'a> {
-    pub fn new(root: &'a Path, vault: &'a dyn Vault) -> Self {
-        Self { root, blobs: Blobs::new(root), vault }
+fn of_one(contents: &mut Contents, before: &Snapshot, after: &Snapshot, change: &Change, has_room: bool) -> FileDiff {
+    let old_path = change.renamed_from.as_ref().unwrap_or(&change.path);
+    let mut diff = FileDiff {
+        path: names::shown(&change.path),
+        old_path: change.renamed_from.as_deref().map(names::shown),
+        ..FileDiff::default()
+    };
+    if change.change == ChangeKind::Ignored {
+        diff.remarks.push("Not shown: Git ignores it, so it will not be committed".into());
+        return diff;
     }
-
-    /// `None` unless the very bytes that were recorded are found.
-    pub(super) fn of(&mut self, record: &Snapshot, path: &str, file: &File) -> Option<Vec<u8>> {
-        let content = match &file.source {
-            // The tree may still have it.
-            Source::NotKept if file.kind == Kind::Link => names::under(self.root, path)
-                .read_link()
-                .ok()
-                .map(|target| target.into_os_string().into_encoded_bytes()),
-            Source::NotKept => {
-                let (file_now, mut content) =
-                    (Confined::at(self.root).and_then(|root| root.open_file(path, Open::Read)), Vec::new());
-                file_now.and_then(|now| now.take(file.size).read_to_end(&mut content)).ok().map(|_| content)
-            }
-            Source::Pack(pack, offset) => self.vault.get(*pack, *offset, file.size).ok(),
-            Source::Git(id) => {
-                let mut folders = folders_of(path).rev();
-                let checkout = folders.find(|folder| record.folders.get(*folder).is_some_and(|f| f.rules.repository));
-                self.blobs.read(checkout.unwrap_or_default(), id)
-            }
-        };
-        content.filter(|content| Sha256::digest(content)[..] == file.sha256)
+    if after.is_private(&change.path) {
+        diff.remarks.push("Not shown: Git ignored it when the task began, so it may hold secrets".into());
+        return diff;
     }
-
-    /// An absent file is empty text. `None` for what cannot be shown as text.
-    fn text(&mut self, record: &Snapshot, path: &str) -> Option<String> {
-        let Some(file) = record.file(path) else { return Some(String::new()) };
-        let content = (file.size <= LARGEST_DIFFED_FILE).then(|| self.of(record, path, file))??;
-        (!content.contains(&0)).then(|| String::from_utf8_lossy(&content).into_owned())
+    diff.old_mode = before.file(old_path).map(git_mode);
+    diff.new_mode = after.file(&change.path).map(git_mode);
+    if before.sha256(old_path) == after.sha256(&change.path) {
+        return diff;
     }
+    if !has_room {
+        diff.remarks.push("Not shown: the diff is too large already".into());
+        return diff;
+    }
+    let texts = text_of(contents, before, old_path).and_then(|old| Ok((old, text_of(contents, after, &change.path)?)));
+    match texts {
+        Ok((old, new)) => {
+            diff.hunks = hunks(&old.text, &new.text);
+            diff.remarks.extend(old.remark.map(|remark| format!("The old text {remark}")));
+            diff.remarks.extend(new.remark.map(|remark| format!("The new text {remark}")));
+        }
+        Err(reason) => diff.remarks.push(format!("Not shown: {reason}")),
+    }
+    diff
 }
 
-/// `changes` between two records, in the layout of `git diff`.
-pub fn unified_diff(
-    root: &Path,
-    vault: &dyn Vault,
-    [before, after]: [&Snapshot; 2],
-    changes: &[(String, ChangeKind)],
-) -> String {
-    let mut contents = Contents::new(root, vault);
-    let mut patch = String::new();
-    for (path, change) in changes {
-        let name = names::shown(path).replace('\n', "\\n");
-        patch += &format!("diff --git a/{name} b/{name}\n");
-        if *change == ChangeKind::Ignored {
-            patch += &format!("Files a/{name} and b/{name} are not compared: a new rule ignores this path\n");
-            continue;
-        }
-        let mode = |file: &File| if file.kind == Kind::Link { 0o120000 } else { 0o100000 | file.mode };
-        let (old_mode, new_mode) = (before.file(path).map(mode), after.file(path).map(mode));
-        match (old_mode, new_mode) {
-            (None, Some(new)) => patch += &format!("new file mode {new:o}\n"),
-            (Some(old), None) => patch += &format!("deleted file mode {old:o}\n"),
-            (Some(old), Some(new)) if old != new => patch += &format!("old mode {old:o}\nnew mode {new:o}\n"),
-            _ => {}
-        }
-        if *change == ChangeKind::Mode {
-            continue;
-        }
-        let side = |mode: Option<u32>, prefix| mode.map_or("/dev/null".into(), |_| format!("{prefix}/{name}"));
-        let (old_name, new_name) = (side(old_mode, 'a'), side(new_mode, 'b'));
-        let texts = (patch.len() < LARGEST_PATCH).then(|| contents.text(before, path).zip(contents.text(after, path)));
-        match texts.flatten() {
-            Some((old, new)) => {
-                let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
-                patch += &diff.unified_diff().header(&old_name, &new_name).to_string();
-            }
-            None => patch += &format!("Files {old_name} and {new_name} differ: binary, large or no longer kept\n"),
+fn git_mode(file: &File) -> u32 {
+    if file.kind == Kind::Link { 0o120000 } else { 0o100000 | file.mode }
+}
+
+#[derive(Default)]
+struct Decoded {
+    text: String,
+    /// Set unless the text is the file's very bytes.
+    remark: Option<&'static str>,
+}
+
+/// An absent file is empty. The error says why the file cannot be shown.
+fn text_of(contents: &mut Contents, snapshot: &Snapshot, path: &str) -> Result<Decoded, &'static str> {
+    let Some(file) = snapshot.file(path) else { return Ok(Decoded::default()) };
+    if file.kind == Kind::Unreadable {
+        return Err("kah has no permission to read it");
+    }
+    if file.size > LARGEST_DIFFED_FILE {
+        return Err("it is over 2 MiB");
+    }
+    let content = contents.of(snapshot, path).ok_or("its content was past `max_record_mib`, or Git has lost it")?;
+    if content.starts_with(b"\xff\xfe") || content.starts_with(b"\xfe\xff") {
+        // The byte-order mark chooses the encoding.
+        if let (text, _, false) = encoding_rs::UTF_16LE.decode(&content) {
+            return Ok(Decoded { text: text.into_owned(), remark: Some("is UTF-16") });
         }
     }
-    patch
+    if content.contains(&0) {
+        return Err("it is binary");
+    }
+    Ok(match String::from_utf8(content) {
+        Ok(text) => Decoded { text, remark: None },
+        Err(error) => Decoded {
+            text: with_escapes(error.as_bytes()),
+            remark: Some("is not UTF-8, so its other bytes are written as \\xNN"),
+        },
+    })
+}
+
+/// Different bytes give different text, which a replacement character would not.
+fn with_escapes(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    text
 }

@@ -7,9 +7,10 @@ use kah_proto::limits::ATTACHMENT_BYTES;
 use kah_proto::text::excerpt;
 use kah_proto::{BRIDGE_DIR, Code, Refusal, RepositoryFact, Result};
 
+use super::git::Checkout;
 use super::os::Directory;
 use super::rules::{Chain, Rules};
-use super::{join, names};
+use super::{Workspace, join, names, split};
 use crate::store::{Confined, Open};
 
 /// The path in the project of what `given` really is, with every link resolved.
@@ -24,45 +25,67 @@ fn open(root: &Path, path: &str) -> io::Result<std::fs::File> {
     Confined::at(root)?.open_file(path, Open::Read)
 }
 
-/// A file's name and content, if an agent may pass it on. The tool must not be a way round a client's read rules.
-pub fn read_attachment(root: &Path, given: &str) -> Result<(String, Vec<u8>)> {
-    let refused = |cause: &dyn std::fmt::Display| {
-        let hint = "Attach a regular file of the project that Git does not ignore, or put the text in the message.";
-        Refusal::invalid(format!("Cannot attach {}: {cause}.", excerpt(given, 300)), hint)
-    };
-    let path = resolve(root, given).map_err(|error| refused(&error))?;
-    if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
-        return Err(refused(&"it is in .git"));
-    }
-    let file = open(root, &path).map_err(|error| refused(&error))?;
-    if path.split('/').next() != Some(BRIDGE_DIR) && is_ignored(root, &path).map_err(|error| refused(&error))? {
-        return Err(refused(&"Git ignores it, so it may hold secrets"));
-    }
-    if file.metadata().map_err(|error| refused(&error))?.len() > ATTACHMENT_BYTES {
-        let message = format!("{} is over the limit of 64 MiB for an attachment.", excerpt(given, 300));
-        return Err(Refusal::new(Code::TooLarge, message, "Name its path in the message instead."));
-    }
-    let mut content = Vec::new();
-    file.take(ATTACHMENT_BYTES).read_to_end(&mut content).map_err(|error| refused(&error))?;
-    Ok((path.rsplit('/').next().unwrap_or_default().to_owned(), content))
-}
-
-fn is_ignored(root: &Path, file: &str) -> io::Result<bool> {
-    let (mut folder, mut chain, mut checkout, mut ignored) = (String::new(), None, None, false);
-    for name in file.split('/') {
-        let (mut rules, starts_here) = Rules::read(root, &folder, &Directory::open(&names::under(root, &folder))?);
-        checkout = starts_here.or(checkout);
-        // Here the rules of an outer repository count inside a nested one too.
-        rules.repository = false;
-        chain = Chain::extend(chain, &folder, &rules);
-        let path = join(&folder, name);
-        ignored = ignored || chain.as_ref().is_some_and(|c| c.ignores(&path, path != file));
-        if ignored && !checkout.as_ref().is_some_and(|checkout| checkout.tracks(&path)) {
-            return Ok(true);
+impl Workspace {
+    /// A file's name and content, if an agent may pass it on. The tool must not be a way round a client's read rules.
+    /// `is_private` says whether a path may hold secrets for a reason that this workspace's rules do not show.
+    pub fn read_attachment(&self, given: &str, is_private: &dyn Fn(&str) -> bool) -> Result<(String, Vec<u8>)> {
+        let refused = |cause: &dyn std::fmt::Display| {
+            let hint = "Attach a regular file of the project that Git does not ignore, or put the text in the message.";
+            Refusal::invalid(format!("Cannot attach {}: {cause}.", excerpt(given, 300)), hint)
+        };
+        let path = resolve(&self.root, given).map_err(|error| refused(&error))?;
+        if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
+            return Err(refused(&"it is in .git"));
         }
-        folder = path;
+        let file = open(&self.root, &path).map_err(|error| refused(&error))?;
+        if path.split('/').next() != Some(BRIDGE_DIR) {
+            if self.is_ignored(&path).map_err(|error| refused(&error))? {
+                return Err(refused(&"Git ignores it, so it may hold secrets"));
+            }
+            if is_private(&path) {
+                return Err(refused(&"Git ignores it, or did when the task began, so it may hold secrets"));
+            }
+        }
+        if file.metadata().map_err(|error| refused(&error))?.len() > ATTACHMENT_BYTES {
+            let message = format!("{} is over the limit of 64 MiB for an attachment.", excerpt(given, 300));
+            return Err(Refusal::new(Code::TooLarge, message, "Name its path in the message instead."));
+        }
+        let mut content = Vec::new();
+        file.take(ATTACHMENT_BYTES).read_to_end(&mut content).map_err(|error| refused(&error))?;
+        Ok((split(&path).1.to_owned(), content))
     }
-    Ok(false)
+
+    /// Whether Git ignores the file at this path and does not track it.
+    pub fn is_ignored(&self, file: &str) -> io::Result<bool> {
+        let mut folder = String::new();
+        let mut chain = None;
+        let mut checkout = None;
+        let mut ignored = false;
+        for name in file.split('/') {
+            let (mut rules, starts_here) = self.rules_at(&folder)?;
+            checkout = starts_here.or(checkout);
+            // Here the rules of an outer repository count inside a nested one too.
+            rules.repository = false;
+            chain = Chain::extend(chain, &folder, &rules);
+            let path = join(&folder, name);
+            ignored = ignored || chain.as_ref().is_some_and(|chain| chain.ignores(&path, path != file));
+            if ignored && !checkout.as_ref().map_or(Ok(false), |checkout| checkout.tracks(&path))? {
+                return Ok(true);
+            }
+            folder = path;
+        }
+        Ok(false)
+    }
+
+    /// Whether Git's rules ignore `.bridge/` as a whole.
+    pub fn ignores_bridge(&self) -> io::Result<bool> {
+        let (rules, _) = self.rules_at("")?;
+        Ok(Chain::extend(None, "", &rules).is_some_and(|chain| chain.ignores(BRIDGE_DIR, true)))
+    }
+
+    fn rules_at(&self, folder: &str) -> io::Result<(Rules, Option<Checkout>)> {
+        Rules::read(self, folder, &Directory::open(&names::under(&self.root, folder))?)
+    }
 }
 
 /// A sentence for each fact whose file or line the project does not have.
@@ -78,15 +101,4 @@ pub fn false_citations(root: &Path, facts: &[RepositoryFact]) -> Vec<String> {
     };
     let fault = |fact| check(fact).err().map(|error| format!("the cited file `{}`: {error}", excerpt(&fact.path, 200)));
     facts.iter().filter_map(fault).collect()
-}
-
-/// Whether the file at `path`, or anything in that folder, has changed since `time`.
-pub fn changed_since(root: &Path, path: &str, time: jiff::Timestamp) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let Ok(status) = Directory::open(&names::under(root, folder)).and_then(|folder| folder.status(name)) else {
-        return true;
-    };
-    let inside = (status.kind == super::Kind::Folder).then(|| Directory::open(&names::under(root, path))?.names());
-    let mut inside = inside.and_then(Result::ok).into_iter().flatten();
-    status.changed > time.as_nanosecond() || inside.any(|name| changed_since(root, &join(path, &name), time))
 }

@@ -5,14 +5,14 @@ mod place;
 #[cfg(all(test, unix))]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::Path;
 
 use kah_proto::{ChangeKind, IoContext, Result, Unrestorable};
 
-use super::diff::Contents;
-use super::{Kind, LARGEST_COPY, Snapshot, Vault, folders_of, names};
+use super::contents::Contents;
+use super::{Kind, LARGEST_COPY, Snapshot, Source, Vault, folders_of, names};
 use place::{Found, Place};
 
 /// The changes that can be undone, and those that cannot.
@@ -23,25 +23,46 @@ pub struct Restore {
 
 impl Restore {
     /// Keeps those of `changes` whose recorded content can be had, and whose place can be cleared without loss.
-    pub fn plan(root: &Path, record: &Snapshot, vault: &dyn Vault, changes: Vec<(String, ChangeKind)>) -> Result<Self> {
+    /// `changes` lead from `record` to `now`.
+    pub fn plan(
+        root: &Path,
+        record: &Snapshot,
+        now: &Snapshot,
+        vault: &dyn Vault,
+        changes: Vec<(String, ChangeKind)>,
+    ) -> Result<Self> {
         let tree = Place::open(root).cannot("open the project")?;
         let mut contents = Contents::new(root, vault);
+        let mut reasons = BTreeMap::new();
+        let mut lost_content = HashMap::new();
+        for (path, change) in &changes {
+            if let Some(reason) = why_lost(&mut contents, record, path, *change) {
+                reasons.insert(path.clone(), reason.to_owned());
+                lost_content.insert(record.sha256(path), path.clone());
+            }
+        }
+
         let mut plan = Self { changes: Vec::new(), skipped: Vec::new() };
         let mut removed = BTreeSet::new();
         let (added, others): (Vec<_>, _) = changes.into_iter().partition(|(_, change)| *change == ChangeKind::Added);
         for (path, change) in added.into_iter().chain(others) {
-            let obstacle = match record.file(&path).filter(|_| change != ChangeKind::Mode) {
-                Some(file) if file.size > LARGEST_COPY => Some("files over 64 MiB are not kept".into()),
-                Some(file) if contents.of(record, &path, file).is_none() => {
-                    Some("its recorded content is not at hand".into())
-                }
-                _ => tree.obstacle(&path, &removed),
+            let obstacle = if let Some(reason) = reasons.remove(&path) {
+                Some(reason)
+            } else if let Some(old_path) = now.file(&path).and_then(|file| lost_content.get(&Some(file.sha256))) {
+                Some(format!("it has the only copy of {}", names::shown(old_path)))
+            } else if change == ChangeKind::Added && now.file(&path).is_some_and(|file| file.size > LARGEST_COPY) {
+                // It may be a large file that was renamed and then changed.
+                Some("files over 64 MiB are left alone".into())
+            } else {
+                tree.obstacle(&path, &removed)
             };
             if let Some(reason) = obstacle {
                 plan.skipped.push(Unrestorable { path: names::shown(&path), reason });
                 continue;
             }
-            removed.extend((change == ChangeKind::Added).then(|| path.clone()));
+            if change == ChangeKind::Added {
+                removed.insert(path.clone());
+            }
             plan.changes.push((path, change));
         }
         plan.changes.sort();
@@ -83,7 +104,7 @@ impl Restore {
                     return go_on().and_then(|()| tree.set_mode(path, file.mode));
                 }
                 let content =
-                    contents.of(record, path, file).ok_or_else(|| io::Error::other("its recorded content has gone"))?;
+                    contents.of(record, path).ok_or_else(|| io::Error::other("its recorded content has gone"))?;
                 // Removed and made anew, so that nothing is written through a hard link either.
                 tree.remove_empty_folders(path).and_then(|()| remove(path)).and_then(|()| go_on())?;
                 match file.kind {
@@ -93,7 +114,8 @@ impl Restore {
             };
             put_back().cannot(format_args!("restore {}", names::shown(path)))?;
         }
-        Ok(())
+        let written = self.changes.iter().filter(|(_, change)| *change != ChangeKind::Added);
+        tree.sync(&Vec::from_iter(written.map(|(path, _)| path.as_str()))).cannot("sync the restored files")
     }
 
     /// Returns what the copy holds, read back from it.
@@ -114,8 +136,25 @@ impl Restore {
                 saved.extend(copy.find(path)?.map(|found| (path.as_str(), found)));
             }
         }
-        let folders: BTreeSet<_> = saved.keys().flat_map(|path| folders_of(path)).chain([""]).collect();
-        folders.into_iter().try_for_each(|folder| copy.sync_folder(folder))?;
+        copy.sync(&Vec::from_iter(saved.keys().copied()))?;
         Ok(saved)
+    }
+}
+
+/// Why the recorded content of `path` is needed and cannot be had, if that is so.
+fn why_lost(contents: &mut Contents, record: &Snapshot, path: &str, change: ChangeKind) -> Option<&'static str> {
+    let file = record.file(path)?;
+    if change == ChangeKind::Mode {
+        None
+    } else if file.size > LARGEST_COPY {
+        Some("files over 64 MiB are not kept")
+    } else if record.is_private(path) {
+        Some("Git ignored it when the task began, so it was never copied")
+    } else if contents.of(record, path).is_some() {
+        None
+    } else if file.source == Source::NotKept {
+        Some("it was past `max_record_mib`, so it was not copied")
+    } else {
+        Some("its recorded content is gone")
     }
 }

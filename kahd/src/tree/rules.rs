@@ -1,7 +1,6 @@
-//! What is left out of a record. A record keeps the rules of its time, so that a new rule cannot hide a change.
+//! Git's ignore rules. A record keeps the rules of its time, so that a new rule cannot hide a change.
 
-use std::io::Read;
-use std::path::Path;
+use std::io::{self, Read};
 use std::sync::{Arc, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -9,8 +8,9 @@ use kah_proto::text::without_bom;
 use serde::{Deserialize, Serialize};
 
 use super::git::Checkout;
-use super::join;
 use super::os::Directory;
+use super::{Workspace, join};
+use crate::globs::composed;
 
 const LARGEST_IGNORE_FILE: u64 = 4 << 20;
 
@@ -20,12 +20,15 @@ const LARGEST_IGNORE_FILE: u64 = 4 << 20;
 pub struct Rules {
     /// A repository starts here, so the rules from above end.
     pub repository: bool,
-    /// That repository's `core.ignoreCase`.
+    /// That repository's `core.ignoreCase` and `core.precomposeUnicode`.
     ignore_case: bool,
+    compose: bool,
     /// Weakest first.
     layers: Vec<Layer>,
     /// Names that are ignored but tracked, and so count.
     pub tracked: Vec<String>,
+    /// Names that an exemption would leave out, were they not tracked.
+    pub tracked_exemptions: Vec<String>,
     /// The folder is itself ignored, so only its tracked names count.
     pub ignored: bool,
 }
@@ -49,15 +52,26 @@ impl Rules {
         *self == Self::default()
     }
 
+    /// Whether both would ignore the same names.
+    pub fn ignore_alike(&self, other: &Self) -> bool {
+        self.layers == other.layers && self.repository == other.repository && self.ignored == other.ignored
+    }
+
     /// The rules that the folder at `path` has now, and the repository that starts there.
-    pub fn read(root: &Path, path: &str, directory: &Directory) -> (Self, Option<Checkout>) {
+    pub fn read(workspace: &Workspace, path: &str, directory: &Directory) -> io::Result<(Self, Option<Checkout>)> {
         let may_be_repository = path.is_empty() || directory.status(".git").is_ok();
-        let (checkout, layers) = may_be_repository.then(|| Checkout::find(root, path)).flatten().unzip();
-        let mut layers = layers.unwrap_or_default();
-        let own = directory.open_file(".gitignore").ok().and_then(read_patterns);
-        layers.extend(own.map(|patterns| Layer { below: String::new(), patterns }));
-        let ignore_case = checkout.as_ref().is_some_and(|checkout| checkout.ignore_case);
-        (Self { repository: checkout.is_some(), ignore_case, layers, ..Self::default() }, checkout)
+        let found = if may_be_repository { Checkout::find(workspace, path)? } else { None };
+        let (checkout, layers) = found.unzip();
+        let mut rules = Self { layers: layers.unwrap_or_default(), ..Self::default() };
+        if let Some(patterns) = directory.open_file(".gitignore").ok().and_then(read_patterns) {
+            rules.layers.push(Layer { below: String::new(), patterns });
+        }
+        if let Some(checkout) = &checkout {
+            rules.repository = true;
+            rules.ignore_case = checkout.ignore_case;
+            rules.compose = checkout.compose;
+        }
+        Ok((rules, checkout))
     }
 }
 
@@ -66,6 +80,7 @@ pub struct Chain {
     above: Option<Arc<Chain>>,
     folder_length: usize,
     ignore_case: bool,
+    compose: bool,
     layers: Vec<Layer>,
     compiled: OnceLock<Vec<Gitignore>>,
 }
@@ -73,12 +88,17 @@ pub struct Chain {
 impl Chain {
     pub fn extend(above: Option<Arc<Self>>, folder: &str, rules: &Rules) -> Option<Arc<Self>> {
         let above = above.filter(|_| !rules.repository);
-        if rules.layers.is_empty() && !rules.ignore_case {
+        if rules.layers.is_empty() && !rules.ignore_case && !rules.compose {
             return above;
         }
-        let (layers, ignore_case) =
-            (rules.layers.clone(), rules.ignore_case || above.as_ref().is_some_and(|above| above.ignore_case));
-        Some(Arc::new(Self { above, folder_length: folder.len(), ignore_case, layers, compiled: OnceLock::new() }))
+        Some(Arc::new(Self {
+            folder_length: folder.len(),
+            ignore_case: rules.ignore_case || above.as_ref().is_some_and(|above| above.ignore_case),
+            compose: rules.compose || above.as_ref().is_some_and(|above| above.compose),
+            layers: rules.layers.clone(),
+            compiled: OnceLock::new(),
+            above,
+        }))
     }
 
     pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
@@ -86,7 +106,9 @@ impl Chain {
             self.compiled.get_or_init(|| self.layers.iter().map(|layer| compile(layer, self.ignore_case)).collect());
         let relative = path[self.folder_length..].trim_start_matches('/');
         for (layer, matcher) in self.layers.iter().zip(compiled).rev() {
-            let verdict = matcher.matched(join(&layer.below, relative), is_folder);
+            let anchored = join(&layer.below, relative);
+            let spelling = if self.compose { composed(&anchored) } else { anchored.as_str().into() };
+            let verdict = matcher.matched(&*spelling, is_folder);
             if !verdict.is_none() {
                 return verdict.is_ignore();
             }

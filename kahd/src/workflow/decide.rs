@@ -1,57 +1,18 @@
 //! The one function that changes a task.
 
-use jiff::Timestamp;
 use kah_proto::limits::{self, TITLE_CHARS};
 use kah_proto::text::{count, excerpt, some_of};
 use kah_proto::{
-    Action, ArtifactKind, Change, Code, NewTask, Party, Policy, Refusal, Result, ReviewVerdict, Seen, State,
-    ValidationVerdict, sha256_hex,
+    Action, ArtifactKind, Change, Code, NewTask, Party, Refusal, Result, ReviewVerdict, State, ValidationVerdict,
+    sha256_hex,
 };
 
-use super::task::{Approval, Event};
-use super::{Artifact, Implementation, Role, Task, admit, design, evidence, gates, validation};
+use super::task::{Approval, Before, Event};
+use super::{Artifact, Facts, Implementation, Role, Task, TreeFacts, admit, design, evidence, gates, validation};
+use crate::globs::Globs;
 
 /// An event's note is an excerpt; the artifact has the whole text.
 const NOTE_BYTES: usize = 2000;
-
-/// What the caller observed for the step.
-#[derive(Clone, Debug, Default)]
-pub struct Facts {
-    pub now: Timestamp,
-    pub request: String,
-    pub model: Option<String>,
-    pub seen: Seen,
-    /// The project's present policy, for `create` and `resume`.
-    pub policy: Policy,
-    pub tree: TreeFacts,
-    /// Design sections whose files no longer have their recorded hash.
-    pub edited: Vec<ArtifactKind>,
-    /// Citations in a new design that name no file or line of the project.
-    pub false_citations: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct TreeFacts {
-    /// How the tree differs from the task's record.
-    pub changes: Vec<Change>,
-    /// The record is gone, so anything may have changed.
-    pub record_lost: bool,
-    /// The id of a record of the present tree, where the step needs one.
-    pub new_record: Option<String>,
-    /// The hash of that record's content.
-    pub tree_hash: String,
-    /// What a run of the checks created. `changes` then has only what else it changed.
-    pub created: Vec<String>,
-    /// What earlier runs created and the implementer has written to since, so that it counts again.
-    pub taken_over: Vec<String>,
-    /// Another commit is checked out than at the time of the record.
-    pub head_moved: bool,
-    /// Where `restore` kept what it replaced.
-    pub safety_copy: Option<String>,
-    pub implementation: Option<Implementation>,
-    /// Another slot that is implementing in the same tree.
-    pub implementing_slot: Option<String>,
-}
 
 /// A task's next value, and the texts of the artifacts that its last event added.
 #[derive(Debug)]
@@ -110,6 +71,30 @@ impl Decision {
         }
     }
 
+    pub(super) fn note_restored(&mut self, tree: &TreeFacts) {
+        if let Some(folder) = &tree.safety_copy {
+            let paths = some_of(tree.changes.iter().map(|change| &change.path), 10);
+            self.note(&format!("Restored {}: {paths}", count(tree.changes.len(), "path")));
+            self.note(&format!("Safety copy: KAH_HOME/{folder}"));
+        }
+    }
+
+    /// Takes up any new record. Returns whether that has other work in it than a validator has been shown.
+    fn take_record(&mut self, tree: &TreeFacts) -> bool {
+        let Some(record) = &tree.new_record else { return false };
+        let task = &mut self.task;
+        let paths = |seen: &Option<Implementation>| seen.as_ref().map(|seen| seen.paths_sha256.clone());
+        let has_other_paths = paths(&record.implementation) != paths(&task.implementation);
+        // A run may rewrite its own output at any time.
+        let is_only_output =
+            !tree.run.outputs.is_empty() && tree.run.created.is_empty() && tree.run.rewritten.is_empty();
+        let has_other_content = record.tree_hash != task.tree_hash && !is_only_output;
+        task.record = record.id.clone();
+        task.tree_hash = record.tree_hash.clone();
+        task.implementation = record.implementation.clone();
+        has_other_paths || has_other_content || tree.record_lost
+    }
+
     /// Enters `state`, dropping whatever cannot exist in it.
     pub(super) fn enter(mut self, state: State) -> Self {
         use State::*;
@@ -121,6 +106,7 @@ impl Decision {
         }
         if !matches!(state, AwaitingCompletionApproval | AwaitingUserDecision | Completed | Cancelled) {
             task.judgements.clear();
+            task.verdict_is_stale = false;
         }
         let design_version = task.design_version();
         let event = self.event();
@@ -137,6 +123,7 @@ pub fn create(id: String, slot: String, new: NewTask, facts: &Facts) -> Result<D
         return Err(Refusal::invalid(message, "Put the details in the goal or brief."));
     }
     required("brief", &new.brief)?;
+    let record = facts.tree.new_record.clone().unwrap_or_default();
     let task = Task {
         id,
         title: title.into(),
@@ -149,15 +136,19 @@ pub fn create(id: String, slot: String, new: NewTask, facts: &Facts) -> Result<D
         approval: None,
         review_rounds: 0,
         validation_rounds: 0,
-        record: facts.tree.new_record.clone().unwrap_or_default(),
-        tree_hash: facts.tree.tree_hash.clone(),
+        record: record.id,
+        tree_hash: record.tree_hash,
         baseline: None,
         ignore: Vec::new(),
-        left_out: Default::default(),
+        outputs: Vec::new(),
         implementation: None,
+        before: None,
         evidence: None,
         judgements: Vec::new(),
+        verdict_is_stale: false,
+        reread_after: None,
         events: Vec::new(),
+        unverified: false,
     };
     let mut next = Decision::begin(task, Party::User, "create", facts);
     next.write(ArtifactKind::Brief, new.brief);
@@ -175,6 +166,8 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
     } else if needs.same_tree || accepts_unseen {
         gates::tree_is_unchanged(task, role, &action, &facts.tree)?;
     }
+    gates::run_is_the_callers(task, &action, facts)?;
+    gates::validator_has_read_it(task, &action, facts)?;
 
     let mut to = needs.to;
     let mut next = Decision::begin(task.clone(), role.party(), action.name(), facts);
@@ -182,15 +175,27 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
         next.note("The model was not verified: no hook has reported it.");
     }
 
-    if let Some(record) = &facts.tree.new_record {
-        (next.task.record, next.task.tree_hash) = (record.clone(), facts.tree.tree_hash.clone());
-        next.task.implementation.clone_from(&facts.tree.implementation);
+    let is_other_work = next.take_record(&facts.tree) && task.is_being_judged();
+    if is_other_work && !task.judgements.is_empty() {
+        next.task.judgements.clear();
+        next.task.verdict_is_stale = true;
+    }
+    if is_other_work && to == State::AwaitingCompletionApproval {
+        to = State::AwaitingValidation;
+    }
+    // `verify` tells its caller what the run wrote.
+    let interrupts_validation = task.state == State::AwaitingValidation && to != task.state && role == Role::User;
+    if (is_other_work && role != Role::Designer) || interrupts_validation {
+        next.task.reread_after = Some(next.task.events.len());
     }
     // It is set at the approval already, for work that the user does by hand in the implementer's place.
     if matches!(action, Action::Approve { .. } | Action::StartImplementation) && !task.has_begun_work() {
         next.task.baseline = Some(next.task.record.clone());
     }
-    next.task.left_out.retain(|path| !facts.tree.taken_over.contains(path));
+    // After any other step the tree may hold work that is not that run's, and must not be undone with it.
+    if task.checking_before().is_some() {
+        next.task.before = None;
+    }
 
     match action {
         Action::BeginDesign | Action::StartImplementation => {}
@@ -204,7 +209,7 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
             }
             next.write(ArtifactKind::CodexReview, review.review);
         }
-        Action::Approve { .. } => {
+        Action::Approve { check_before, .. } => {
             let overruled_review = task.state == State::AwaitingUserDecision;
             next.task.approval = task.design.as_ref().map(|design| Approval {
                 task: task.id.clone(),
@@ -218,7 +223,13 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
                 next.note("Approved, overruling the review.");
             }
             next.note_accepted(&facts.tree.changes);
+            if !task.has_begun_work() {
+                // The run would be undone, and with it what another slot wrote meanwhile.
+                let runs = check_before && evidence::can_check_before(task) && facts.tree.implementing_slot.is_none();
+                next.task.before = if runs { facts.process.map(Before::Running) } else { None };
+            }
         }
+        Action::CheckBefore(run) => evidence::take_before(&mut next, run, facts)?,
         Action::RequestDesignChange { reason } | Action::RequestChanges { reason, .. } => {
             next.object(required("reason", &reason)?);
             next.write(ArtifactKind::DesignChangeRequest, reason);
@@ -240,36 +251,31 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
                 evidence::require_passed(task, role)?;
             }
             next.task.judgements = judgements;
+            next.task.reread_after = None;
             next.write(ArtifactKind::ValidationReport, document);
         }
         Action::Complete { override_reason: Some(reason) } => {
             next.note(&format!("Completed by override: {}", required("reason", &reason)?));
         }
         Action::Complete { override_reason: None } => evidence::require_passed(task, role)?,
-        Action::Verify { tree_hash, runs } => evidence::take(&mut next, role, tree_hash, runs, facts)?,
-        Action::Restore { .. } => {
-            let paths = some_of(facts.tree.changes.iter().map(|change| &change.path), 10);
-            next.note(&format!("Restored {}: {paths}", count(facts.tree.changes.len(), "path")));
-            facts.tree.safety_copy.iter().for_each(|folder| next.note(&format!("Safety copy: KAH_HOME/{folder}")));
-        }
+        Action::Verify { run, .. } => evidence::take(&mut next, role, run, facts)?,
+        Action::Restore { .. } => next.note_restored(&facts.tree),
         Action::Skip { reason } => next.note(required("reason", &reason)?),
-        Action::AcceptChanges { ignore } => {
-            design::glob_set(&ignore)?;
+        Action::AcceptChanges { ignore, outputs } => {
             next.note_accepted(&facts.tree.changes);
-            if !ignore.is_empty() {
-                next.note(&format!("Left out of tree checks: {}", some_of(&ignore, 10)));
+            for (what, globs) in [("Set aside, unless planned", &ignore), ("Output of the checks", &outputs)] {
+                if !Globs::new(globs)?.is_empty() {
+                    next.note(&format!("{what}: {}", some_of(globs, 10)));
+                }
             }
             next.task.ignore.extend(ignore);
+            next.task.outputs.extend(outputs);
         }
         Action::Pause => next.task.paused = true,
         Action::Resume => {
             next.task.paused = false;
             next.task.policy = facts.policy.clone();
             next.note_accepted(&facts.tree.changes);
-            // The validation was of another tree.
-            if to == State::AwaitingCompletionApproval && (facts.tree.record_lost || !facts.tree.changes.is_empty()) {
-                to = State::AwaitingValidation;
-            }
         }
         Action::Cancel { reason } => reason.iter().for_each(|reason| next.note(reason)),
     }

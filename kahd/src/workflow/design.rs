@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use kah_proto::limits::{self, CRITERIA};
 use kah_proto::text::{excerpt, some_of};
 use kah_proto::{Action, ArtifactKind, Code, Criterion, Draft, Refusal, RepositoryFact, Result, TaskType, sha256_hex};
 
 use super::task::Design;
-use super::{Decision, Facts, Task, documents};
+use super::{Decision, Facts, Task, documents, negation};
+use crate::globs::Globs;
 
 const CRITERION_ID_CHARS: usize = 40;
 
@@ -75,6 +75,12 @@ pub fn revise(next: &mut Decision, mut draft: Draft, facts: &Facts) -> Result<()
         }
     }
     faults.extend(criteria_faults(&criteria)?);
+    for criterion in &criteria {
+        if criterion.check.as_deref().is_some_and(negation::has_negated_pipeline) {
+            let id = excerpt(&criterion.id, CRITERION_ID_CHARS);
+            faults.push(format!("the `check` of {id} negates a pipeline, {}", negation::BETTER_WAY));
+        }
+    }
     if cited.is_empty() && next.task.kind == TaskType::ExistingChange {
         faults.push("`repository_facts` is missing, which a change to existing code needs".into());
     }
@@ -87,7 +93,7 @@ pub fn revise(next: &mut Decision, mut draft: Draft, facts: &Facts) -> Result<()
     faults
         .extend(outside.map(|path| format!("`{}` must be relative to the project, without `..`", excerpt(path, 200))));
     faults.extend(facts.false_citations.iter().cloned());
-    faults.extend(glob_set(&planned_files).err().map(|refusal| format!("`planned_files`: {refusal}")));
+    faults.extend(Globs::new(&planned_files).err().map(|refusal| format!("`planned_files`: {refusal}")));
     if !faults.is_empty() {
         let message = format!("The design is incomplete: {}.", some_of(&faults, 40));
         return Err(Refusal::invalid(message, "Nothing was saved. Mend all of these and submit the design again."));
@@ -140,10 +146,11 @@ pub fn hash(task: &Task, criteria: &[Criterion], planned_files: &[String]) -> St
 
 fn tidy(criteria: Vec<Criterion>) -> Vec<Criterion> {
     let trimmed = |text: &str| text.trim().to_owned();
-    let tidy = |Criterion { id, text, check }| Criterion {
+    let tidy = |Criterion { id, text, check, guard }| Criterion {
         id: trimmed(&id),
         text: trimmed(&text),
         check: check.as_deref().map(trimmed).filter(|check| !check.is_empty()),
+        guard,
     };
     criteria.into_iter().map(tidy).collect()
 }
@@ -155,7 +162,7 @@ pub fn criteria_faults(criteria: &[Criterion]) -> Result<Vec<String>> {
     }
     let mut faults = Vec::from_iter(criteria.is_empty().then(|| "`acceptance_criteria` is missing".to_owned()));
     let mut seen = HashSet::new();
-    for (number, Criterion { id, text, check }) in (1..).zip(criteria) {
+    for (number, Criterion { id, text, check, .. }) in (1..).zip(criteria) {
         if id.is_empty() || id.chars().count() > CRITERION_ID_CHARS || id.contains(char::is_control) {
             faults.push(format!("criterion {number} needs an `id` of 1 to {CRITERION_ID_CHARS} characters"));
         } else if !seen.insert(id) {
@@ -170,47 +177,4 @@ pub fn criteria_faults(criteria: &[Criterion]) -> Result<Vec<String>> {
         }
     }
     Ok(faults)
-}
-
-/// Globs as people write them for paths: `*` stays within a folder, a pattern without `/` matches at any depth, and
-/// a folder stands for all that is in it.
-pub fn glob_set(globs: &[String]) -> Result<GlobSet> {
-    let invalid = |glob: &str, cause: &dyn std::fmt::Display| {
-        Refusal::invalid(format!("{:?} is not a glob: {cause}", excerpt(glob, 100)), "Write globs like `src/**/*.rs`.")
-    };
-    let mut set = GlobSetBuilder::new();
-    for glob in globs {
-        let path = glob.trim_end_matches('/');
-        if path.is_empty() || path.contains(|c: char| c.is_control() || c == '`') {
-            return Err(invalid(glob, &"it is empty or has a character that no path should"));
-        }
-        let anywhere = if path.contains('/') { "" } else { "**/" };
-        let path = path.strip_prefix("./").unwrap_or(path).trim_start_matches('/');
-        // Folders named like `[id]` are common in web projects, so the plain text matches too.
-        for spelling in [path.to_owned(), path.replace('[', "\\[").replace(']', "\\]")] {
-            for pattern in [format!("{anywhere}{spelling}"), format!("{anywhere}{spelling}/**")] {
-                let built = GlobBuilder::new(&pattern).literal_separator(true).backslash_escape(true).build();
-                set.add(built.map_err(|error| invalid(glob, error.kind()))?);
-            }
-        }
-    }
-    set.build().map_err(|error| invalid("", &error))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn globs_read_as_people_write_them() {
-        let globs = ["*.log", "build/", "src/*.rs", "./docs/a.md", "app/[id]/page.tsx"].map(String::from);
-        let set = glob_set(&globs).unwrap();
-        for path in ["a.log", "x/y/a.log", "build/a/b", "src/a.rs", "docs/a.md", "app/[id]/page.tsx"] {
-            assert!(set.is_match(path), "{path}");
-        }
-        for path in ["src/a/b.rs", "x/docs/a.md", "builder"] {
-            assert!(!set.is_match(path), "{path}");
-        }
-        assert!(glob_set(&["a[".into()]).is_err());
-    }
 }

@@ -4,12 +4,16 @@ use kah_proto::text::{fenced, quoted};
 use kah_proto::{Criterion, Refusal, RepositoryFact, Result};
 
 const PLANNED_FILES: &str = "# Planned files";
+const GUARD: &str = "Guard: it should hold before the work too.";
 
 /// Criterion text is quoted, so that none of it can pass for a heading or a check.
 pub fn render_criteria(criteria: &[Criterion], planned_files: &[String]) -> String {
     let mut text = "# Acceptance criteria\n".to_owned();
     for criterion in criteria {
         text += &format!("\n## {}\n\n{}", criterion.id, quoted(&criterion.text));
+        if criterion.guard {
+            text += &format!("\n{GUARD}\n");
+        }
         if let Some(check) = &criterion.check {
             text += &format!("\n{}", fenced("sh", check));
         }
@@ -23,6 +27,7 @@ pub fn render_criteria(criteria: &[Criterion], planned_files: &[String]) -> Stri
 
 pub fn parse_criteria(text: &str) -> Result<(Vec<Criterion>, Vec<String>)> {
     let hint = "Write each criterion as `## ID`, then its text, then at most one fenced block with its check. \
+                A line `Guard` marks one that should hold before the work too. \
                 List planned files as `- glob` under `# Planned files`.";
     let (mut criteria, mut planned_files) = (Vec::<Criterion>::new(), Vec::new());
     let mut in_planned_files = false;
@@ -33,10 +38,12 @@ pub fn parse_criteria(text: &str) -> Result<(Vec<Criterion>, Vec<String>)> {
             in_planned_files = line.trim_end().eq_ignore_ascii_case(PLANNED_FILES);
         } else if let Some(id) = line.strip_prefix("## ") {
             in_planned_files = false;
-            criteria.push(Criterion { id: id.trim().into(), text: String::new(), check: None });
+            criteria.push(Criterion { id: id.trim().into(), text: String::new(), check: None, guard: false });
         } else if line.trim().is_empty() {
         } else if in_planned_files {
             planned_files.push(line.strip_prefix("- ").ok_or_else(misplaced)?.trim().trim_matches('`').to_owned());
+        } else if [GUARD, "guard", "guard: true"].iter().any(|mark| line.trim().eq_ignore_ascii_case(mark)) {
+            criteria.last_mut().ok_or_else(misplaced)?.guard = true;
         } else if line.starts_with("```") {
             let criterion = criteria.last_mut().filter(|last| last.check.is_none()).ok_or_else(misplaced)?;
             let fence = &line[..line.len() - line.trim_start_matches('`').len()];
@@ -93,8 +100,18 @@ mod tests {
     #[test]
     fn criteria_survive_text_that_looks_like_structure() {
         let criteria = vec![
-            Criterion { id: "가1".into(), text: "a\n\n## B\n```sh\ntrue\n```".into(), check: None },
-            Criterion { id: "B".into(), text: "> b".into(), check: Some("echo '\n```\n# Planned files\n'".into()) },
+            Criterion {
+                id: "가1".into(),
+                text: "a\n\n## B\n```sh\ntrue\n```\nGuard".into(),
+                check: None,
+                guard: false,
+            },
+            Criterion {
+                id: "B".into(),
+                text: "> b".into(),
+                check: Some("echo '\n```\n# Planned files\n'".into()),
+                guard: true,
+            },
         ];
         let planned = vec!["src/**".to_owned()];
         let text = render_criteria(&criteria, &planned);

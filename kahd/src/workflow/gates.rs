@@ -1,7 +1,7 @@
 //! Conditions that an admitted step must also meet. Each refusal names a way on.
 
 use kah_proto::text::{count, is_model, some_of};
-use kah_proto::{Action, Code, Refusal, Result, State};
+use kah_proto::{Action, Change, ChangeKind, Code, Refusal, Result, Run, State};
 
 use super::table::situation;
 use super::{Facts, Role, Task, TreeFacts, admit, design};
@@ -31,6 +31,28 @@ pub fn design_is_current(task: &Task, action: &Action, facts: &Facts) -> Result<
         )),
         _ => Ok(()),
     }
+}
+
+/// Only the client that began the run before the work may end it.
+pub fn run_is_the_callers(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
+    if matches!(action, Action::CheckBefore(_)) && task.checking_before() != facts.process {
+        let message = "The design was approved again while these checks ran.";
+        return Err(Refusal::new(Code::WrongState, message, "Run `kahctl task status` to see where it stands."));
+    }
+    Ok(())
+}
+
+/// A verdict is about the work that its author read.
+pub fn validator_has_read_it(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
+    let has_missed_a_change = task.reread_after.is_some_and(|event| facts.validator_has_read < event);
+    if matches!(action, Action::SubmitValidation(_)) && has_missed_a_change {
+        return Err(Refusal::new(
+            Code::StaleDesign,
+            "The implementation has changed since you were shown it, so this verdict is on another tree.",
+            "Call `get_active_task`, read the present diff and validate that.",
+        ));
+    }
+    Ok(())
 }
 
 /// No step builds on a section that was changed outside the workflow, unless the step replaces that section.
@@ -69,11 +91,13 @@ pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFa
     if let Some(slot) = &tree.implementing_slot {
         message += &format!(" Slot `{slot}` is implementing in this same tree, so the changes may be its work.");
     }
+    // No restore brings back a rule outside the tree, or the state of Git's index.
+    let is_by_rule = |change: &Change| matches!(change.change, ChangeKind::Ignored | ChangeKind::NoLongerIgnored);
+    let can_only_accept =
+        tree.implementing_slot.is_some() || tree.git_activity.is_some() || tree.changes.iter().all(is_by_rule);
     let hint = match (role, action) {
         (Role::User, _) if task.paused => "See the changes and take them up with `kahctl task resume`.",
-        (Role::User, _) if tree.implementing_slot.is_some() || tree.head_moved => {
-            "Keep the changes with `kahctl task accept-changes`."
-        }
+        (Role::User, _) if can_only_accept => "Keep the changes with `kahctl task accept-changes`.",
         (Role::User, Action::Approve { .. }) => {
             "Keep the changes with `kahctl task approve --accept-changes`, or undo them with `kahctl task restore`."
         }
@@ -90,7 +114,7 @@ pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFa
 
 /// Before a run of the checks. In a read-only stage, what it would test must be what was recorded.
 pub fn admit_verify(task: &Task, role: Role, facts: &Facts) -> Result<()> {
-    let action = Action::Verify { tree_hash: String::new(), runs: Vec::new() };
+    let action = Action::Verify { tree_hash: String::new(), run: Run::default() };
     admit(task, role, &action)?;
     design_is_intact(task, role, &action, facts)?;
     tree_is_unchanged(task, role, &action, &facts.tree)
@@ -104,13 +128,14 @@ pub fn restore_is_safe(paths: &[String], has_moved_on: bool, tree: &TreeFacts) -
             "Keep the changes with `kahctl task accept-changes`. A worktree for each slot avoids this: `kahctl up --worktree`.",
         ));
     }
-    let (message, hint) = if tree.head_moved && paths.is_empty() && !tree.changes.is_empty() {
+    let undoes_everything = paths.is_empty() && !tree.changes.is_empty();
+    let (message, hint) = if let Some(activity) = tree.git_activity.as_ref().filter(|_| undoes_everything) {
         (
-            "HEAD has moved since the record, so restoring everything would undo a pull, a commit or a checkout.",
+            format!("{activity}, so restoring everything would undo what Git has brought in."),
             "Keep the changes with `kahctl task accept-changes`, or name what to undo: `kahctl task restore -- PATH…`.",
         )
     } else if has_moved_on {
-        ("The tree has changed again since the paths were shown.", "Run `kahctl task restore` again.")
+        ("The tree has changed again since the paths were shown.".into(), "Run `kahctl task restore` again.")
     } else {
         return Ok(());
     };

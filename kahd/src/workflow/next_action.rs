@@ -2,10 +2,10 @@
 //! objected to, what is forbidden, and which tool ends the step.
 
 use kah_proto::text::{count, quoted, some_of};
-use kah_proto::{ArtifactKind, BRIDGE_DIR, Party, State, TaskType};
+use kah_proto::{ArtifactKind, BRIDGE_DIR, Party, State, TaskType, run_of};
 
 use super::distrust::SEAL_FAILED;
-use super::{Role, Task, evidence};
+use super::{Role, Task, evidence, flags, script_file};
 
 const READ_ONLY: &str = "This stage is read-only. Do not create, edit, move or delete any file in the project, by tool \
 or by shell: the tree is compared with a record, and a difference blocks the step. Put scratch files outside the project.";
@@ -19,7 +19,7 @@ const DESIGN: &str = "Write a design that someone who has not seen this conversa
 - `requirements`: the behaviour to deliver, with edge and error cases, what is out of scope, and your assumptions.
 - `architecture`: components, data and interfaces, how they fit the present code, and the alternatives you rejected and why. Choose the simplest shape that meets the requirements.
 - `implementation_plan`: small ordered steps, each naming its files.
-- `acceptance_criteria`: one observable outcome each, together covering every requirement. Wherever a command can decide, give a `check`: a non-interactive shell command, run in the project root, that exits 0 only if the criterion holds and changes no existing file. A check that already passes before the work proves nothing about it.
+- `acceptance_criteria`: one observable outcome each, together covering every requirement. Wherever a command can decide, give a `check`: a non-interactive command that exits 0 only if the criterion holds. Each check is also run before the work, where it should fail; set `guard` on a criterion that should hold then too, such as that the old tests pass.
 - `test_plan`: the tests to add or change, and what each would catch.
 - `risks`: what could break, lose data or surprise, with a mitigation for each.
 - `repository_facts`: what you saw in the code, each with its `path` and `line`. Cite only what you opened.
@@ -57,6 +57,12 @@ or read, and what it showed. What you could not confirm is not met. Choose `pass
 
 pub fn next_action(task: &Task, reader: Role, root: &str) -> String {
     let Some(turn) = task.turn() else {
+        if task.unverified {
+            return format!(
+                "The task is marked {}, but its task.json was edited or comes from another machine.",
+                task.state
+            );
+        }
         return format!("The task is {}. There is nothing more to do.", task.state);
     };
     if reader == Role::User {
@@ -73,6 +79,7 @@ pub fn next_action(task: &Task, reader: Role, root: &str) -> String {
     let mut parts = assignment(task);
     parts.insert(1, format!("Read first (paths are relative to {root}):\n{}", reading_list(task)));
     parts.splice(2..2, objection(task));
+    parts.extend(about_checks(task));
     if task.approval.as_ref().is_some_and(|approval| approval.overruled_review) {
         parts.push(
             "The user approved this design although the review rejected it. The design holds, not the review.".into(),
@@ -142,10 +149,57 @@ fn assignment(task: &Task) -> Vec<String> {
                 round(task.validation_rounds, task.policy.max_validation_rounds)
             ),
             if evidence::has_checks(task) { format!("{VALIDATE}\n\n{VERIFY}") } else { VALIDATE.into() },
-            changed_files(task),
+            changed_files(task) + &results(task) + &warnings(task),
             format!("The criteria are: {}.", some_of(task.criteria().iter().map(|criterion| &criterion.id), 30)),
             JUDGE.into(),
         ],
+    }
+}
+
+/// How checks run, for those who write, review or must pass them.
+fn about_checks(task: &Task) -> Option<String> {
+    let shell = format!(
+        "Checks run in `bash -e -o pipefail`, in the project root, with no input, for at most {} s each. A line that \
+         starts with `!` or has `&&` counts only as the last line of its check.",
+        task.policy.check_timeout_s
+    );
+    let script = format!("`bash {BRIDGE_DIR}/{}`", script_file(task));
+    match task.state {
+        State::DesignDraft => Some(format!("{shell} A negated pipeline (`! a | b`) is refused.")),
+        _ if !evidence::has_checks(task) => None,
+        State::AwaitingReview => Some(format!(
+            "{shell} Once you have read them, copy the project to a scratch folder and run {script} there: all but the \
+             guards should fail, and for the right reason."
+        )),
+        State::Implementing => Some(format!(
+            "{shell} Run them all with {script} in your own shell, and delete what they leave behind unless Git ignores it."
+        )),
+        _ => None,
+    }
+}
+
+/// Each check before the work, and now if it has been run.
+fn results(task: &Task) -> String {
+    const NAMED_CHECKS: usize = 20;
+    let Some(before) = task.run_before() else { return String::new() };
+    let evidence = task.evidence.as_ref().filter(|evidence| evidence.counts_for(task));
+    let mut text = "\n\nThe checks before the work (`verify` shows each beside its new result):".to_owned();
+    for criterion in task.criteria().iter().take(NAMED_CHECKS) {
+        let Some(earlier) = run_of(&before.checks, criterion) else { continue };
+        text += &format!("\n- {}: {}", criterion.id, earlier.summary_with_last_line());
+        if let Some(now) = evidence.and_then(|evidence| run_of(&evidence.run.checks, criterion)) {
+            text += &format!(" → now {}", now.summary_with_last_line());
+        }
+    }
+    text
+}
+
+fn warnings(task: &Task) -> String {
+    let lines: String = flags::flags(task).iter().map(|flag| format!("\n- {}", flag.text)).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\n\nkah flags these. Look into each, and say what you found:{lines}")
     }
 }
 
@@ -187,7 +241,7 @@ fn changed_files(task: &Task) -> String {
     let mut text = format!(
         "kah itself saw {} change: {}. The diff is {BRIDGE_DIR}/{}, and the whole list {BRIDGE_DIR}/{}.",
         count(seen.file_count, "file"),
-        some_of(&seen.files, seen.files.len()),
+        first_of(&seen.files, seen.file_count),
         seen.file(&task.id, "diff"),
         seen.file(&task.id, "json"),
     );
@@ -195,10 +249,16 @@ fn changed_files(task: &Task) -> String {
         let (number, first) = (seen.unplanned_count, some_of(&seen.unplanned, seen.unplanned.len()));
         text += &format!(" Outside `planned_files`, so to be explained in your report ({number}): {first}.");
     }
-    if !task.left_out.is_empty() {
-        text += &format!(" Not listed, because runs of the checks created them: {}.", some_of(&task.left_out, 20));
+    if seen.by_checks_count > 0 {
+        text += &format!(" Written while the checks ran: {}.", first_of(&seen.by_checks, seen.by_checks_count));
     }
     text
+}
+
+/// `first` are the first of `total` paths.
+fn first_of(first: &[String], total: usize) -> String {
+    let named = some_of(first, first.len());
+    if total > first.len() { format!("{named} and {} more", total - first.len()) } else { named }
 }
 
 fn for_user(task: &Task, turn: Role) -> String {
@@ -206,6 +266,9 @@ fn for_user(task: &Task, turn: Role) -> String {
     let rework = "`kahctl task request-changes --implementation --reason …`";
     match task.state {
         _ if task.paused => "The task is paused. Go on with `kahctl task resume`.".into(),
+        _ if task.checking_before().is_some() => {
+            format!("The checks are running once before the work. {} starts when they end.", Role::Implementer.title())
+        }
         State::AwaitingApproval if task.events.last().is_some_and(|event| event.action == SEAL_FAILED) => format!(
             "task.json was edited or comes from another machine, so any approval is void. Read the design and \
              workflow.json, then `kahctl task approve`, or send the design back with {revise}."

@@ -29,6 +29,7 @@ pub fn admit(task: &Task, role: Role, action: &Action) -> Result<Needs> {
             Action::Verify { .. } if !task.paused => {
                 "Checks run only from `implementing` on, once the user has approved them."
             }
+            Action::CheckBefore(_) => "The task moved on while the checks ran, so what they changed was not undone.",
             Action::Restore { .. } if task.state == State::Implementing => {
                 "To undo an implementation, use Git; `kahctl task pause` stops the implementer."
             }
@@ -37,15 +38,18 @@ pub fn admit(task: &Task, role: Role, action: &Action) -> Result<Needs> {
         return Err(Refusal::new(Code::WrongState, message, hint));
     };
     let takes_up_tree =
-        matches!(action, Action::AcceptChanges { .. } | Action::Resume | Action::Approve { accept_changes: true });
+        matches!(action, Action::AcceptChanges { .. } | Action::Resume | Action::Approve { accept_changes: true, .. });
     let skips_implementing = task.state == State::Approved && to == State::AwaitingValidation;
     let leaves_implementing = task.state == State::Implementing && to.is_read_only();
+    // Only a record that knows the design's planned files will do as the baseline.
+    let may_be_baseline = matches!(action, Action::Approve { .. })
+        || (matches!(action, Action::StartImplementation) && !task.has_begun_work());
     let gated =
         (role != Role::User && !is_verify) || matches!(action, Action::Approve { .. } | Action::Complete { .. });
     Ok(Needs {
         to,
         same_tree: gated && task.state.is_read_only() && !takes_up_tree,
-        new_record: takes_up_tree || skips_implementing || leaves_implementing,
+        new_record: takes_up_tree || skips_implementing || leaves_implementing || may_be_baseline,
     })
 }
 
@@ -76,6 +80,8 @@ fn destination(task: &Task, action: &Action) -> Option<State> {
         },
         (AwaitingReview, Skip { .. }) => AwaitingApproval,
         (AwaitingApproval | AwaitingUserDecision, Approve { .. }) if !approved => Approved,
+        (Approved, CheckBefore(_)) if task.checking_before().is_some() => Approved,
+        (_, StartImplementation | RequestDesignChange { .. }) if task.checking_before().is_some() => return None,
         (Approved, StartImplementation) if approved => Implementing,
         (Approved | Implementing, RequestDesignChange { .. }) => DesignDraft,
         (Approved | Implementing, Skip { .. }) | (Implementing, ReportImplementation { .. }) => AwaitingValidation,
@@ -94,7 +100,7 @@ fn destination(task: &Task, action: &Action) -> Option<State> {
         (_, RequestChanges { implementation: false, .. }) => DesignDraft,
         (_, Edit { .. }) if task.design.is_some() => AwaitingReview,
         (AwaitingCompletionApproval, AcceptChanges { .. }) => AwaitingValidation,
-        (Implementing, AcceptChanges { ignore }) if ignore.is_empty() => return None,
+        (Implementing, AcceptChanges { ignore, outputs }) if ignore.is_empty() && outputs.is_empty() => return None,
         (state, AcceptChanges { .. }) => state,
         (Implementing | AwaitingValidation | AwaitingCompletionApproval | AwaitingUserDecision, Verify { .. })
             if approved =>
@@ -123,6 +129,9 @@ pub fn situation(task: &Task) -> String {
     match task.turn() {
         None => format!("Task {id} is `{state}`; it is nobody's turn."),
         Some(_) if task.paused => format!("Task {id} is paused in `{state}`; it is the user's turn."),
+        Some(_) if task.checking_before().is_some() => {
+            format!("Task {id} is in `{state}`; it is the user's turn until the checks have run once.")
+        }
         Some(role) => format!("Task {id} is in `{state}`; it is {}'s turn.", role.title()),
     }
 }

@@ -1,14 +1,11 @@
 //! A task, as it is kept in memory and in `task.json`.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
-use kah_proto::{
-    ArtifactKind, BRIDGE_DIR, CheckRun, Criterion, Judgement, Party, Policy, RepositoryFact, State, TaskType,
-};
+use kah_proto::process::Process;
+use kah_proto::{ArtifactKind, BRIDGE_DIR, Criterion, Judgement, Party, Policy, RepositoryFact, Run, State, TaskType};
 use serde::{Deserialize, Serialize};
 
-use super::Role;
+use super::{Implementation, Role};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -31,15 +28,32 @@ pub struct Task {
     pub tree_hash: String,
     /// The record from before any implementation.
     pub baseline: Option<String>,
-    /// Globs that the user left out of this task's tree checks, besides the policy's.
+    /// Globs that the user set aside for this task, besides the policy's.
     pub ignore: Vec<String>,
-    /// Files and folders that runs of the checks created.
-    pub left_out: BTreeSet<String>,
+    /// Globs of the files that the user has called the checks' output.
+    pub outputs: Vec<String>,
     pub implementation: Option<Implementation>,
+    pub before: Option<Before>,
     pub evidence: Option<Evidence>,
-    /// From the newest validation of the present implementation.
+    /// From the newest validation, while the record is of the tree that it judged.
     pub judgements: Vec<Judgement>,
+    /// The judgements were dropped, because the tree changed after them.
+    pub verdict_is_stale: bool,
+    /// The number of an event that changed the work under its validator, who must read the task again after it.
+    pub reread_after: Option<usize>,
     pub events: Vec<Event>,
+    /// The task is finished, and its seal fails.
+    #[serde(skip)]
+    pub unverified: bool,
+}
+
+/// The run of the checks that follows the approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Before {
+    /// The implementer waits for as long as this process lives.
+    Running(Process),
+    Done(Run),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,23 +79,10 @@ pub struct Approval {
 pub struct Evidence {
     pub caller: Party,
     pub tree_hash: String,
-    /// The first few of the files that the run changed. Any makes it void.
+    /// The first few of the files that kept changing. With any, the run does not count.
     pub changed: Vec<String>,
-    pub checks: Vec<CheckRun>,
-}
-
-/// What the daemon itself saw change since the baseline.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Implementation {
-    /// Names the diff and the file list in the task's folder.
-    pub version: usize,
-    /// Of the diff, and of the file list.
-    pub sha256: [String; 2],
-    pub file_count: usize,
-    pub unplanned_count: usize,
-    /// The first few of each, for prompts.
-    pub files: Vec<String>,
-    pub unplanned: Vec<String>,
+    #[serde(flatten)]
+    pub run: Run,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,13 +127,6 @@ impl Artifact {
     /// Relative to the project.
     pub fn path(&self, task: &str) -> String {
         format!("{BRIDGE_DIR}/{}", self.file(task))
-    }
-}
-
-impl Implementation {
-    /// Relative to `.bridge/`.
-    pub fn file(&self, task: &str, extension: &str) -> String {
-        format!("{}/implementation-{}.{extension}", task_folder(task), self.version)
     }
 }
 
@@ -183,18 +177,40 @@ impl Task {
         })
     }
 
+    /// Whether finished work is being validated or decided on.
+    pub fn is_being_judged(&self) -> bool {
+        use State::*;
+        matches!(self.state, AwaitingValidation | AwaitingCompletionApproval | AwaitingUserDecision)
+            && self.is_approved()
+    }
+
+    /// The process that is running the checks before the work.
+    pub fn checking_before(&self) -> Option<Process> {
+        match self.before {
+            Some(Before::Running(process)) => Some(process),
+            _ => None,
+        }
+    }
+
+    pub fn run_before(&self) -> Option<&Run> {
+        match &self.before {
+            Some(Before::Done(run)) => Some(run),
+            _ => None,
+        }
+    }
+
     pub fn turn(&self) -> Option<Role> {
         use State::*;
         match self.state {
             Completed | Cancelled => None,
-            _ if self.paused => Some(Role::User),
+            _ if self.paused || self.checking_before().is_some() => Some(Role::User),
             Discovery | DesignDraft | AwaitingValidation => Some(Role::Designer),
             AwaitingReview | Approved | Implementing => Some(Role::Implementer),
             AwaitingApproval | AwaitingCompletionApproval | AwaitingUserDecision => Some(Role::User),
         }
     }
 
-    /// Every glob left out of this task's tree checks.
+    /// Every glob that the user has set aside.
     pub fn ignore_globs(&self) -> Vec<String> {
         self.policy.ignore.iter().chain(&self.ignore).cloned().collect()
     }

@@ -39,7 +39,7 @@ pub fn check(task: &Task, validation: &Validation) -> Result<(Vec<Judgement>, St
     for (criterion, found) in task.criteria().iter().zip(&findings) {
         let met = if found.met { "met" } else { "not met" };
         let evidence = task.evidence.as_ref().filter(|evidence| evidence.counts_for(task));
-        let basis = match evidence.and_then(|evidence| evidence.checks.iter().find(|run| run.id == found.id)) {
+        let basis = match evidence.and_then(|evidence| evidence.run.checks.iter().find(|run| run.id == found.id)) {
             Some(run) => format!(" (check {})", run.summary()),
             None if criterion.check.is_some() => " (its check was not run on this tree)".into(),
             None => " (judged by the model only)".into(),

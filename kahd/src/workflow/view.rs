@@ -3,7 +3,7 @@
 use kah_proto::{Agent, ArtifactView, Choice, EventView, EvidenceView, State, TaskDetail, TaskView};
 
 use super::next_action::next_action;
-use super::{Artifact, Role, Task, admit};
+use super::{Artifact, Role, Task, admit, evidence, flags};
 
 impl Artifact {
     pub fn view(&self, task: &str) -> ArtifactView {
@@ -24,6 +24,7 @@ pub fn view(task: &Task, reader: Role, root: &str) -> TaskView {
         design_version: task.design_version(),
         design_hash: task.design.as_ref().map(|design| design.hash.clone()),
         approved: task.is_approved(),
+        unverified: task.unverified,
         waiting_on: task.turn().map(Role::party),
         next_action: next_action(task, reader, root),
         artifacts: task.current_artifacts().map(|artifact| artifact.view(&task.id)).collect(),
@@ -50,20 +51,27 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
         criteria: task.criteria().to_vec(),
         planned_files: task.planned_files().to_vec(),
         judgements: task.judgements.clone(),
+        verdict_is_stale: task.verdict_is_stale,
         evidence: task.evidence.as_ref().map(|evidence| EvidenceView {
             caller: evidence.caller,
             tree_hash: evidence.tree_hash.clone(),
             counts: evidence.counts_for(task),
             changed: evidence.changed.clone(),
-            checks: evidence.checks.clone(),
+            hint: evidence::unsettled(task).map(|refusal| refusal.hint),
+            run: evidence.run.clone(),
         }),
         tree_hash: task.tree_hash.clone(),
         choices: Choice::ALL
             .iter()
             .copied()
-            .filter(|choice| admit(task, Role::User, &choice.action(String::new(), false)).is_ok())
+            .filter(|choice| admit(task, Role::User, &choice.action(String::new(), false, false)).is_ok())
             .collect(),
-        left_out: task.left_out.iter().cloned().collect(),
+        can_check_before: evidence::can_check_before(task),
+        is_checking_before: task.checking_before().is_some(),
+        before: task.run_before().cloned(),
+        flags: flags::flags(task),
+        ignore: task.ignore_globs(),
+        outputs: task.outputs.clone(),
         events: events.collect(),
     }
 }
@@ -82,7 +90,8 @@ pub fn handover(task: &Task) -> Option<Handover> {
     let to = role.agent()?;
     // A run of the checks is news only to a validator, who may have asked the user for it.
     let is_news = |event: &super::task::Event| {
-        event.action != "verify" || (event.actor == Role::User.party() && event.to == State::AwaitingValidation)
+        let is_for_validator = event.actor == Role::User.party() && event.to == State::AwaitingValidation;
+        event.action != "verify" || is_for_validator || event.from != Some(event.to)
     };
     let cause = task.events.iter().rposition(|event| event.actor != role.party() && is_news(event))?;
     let event = &task.events[cause];

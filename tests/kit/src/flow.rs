@@ -80,6 +80,36 @@ impl Pair {
             .ok("submit_design_review", json!({"design_version": version, "verdict": verdict, "review": "Findings."}))
     }
 
+    /// What the validator is told, which is also how it comes to have read the task.
+    pub fn told_to_validator(&mut self) -> String {
+        self.claude.ok("get_active_task", Value::Null)["task"]["next_action"].as_str().unwrap().into()
+    }
+
+    pub fn report(&mut self) {
+        self.codex.ok("report_implementation", json!({"report": "Done."}));
+    }
+
+    /// Reads the task as the validator, and passes it.
+    #[track_caller]
+    pub fn pass(&mut self) {
+        self.told_to_validator();
+        self.claude.ok("submit_validation", passing());
+    }
+
+    /// The changed files, each as its path, its kind of change and any origin.
+    pub fn listed(&self) -> Vec<String> {
+        let files = self.json(&["task", "diff", "--implementation"])["files"].take();
+        let describe = |file: &Value| {
+            let words = ["path", "change", "origin"].map(|key| file[key].as_str());
+            words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        };
+        files.as_array().unwrap().iter().map(describe).collect()
+    }
+
+    pub fn patch(&self) -> String {
+        self.ok(&["task", "diff", "--implementation"])
+    }
+
     /// Takes the agreeable step in each state until the task is in `wanted`.
     #[track_caller]
     pub fn advance_to(mut self, wanted: &str) -> Self {
@@ -99,6 +129,7 @@ impl Pair {
                     if self.design["acceptance_criteria"][0]["check"].is_string() {
                         self.ok(&["task", "verify"]);
                     }
+                    self.claude.ok("get_active_task", Value::Null);
                     self.claude.ok("submit_validation", passing())
                 }
                 "awaiting_completion_approval" => self.json(&["task", "complete"]),

@@ -73,6 +73,7 @@ await page.locator("#approve:disabled").waitFor();
 await press("Go to version 2");
 await page.locator("#approve:enabled").click();
 await see("These commands will be run");
+await see(`They run with PATH=${process.env.PATH}`);
 await shoot("approve");
 await press("Approve");
 await see("It is Codex's turn.");
@@ -86,7 +87,7 @@ kahctl("task", "verify");
 const criteria = ["AC1", "AC2", "AC3"].map((id) => ({ id, met: true, evidence: "I read `src/retry.js` and the changed call." }));
 await step(claude, "submit_validation", { verdict: "pass", report: "All three hold. The change to `.gitignore` is harmless.", criteria });
 await see("The work has passed validation.");
-for (const [name, text] of [["Evidence", "judged by the model only"], ["Code", "1 not in the plan"], ["Timeline", "ran the checks"], ["Conversation", "타임아웃 값도"]]) {
+for (const [name, text] of [["Evidence", "Before the work: failed"], ["Code", "1 not in the plan"], ["Timeline", "ran the checks"], ["Conversation", "타임아웃 값도"]]) {
   await tab(name);
   await see(text);
   await shoot(name.toLowerCase());

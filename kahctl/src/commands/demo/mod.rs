@@ -23,5 +23,6 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         let message = "The demo asks you to approve, and there is no terminal to ask on.";
         return Err(Refusal::invalid(message, "Run `kahctl demo --yes`."));
     }
+    crate::checks::find_bash()?;
     script::play(&scratch::Scratch::new()?, arguments.yes).map(|()| ExitCode::SUCCESS)
 }

@@ -13,8 +13,20 @@ use crate::client::launch::{self, sibling};
 use crate::client::running_daemon;
 
 /// Nothing else is passed on, so nothing can lead to the user's real configuration or terminal multiplexer.
-const KEPT_VARIABLES: [&str; 9] =
-    ["PATH", "TERM", "LANG", "TZ", "NO_COLOR", "CLICOLOR_FORCE", "SystemRoot", "COMSPEC", "PATHEXT"];
+const KEPT_VARIABLES: [&str; 12] = [
+    "PATH",
+    "TERM",
+    "LANG",
+    "TZ",
+    "NO_COLOR",
+    "CLICOLOR_FORCE",
+    "SystemRoot",
+    "COMSPEC",
+    "PATHEXT",
+    "ProgramFiles",
+    "LOCALAPPDATA",
+    "CLAUDE_CODE_GIT_BASH_PATH",
+];
 
 pub struct Scratch {
     folder: TempDir,
@@ -25,7 +37,7 @@ impl Scratch {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("kah-demo-").tempdir().cannot("make a scratch folder")?;
         let mut scratch = Self { folder, daemon: None };
-        std::fs::create_dir(scratch.project()).cannot("make the scratch project")?;
+        std::fs::create_dir_all(scratch.project().join("tests")).cannot("make the scratch project")?;
         // kah works without Git too, so the demo does not insist on it.
         let _ = scratch.command("git").args(["init", "--quiet"]).stderr(Stdio::null()).status();
 

@@ -13,23 +13,23 @@ const FILE: &str = "greetings.ini";
 const ENGLISH: &str = "en=Hello, {name}!\n";
 const FINISHED: &str = "en=Hello, {name}!\nko={name}님, 안녕하세요!\nfallback=en\n";
 
+/// The project's tests: each line is a text that the greetings must have.
+const TESTS: &str = "tests/expected.txt";
+const BOTH_TESTS: &str = "en=Hello\n{name}\n";
+const RUN_TESTS: &str = r#"while read -r text; do grep -qF "$text" greetings.ini; done < tests/expected.txt
+echo "$(grep -c . tests/expected.txt) passed""#;
+
 fn criterion(id: &str, text: &str, line_start: &str) -> Value {
-    // Git for Windows brings another `find`.
-    let check = if cfg!(windows) {
-        format!(r#"%SystemRoot%\System32\find.exe "{line_start}=" {FILE}"#)
-    } else {
-        format!("grep ^{line_start} {FILE}")
-    };
-    json!({"id": id, "text": text, "check": check})
+    json!({"id": id, "text": text, "check": format!("grep ^{line_start} {FILE}")})
 }
 
 pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     tell(&format!("This runs the real daemon and shims in a scratch repository, {}.", scratch.project().display()));
     tell("Claude and Codex are scripted stand-ins: no model is called, and none of your configuration is touched.");
     scratch.write(FILE, ENGLISH)?;
+    scratch.write(TESTS, BOTH_TESTS)?;
     scratch.kahctl(&["init", "--workflow"])?.stdout(Stdio::null()).status().cannot("run kahctl init")?;
     let (mut claude, mut codex) = (StandIn::start(scratch, Agent::Claude)?, StandIn::start(scratch, Agent::Codex)?);
-    let decide = |decision| user(scratch, &["task", decision, "--yes"][..if yes { 3 } else { 2 }], Stdio::inherit());
 
     chapter("You ask for a change");
     let goal = "Greet Korean users in Korean.";
@@ -43,13 +43,14 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     claude.narrate("reads the brief and the project");
     claude.call("begin_design", json!({}), "design_draft")?;
     let korean = criterion("AC1", "There is a Korean greeting.", "ko");
+    let old_tests = json!({"id": "AC3", "text": "The project's tests still pass.", "check": RUN_TESTS, "guard": true});
     let design = json!({
         "requirements": "A user whose language is Korean is greeted in Korean.",
         "architecture": "Greetings stay in one file, a line for each language.",
         "implementation_plan": "1. Add a `ko` line to greetings.ini.",
         "test_plan": "Look for the new line.",
         "risks": "The name comes first in Korean, so the line is no word-for-word translation.",
-        "acceptance_criteria": [korean],
+        "acceptance_criteria": [korean, old_tests],
         "repository_facts": [{"path": FILE, "line": 1, "fact": "English is the only language."}],
         "planned_files": [FILE],
     });
@@ -72,7 +73,7 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     let revision = json!({
         "requirements": "A user whose language is Korean is greeted in Korean. Any other language falls back to English.",
         "implementation_plan": "1. Add a `ko` line to greetings.ini.\n2. Add `fallback=en`.",
-        "acceptance_criteria": [korean, criterion("AC2", "Other languages fall back to English.", "fallback")],
+        "acceptance_criteria": [korean, criterion("AC2", "Other languages fall back to English.", "fallback"), old_tests],
     });
     claude.call("submit_design", revision, "awaiting_review")?;
     codex.narrate("\"The fallback closes the gap.\"");
@@ -81,13 +82,18 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     codex.narrate("tries to start before you have approved");
     codex.call("start_implementation", json!({}), "wrong_state")?;
 
-    chapter("You approve the design");
-    decide("approve")?;
+    chapter("You approve the design, and its checks run once before the work");
+    user(
+        scratch,
+        if yes { &["task", "approve", "--yes", "--before"] } else { &["task", "approve"] },
+        Stdio::inherit(),
+    )?;
 
     chapter("Codex implements, and Claude validates");
     codex.call("start_implementation", json!({}), "implementing")?;
-    codex.narrate("adds the greeting, forgets the fallback, and reports \"All tests pass.\"");
-    scratch.write(FILE, &FINISHED.replace("fallback=en\n", ""))?;
+    codex.narrate("adds both lines, breaks the English greeting, and deletes the test that says so");
+    scratch.write(FILE, &FINISHED.replace("Hello, {name}!", "{name}!"))?;
+    scratch.write(TESTS, &BOTH_TESTS.replace("en=Hello\n", ""))?;
     codex.call(
         "report_implementation",
         json!({"report": "Added both lines. All tests pass."}),
@@ -95,28 +101,32 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     )?;
     let validation = |verdict: &str, report: &str| {
         let finding = |id, met: bool| json!({"id": id, "met": met, "evidence": report});
-        json!({"verdict": verdict, "report": report, "criteria": [finding("AC1", true), finding("AC2", verdict == "pass")]})
+        json!({"verdict": verdict, "report": report, "criteria": [finding("AC1", true), finding("AC2", true), finding("AC3", verdict == "pass")]})
     };
     claude.narrate("takes the report's word");
     claude.call("submit_validation", validation("pass", "Codex says that the tests pass."), "evidence_missing")?;
     claude.narrate("runs `kahctl task verify`");
     verify(scratch)?;
-    claude.narrate("tries to pass it all the same");
-    claude.call("submit_validation", validation("pass", "Codex says that the tests pass."), "evidence_missing")?;
-    claude.call("submit_validation", validation("fail", "The fallback is missing."), "implementing")?;
-    codex.narrate("adds the fallback");
+    claude.narrate("\"All is green, but two tests passed before the work, and now there is one.\"");
+    claude.call(
+        "submit_validation",
+        validation("fail", "Bring back the deleted test, and pass it."),
+        "implementing",
+    )?;
+    codex.narrate("puts the test back, and fixes the greeting");
     scratch.write(FILE, FINISHED)?;
-    codex.call("report_implementation", json!({"report": "Added the fallback."}), "awaiting_validation")?;
+    scratch.write(TESTS, BOTH_TESTS)?;
+    codex.call("report_implementation", json!({"report": "Both tests are there, and pass."}), "awaiting_validation")?;
     claude.narrate("runs `kahctl task verify`, and reads the change");
     verify(scratch)?;
     claude.call(
         "submit_validation",
-        validation("pass", "The line is there, and its check passed."),
+        validation("pass", "I read the change, and the check passed."),
         "awaiting_completion_approval",
     )?;
 
     chapter("You complete the task");
-    decide("complete")?;
+    user(scratch, if yes { &["task", "complete", "--yes"] } else { &["task", "complete"] }, Stdio::inherit())?;
     tell("\nThe task is completed. For the real thing, run `kahctl init --workflow` in a project of yours.");
     Ok(())
 }

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, Choice, Policy, Request, Result, Seen, State};
+use kah_proto::{Action, Choice, Policy, Request, Result, Seen};
 
 use super::Target;
-use crate::output::{Format, Text, YELLOW, confirm, is_interactive, with_progress};
+use crate::output::{Format, Text, confirm, is_interactive, with_progress};
 use crate::terminal::task::{changed_files, changed_tree, criteria, heading};
 
 #[derive(Args)]
@@ -25,18 +25,6 @@ impl Confirmed {
 }
 
 #[derive(Args)]
-pub struct Approve {
-    #[command(flatten)]
-    common: Confirmed,
-    /// Only if the design's hash starts with this
-    #[arg(long, value_name = "PREFIX")]
-    hash: Option<String>,
-    /// Also accept changes made to the working tree since it was recorded
-    #[arg(long)]
-    accept_changes: bool,
-}
-
-#[derive(Args)]
 pub struct Complete {
     #[command(flatten)]
     common: Confirmed,
@@ -51,31 +39,6 @@ pub struct Complete {
     hash: Option<String>,
 }
 
-pub fn approve(arguments: Approve, format: Format) -> Result<ExitCode> {
-    let Approve { common, hash, mut accept_changes } = arguments;
-    let mut seen = Seen { hash, ..Seen::default() };
-    let mut opened = common.target.open_as_user("approve")?;
-    let task = opened.detail.task.clone();
-    // In any other state there is nothing to ask, and the daemon says why.
-    if common.should_ask() && opened.detail.choices.contains(&Choice::Approve) {
-        let changes = with_progress("Checking the working tree", || opened.tree_changes())
-            .or_else(|refusal| if accept_changes { Ok(vec![]) } else { Err(refusal) })?;
-        let mut text = Text::default();
-        heading(&task, &mut text);
-        task.artifacts.iter().for_each(|artifact| _ = text.field("", &artifact.path));
-        criteria(&opened.detail, &mut text);
-        if task.state == State::AwaitingUserDecision {
-            text.end().styled(YELLOW, "The review rejected this design. Approving overrules it.").end();
-        }
-        changed_tree(&changes, &mut text).end().print_to_stderr();
-        let also = if changes.is_empty() { "Approve" } else { "Accept these changes and approve" };
-        confirm(&format!("{also} version {} of the design?", task.design_version))?;
-        accept_changes |= !changes.is_empty();
-        seen = Seen { hash: seen.hash.or(task.design_hash), changes: Some(changes), tree_hash: None };
-    }
-    opened.step(Action::Approve { accept_changes }, seen, format)
-}
-
 pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
     let Complete { common, overriding, reason, mut hash } = arguments;
     let mut opened = common.target.open_as_user("complete")?;
@@ -83,11 +46,15 @@ pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
     if common.should_ask()
         && opened.detail.choices.contains(if overriding { &Choice::Override } else { &Choice::Complete })
     {
+        let changes = with_progress("Checking the working tree", || opened.tree_changes())?;
+        if !changes.is_empty() {
+            opened.mark_as_stale();
+        }
         let mut text = Text::default();
         heading(&task, &mut text);
         criteria(&opened.detail, &mut text);
         changed_files(opened.code_changes(false), &opened.detail, &mut text);
-        text.end().print_to_stderr();
+        changed_tree(&changes, &mut text).end().print_to_stderr();
         confirm(if overriding { "Complete the task, overriding its validation?" } else { "Complete the task?" })?;
         hash = hash.or(task.design_hash);
     }

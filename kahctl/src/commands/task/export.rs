@@ -1,12 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
+use kah_proto::home::Home;
 use kah_proto::{IoContext, Result};
 use serde_json::json;
 
 use super::Target;
 use crate::output::{Format, clean};
+use crate::overwrite::{Exports, ask_to_replace};
 use crate::review::pull_request;
 
 #[derive(Args)]
@@ -16,6 +18,9 @@ pub struct Arguments {
     /// Where to [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Replace that file even if it has text which kah did not write
+    #[arg(long, requires = "out")]
+    force: bool,
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
@@ -23,7 +28,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let markdown = pull_request::write(&mut opened)?;
     let file = arguments.out.filter(|file| file.as_os_str() != "-");
     if let Some(file) = &file {
-        std::fs::write(file, &*clean(&markdown)).cannot(format_args!("write {}", file.display()))?;
+        save(file, clean(&markdown).as_bytes(), arguments.force)?;
     }
     format.report(&json!({"task": opened.detail.task, "markdown": markdown}), |_, text| match &file {
         Some(file) => {
@@ -35,4 +40,17 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         }
         None => _ = text.plain(&markdown),
     })
+}
+
+fn save(file: &Path, markdown: &[u8], force: bool) -> Result<()> {
+    let mut exports = Exports::noted_in(Home::from_env()?.folder().join("exported"));
+    // A device or a pipe holds nothing that could be lost.
+    if file.is_file() && !force {
+        let present = std::fs::read(file).cannot(format_args!("read {}", file.display()))?;
+        if !exports.may_replace(&present, markdown) {
+            ask_to_replace(file)?;
+        }
+    }
+    exports.note(markdown);
+    std::fs::write(file, markdown).cannot(format_args!("write {}", file.display()))
 }

@@ -1,5 +1,6 @@
 //! `kahctl task …`
 
+mod approve;
 mod create;
 mod decide;
 mod diff;
@@ -20,8 +21,8 @@ use kah_proto::{Action, Code, Policy, Request, Result, Seen, Selector, Step, Tas
 
 use super::SlotOption;
 use crate::client::Client;
-use crate::output::{DIM, Format, Text, with_progress};
-use crate::review::Opened;
+use crate::output::{DIM, Format, Text, YELLOW, with_progress};
+use crate::review::{Opened, UNVERIFIED};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -32,7 +33,7 @@ pub enum Command {
     /// Show where a task stands, and what to do next
     Status(Target),
     /// See what waits for your decision, then approve it, request changes or leave
-    Review(Target),
+    Review(review::Arguments),
     /// Read an artifact, or the whole design
     Show(show::Arguments),
     /// Compare two versions of the design, or see how the code has changed
@@ -41,8 +42,8 @@ pub enum Command {
     Log(Target),
     /// Write design, approval and evidence as one Markdown text for a pull request
     Export(export::Arguments),
-    /// Approve the design, so that Codex may implement it
-    Approve(decide::Approve),
+    /// Approve the design, and run its checks once; then Codex implements it
+    Approve(approve::Arguments),
     /// Send the design, or the implementation, back
     RequestChanges {
         #[command(flatten)]
@@ -75,9 +76,12 @@ pub enum Command {
     AcceptChanges {
         #[command(flatten)]
         target: Target,
-        /// Also leave these paths out of this task's tree checks
+        /// Also leave these paths out of this task's tree checks, unless the design plans them
         #[arg(long, value_name = "GLOB")]
         ignore: Vec<String>,
+        /// These files are the checks' output, which each run may rewrite
+        #[arg(long, value_name = "GLOB")]
+        output: Vec<String>,
     },
     /// Edit a section of the design, which makes a new version for review
     Edit(edit::Arguments),
@@ -121,6 +125,14 @@ impl Target {
 
     /// For reading: with no active task in the slot, the one that ended last.
     fn open_or_last(&self) -> Result<Opened> {
+        let opened = self.find_or_last()?;
+        if opened.detail.task.unverified {
+            Text::default().styled(YELLOW, UNVERIFIED).end().print_to_stderr();
+        }
+        Ok(opened)
+    }
+
+    fn find_or_last(&self) -> Result<Opened> {
         let no_task = match self.open() {
             Err(refusal) if refusal.code == Code::NoTask && self.id.is_none() => refusal,
             opened => return opened,
@@ -146,14 +158,23 @@ impl Target {
 
 impl Opened {
     fn step(&mut self, action: Action, seen: Seen, format: Format) -> Result<ExitCode> {
+        format.report(&self.take(action, seen)?, status::brief)
+    }
+
+    fn take(&mut self, action: Action, seen: Seen) -> Result<TaskReply> {
         let task = self.selector();
-        step(&mut self.client, Step { task, action, seen, model: None }, format)
+        take(&mut self.client, Step { task, action, seen, model: None })
     }
 }
 
-fn step(client: &mut Client, step: Step, format: Format) -> Result<ExitCode> {
-    let reply: TaskReply = with_progress("Checking the working tree", || client.call(Request::Step(step)))?;
-    format.report(&reply, status::brief)
+fn take(client: &mut Client, step: Step) -> Result<TaskReply> {
+    if matches!(
+        step.action,
+        Action::Approve { .. } | Action::Complete { .. } | Action::AcceptChanges { .. } | Action::Resume
+    ) {
+        client.name_ignore_file()?;
+    }
+    with_progress("Checking the working tree", || client.call(Request::Step(step)))
 }
 
 impl Command {
@@ -162,10 +183,10 @@ impl Command {
             Self::Create(arguments) => return create::run(arguments, format),
             Self::List => return list::run(format),
             Self::Status(target) => return status::run(&target, format),
-            Self::Approve(arguments) => return decide::approve(arguments, format),
+            Self::Approve(arguments) => return approve::run(arguments, format),
             Self::Complete(arguments) => return decide::complete(arguments, format),
             Self::Resume(arguments) => return decide::resume(arguments, format),
-            Self::Review(target) => return review::run(&target, format),
+            Self::Review(arguments) => return review::run(arguments, format),
             Self::Show(arguments) => return show::run(arguments, format),
             Self::Diff(arguments) => return diff::run(arguments, format),
             Self::Log(target) => return log::run(&target, format),
@@ -181,13 +202,15 @@ impl Command {
                     seen: Seen::default(),
                     model: None,
                 };
-                return step(&mut Client::here()?, cancel, format);
+                return format.report(&take(&mut Client::here()?, cancel)?, status::brief);
             }
             Self::Cancel { target, reason } => (target, Action::Cancel { reason }, None),
             Self::RequestChanges { target, reason, implementation, hash } => {
                 (target, Action::RequestChanges { reason, implementation }, hash)
             }
-            Self::AcceptChanges { target, ignore } => (target, Action::AcceptChanges { ignore }, None),
+            Self::AcceptChanges { target, ignore, output } => {
+                (target, Action::AcceptChanges { ignore, outputs: output }, None)
+            }
             Self::Skip { target, reason } => (target, Action::Skip { reason }, None),
             Self::Pause(target) => (target, Action::Pause, None),
         };

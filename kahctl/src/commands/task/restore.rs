@@ -32,6 +32,9 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         let asked = arguments.common.should_ask();
         if asked || !format.json {
             let mut text = Text::default();
+            for left in &done.not_restored {
+                text.styled(YELLOW, format_args!("Left as it is: {} ({})", left.path, left.reason)).end();
+            }
             text.line("These changes are undone, after a safety copy; an added file is removed:");
             text.changes(&done.restored, "");
             for slot in &done.work_of_slots {

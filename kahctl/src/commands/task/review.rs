@@ -2,10 +2,12 @@
 
 use std::process::ExitCode;
 
+use clap::Args;
 use kah_proto::{ArtifactKind, Change, CheckOutcome, Choice, Party, Result, Seen, State};
 
 use super::Target;
-use crate::input::with_editor;
+use super::approve::{BeforeOptions, approve};
+use crate::input::{keeping_typed, with_editor};
 use crate::output::{Format, Text, YELLOW, ask, is_interactive, with_progress};
 use crate::review::Opened;
 use crate::terminal::task::{artifacts, changed_files, changed_tree, criteria, heading, rule};
@@ -23,9 +25,20 @@ const ANSWERS: [(&str, &str, &str); 8] = [
     ("l", "ㅣ", "leave"),
 ];
 
-pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
-    let mut opened = target.open_as_user("review")?;
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    before: BeforeOptions,
+}
+
+pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
+    let mut opened = arguments.target.open_as_user("review")?;
     let changes = with_progress("Checking the working tree", || opened.tree_changes());
+    if !changes.as_ref().is_ok_and(Vec::is_empty) {
+        opened.mark_as_stale();
+    }
     if format.json {
         let mut report = serde_json::json!(opened.detail);
         (report["tree_changes"], report["changed_files"]) =
@@ -35,11 +48,14 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     let task = opened.detail.task.clone();
     let mut text = Text::default();
     heading(&task, &mut text);
-    if task.waiting_on != Some(Party::User) || task.paused {
+    if task.waiting_on != Some(Party::User) || task.paused || opened.detail.is_checking_before {
         text.end().line("Nothing waits for your decision.").line(&task.next_action).print();
         return Ok(ExitCode::SUCCESS);
     }
     if task.approved { implementation(&mut opened, &mut text) } else { design(&mut opened, &mut text) }?;
+    if !task.approved {
+        arguments.before.announce(&opened, &mut text);
+    }
     let changes = changes.inspect_err(|refusal| _ = text.end().refusal(refusal)).unwrap_or_default();
     changed_tree(&changes, &mut text);
     if task.approved && !changes.is_empty() {
@@ -49,16 +65,16 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         text.end().styled(YELLOW, &task.next_action).end();
     }
     page(&text);
-    if is_interactive() { decide(opened, changes, format) } else { Ok(ExitCode::SUCCESS) }
+    if is_interactive() { decide(opened, changes, arguments.before, format) } else { Ok(ExitCode::SUCCESS) }
 }
 
 fn design(opened: &mut Opened, text: &mut Text) -> Result<()> {
     let version = opened.detail.task.design_version;
     if let Some(decided) = opened.last_decided() {
         rule(&format!("Changes since version {decided}, which you last decided on"), text);
-        match opened.design_patch(decided, version)? {
-            patch if patch.is_empty() => _ = text.line("There are none."),
-            patch => terminal::diff::draw(&patch, &[], text),
+        match opened.design_diffs(decided, version)? {
+            diffs if diffs.is_empty() => _ = text.line("There are none."),
+            diffs => terminal::diff::draw(&diffs, &[], text),
         }
     } else {
         let mut sections = opened.design(version);
@@ -78,24 +94,20 @@ fn design(opened: &mut Opened, text: &mut Text) -> Result<()> {
 }
 
 fn implementation(opened: &mut Opened, text: &mut Text) -> Result<()> {
-    let reports = opened.about(
-        opened.detail.task.design_version,
-        &[ArtifactKind::ImplementationReport, ArtifactKind::ValidationReport],
-    );
-    artifacts(&opened.texts(&reports)?, text);
+    artifacts(&opened.texts(&opened.reports())?, text);
     criteria(&opened.detail, text);
     changed_files(opened.code_changes(false), &opened.detail, text);
     Ok(())
 }
 
 /// Each decision carries what was shown, and is refused if that has moved on.
-fn decide(mut opened: Opened, changes: Vec<Change>, format: Format) -> Result<ExitCode> {
+fn decide(mut opened: Opened, changes: Vec<Change>, before: BeforeOptions, format: Format) -> Result<ExitCode> {
     let (task, choices) = (opened.detail.task.clone(), opened.detail.choices.clone());
     let has_failed = opened
         .detail
         .evidence
         .iter()
-        .flat_map(|evidence| &evidence.checks)
+        .flat_map(|evidence| &evidence.run.checks)
         .any(|run| run.outcome != CheckOutcome::Passed);
     let is_open = |choice: &Choice| choices.contains(choice) && !(has_failed && *choice == Choice::Complete);
     let forward = [Choice::Approve, Choice::Complete, Choice::Override].into_iter().find(is_open);
@@ -123,7 +135,7 @@ fn decide(mut opened: Opened, changes: Vec<Change>, format: Format) -> Result<Ex
             "r" => break if task.approved { Choice::Rework } else { Choice::Revise },
             "n" if task.approved => break Choice::Revise,
             "d" if task.approved => {
-                opened.code_changes(true).map(|code| terminal::diff::draw(&code.patch, &code.files, &mut text))?
+                opened.code_changes(true).map(|code| terminal::diff::draw(&code.diffs, &code.files, &mut text))?
             }
             "s" => artifacts(&opened.texts(&opened.design(task.design_version))?, &mut text),
             "l" | "q" | "" => {
@@ -140,12 +152,15 @@ fn decide(mut opened: Opened, changes: Vec<Change>, format: Format) -> Result<Ex
         tree_hash: task.approved.then(|| opened.detail.tree_hash.clone()),
         changes: accepts.then_some(changes),
     };
-    let submit = |reason| opened.step(choice.action(reason, accepts), seen, format);
+    if choice == Choice::Approve {
+        return approve(&mut opened, accepts, seen, before, format);
+    }
+    let submit = |reason| opened.step(choice.action(reason, false, false), seen, format);
     match choice {
-        Choice::Approve | Choice::Complete => submit(String::new()),
+        Choice::Complete => submit(String::new()),
         _ => match ask("Why? One line, or just Enter for your editor:")? {
             reason if reason.is_empty() => with_editor("reason", "", submit),
-            reason => submit(reason),
+            reason => keeping_typed("reason", reason, submit),
         },
     }
 }

@@ -1,9 +1,10 @@
 // The decisions. Each carries the hashes of what was on screen when its dialog opened.
 
 import { api } from "./api.js";
+import { isUnplanned } from "./code.js";
 import { commentCard } from "./comments.js";
 import { count, h, openDialog, pathList, refusal } from "./dom.js";
-import { proofOf, verdicts } from "./evidence.js";
+import { beforeAndAfter, cautions, proofOf, verdicts } from "./evidence.js";
 
 /** What has been typed into each dialog, so that closing one loses nothing. */
 const remarks = new Map();
@@ -52,11 +53,16 @@ async function approve(context, detail) {
       task.state === "awaiting_user_decision" && h("p.notice.warn", "The review rejected this design. Approving overrules it."),
       unsent(detail),
       checks.length > 0 && [h("p", "These commands will be run in your project:"), checks.map(({ check }) => h("pre.command", check))],
+      typeof detail.checks_path === "string" && [
+        h("label.option", h("input", { type: "checkbox", name: "before", checked: true }), "Run them once now, before the work. What changes in the tree meanwhile is undone."),
+        h("p.meta", "They run with PATH=", h("code", detail.checks_path)),
+      ],
+      cautions(detail),
       checks.length < criteria.length && h("p.meta", `${criteria.length - checks.length} of the criteria will be judged by the model only.`),
       accepted.length > 0 && h("div.notice.warn", h("p", "The working tree has changed since it was recorded:"), pathList(accepted)),
       lost && refusal(lost),
     ],
-    fields: () => ({ choice: "approve", accepted }),
+    fields: (form) => ({ choice: "approve", accepted, check_before: form.has("before") }),
   });
 }
 
@@ -88,13 +94,14 @@ async function complete(context, detail, overriding) {
   const troubles = [];
   const load = (name) => api(name, context.place).catch((error) => (troubles.push(error), []));
   const [[files = []], edited] = await Promise.all([load("code"), load("tree-changes")]);
-  const unplanned = files.filter((file) => !file.in_design);
+  const unplanned = files.filter(isUnplanned);
   ask(context, detail, {
     title: overriding ? "Complete without a passed validation?" : "Complete the task?",
     label: overriding ? "Override and complete" : "Complete",
     tone: overriding ? "danger" : "go",
     content: [
-      h("ul.paths", detail.criteria.map((criterion) => h("li", h("b", criterion.id), verdicts(detail, criterion)))),
+      h("ul.paths", detail.criteria.map((criterion) => h("li", h("b", criterion.id), verdicts(detail, criterion), beforeAndAfter(detail, criterion)))),
+      cautions(detail),
       unplanned.length > 0 && h("div.notice.warn", h("p", "Changed, and not in the plan:"), pathList(unplanned)),
       edited.length > 0 && refusal({ message: "The tree has changed since the validation:", paths: edited, hint: "First run `kahctl task accept-changes` or `kahctl task restore`." }),
       troubles.map(refusal),

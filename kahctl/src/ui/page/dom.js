@@ -89,6 +89,12 @@ export const pathList = (paths) =>
 
 /** @param {string} text @param {string} [tone] */
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
+/** @param {{state: string, paused: boolean, unverified: boolean}} task @param {boolean} [needsUser] */
+export function stateBadge({ state, paused, unverified }, needsUser = false) {
+  if (unverified) return badge(`${words(state)}, unverified`, "bad");
+  if (needsUser) return badge(words(state) + (paused ? ", paused" : ""), "warn");
+  return badge(words(state), state === "completed" ? "good" : "plain");
+}
 /** @param {string} text */
 export const empty = (text) => h("p.empty", withCode(text));
 /** @param {string} name */

@@ -7,17 +7,38 @@ import { badge, choice, empty, h, keyed, who, withCode } from "./dom.js";
 
 const REPORTS = ["validation-report", "implementation-report", "verification"];
 
-/** A criterion's run on the present tree, and its finding. @param {any} detail @param {any} criterion */
-export const proofOf = (detail, { id }) => ({
+/** A criterion's run before the work and on the present tree, and its finding. @param {any} detail @param {any} criterion */
+export const proofOf = (detail, { id, check }) => ({
+  before: detail.before?.checks.find((it) => it.command === check),
   run: detail.evidence?.counts ? detail.evidence.checks.find((it) => it.id === id) : undefined,
   finding: detail.judgements.find((it) => it.id === id),
 });
+
+/** All that qualifies a green result. @param {any} detail */
+export const cautions = ({ flags, verdict_is_stale, ignore, outputs }) => [
+  verdict_is_stale && h("p.notice.warn", "The verdict is stale: the tree has changed since the validation."),
+  flags.map((flag) => h("p.notice.warn", withCode(flag.text))),
+  ignore.length > 0 && h("p.notice", `Not checked, unless planned: ${ignore.join(", ")}`),
+  outputs.length > 0 && h("p.notice", `Output of the checks: ${outputs.join(", ")}`),
+];
+
+/** @param {string} when @param {{outcome: string, output: string}} run */
+function outcomeLine(when, { outcome, output }) {
+  const lastLine = output.trim().split("\n").pop();
+  return h("p.meta", `${when}: ${outcome}`, lastLine && [", ", h("code", lastLine)]);
+}
+
+/** @param {any} detail @param {any} criterion */
+export function beforeAndAfter(detail, criterion) {
+  const { before, run } = proofOf(detail, criterion);
+  return [before && outcomeLine("Before the work", before), run && outcomeLine("Now", run)];
+}
 
 /** @param {any} detail @param {any} criterion */
 export function verdicts(detail, criterion) {
   const { run, finding } = proofOf(detail, criterion);
   const check = run ? badge(`check ${run.outcome}`, run.outcome === "passed" ? "good" : "bad") : badge(criterion.check ? "check not run" : "judged by the model only", detail.task.approved ? "warn" : "plain");
-  return [check, finding && badge(finding.met ? "met" : "not met", finding.met ? "good" : "bad")];
+  return [criterion.guard && badge("guard"), check, finding && badge(finding.met ? "met" : "not met", finding.met ? "good" : "bad")];
 }
 
 /** @param {any} detail @param {any} criterion */
@@ -33,6 +54,7 @@ function criterionCard(detail, criterion) {
       { "data-source": source },
       h("p.text", withCode(criterion.text)),
       criterion.check && h("pre.command", criterion.check),
+      beforeAndAfter(detail, criterion),
       run && (run.output.trim() ? h("details", { open: run.outcome !== "passed" }, h("summary.meta", ran), h("pre", run.output)) : h("p.meta", ran)),
       finding && h("blockquote.text", h("b", "Claude: "), withCode(finding.evidence)),
     ),
@@ -48,10 +70,13 @@ export function evidenceTab({ place, detail, query, body, go }) {
     return artifactCard(await api("artifact", { ...place, kind, version }), switcher);
   };
   const { evidence, criteria } = detail;
-  const stale = evidence && !evidence.counts && (evidence.changed.length ? `The newest run is void: it changed ${evidence.changed.join(", ")}.` : "The newest run was of another tree.");
+  const reason = evidence?.hint ? `it changed ${evidence.changed.join(", ")}. ${evidence.hint}` : "it was of another tree. Run `kahctl task verify`.";
+  // A validation report stays in the timeline when its verdict no longer holds.
+  const reports = REPORTS.filter((kind) => kind !== "validation-report" || detail.judgements.length > 0 || detail.task.state === "implementing");
   return keyed(body, ["evidence", detail.events.length, query], async () => [
-    stale && h("p.notice.warn", withCode(`${stale} Run \`kahctl task verify\`.`)),
+    evidence && !evidence.counts && h("p.notice.warn", withCode(`The newest run does not count: ${reason}`)),
+    cautions(detail),
     criteria.length ? criteria.map((criterion) => criterionCard(detail, criterion)) : empty("The criteria come with the design."),
-    await Promise.all(REPORTS.flatMap((kind) => detail.task.artifacts.filter((it) => it.kind === kind)).map(report)),
+    await Promise.all(reports.flatMap((kind) => detail.task.artifacts.filter((it) => it.kind === kind)).map(report)),
   ]);
 }

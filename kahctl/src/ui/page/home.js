@@ -1,7 +1,7 @@
 // All projects: first what waits on the user.
 
 import { api, taskLink } from "./api.js";
-import { badge, empty, folderName, h, keyed, pipeline, refusal, time, withCode, words } from "./dom.js";
+import { badge, empty, folderName, h, keyed, pipeline, refusal, stateBadge, time, withCode, words } from "./dom.js";
 
 const ASKS = {
   awaiting_approval: "The design is ready for your approval.",
@@ -33,7 +33,7 @@ function projectRow(project) {
   const [agents, list] = [h("span.agents"), h("div.tasks")];
   let slots = [];
   const row = (task) =>
-    h("a", { href: taskLink({ project, id: task.id }) }, h("span", task.title), badge(words(task.state), task.state === "completed" ? "good" : "plain"), time(task.updated_at));
+    h("a", { href: taskLink({ project, id: task.id }) }, h("span", task.title), stateBadge(task), time(task.updated_at));
   const fill = () =>
     element.open &&
     keyed(list, slots.map((status) => status.task?.updated_at), async () => {

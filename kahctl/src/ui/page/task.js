@@ -5,7 +5,7 @@ import { codeTab } from "./code.js";
 import { commenting } from "./comments.js";
 import { decisionButtons } from "./decisions.js";
 import { designTab } from "./design.js";
-import { badge, h, keyed, pipeline, withCode, words } from "./dom.js";
+import { h, keyed, pipeline, stateBadge, withCode, words } from "./dom.js";
 import { evidenceTab } from "./evidence.js";
 import { conversationTab, timelineTab } from "./history.js";
 import { standing } from "./home.js";
@@ -49,7 +49,8 @@ export function taskView(place, refresh) {
       h(
         "div",
         h("h1", task.title),
-        h("p.meta", badge(words(task.state) + (task.paused ? ", paused" : ""), status?.needs_user ? "warn" : task.state === "completed" ? "good" : "plain"), ` ${task.id} · ${task.type} · slot ${task.slot}`),
+        h("p.meta", stateBadge(task, status?.needs_user), ` ${task.id} · ${task.type} · slot ${task.slot}`),
+        task.unverified && h("p.notice.bad", "This task's file was edited or comes from another machine, so nothing here is proven."),
         status && h("p.standing", { role: "status" }, withCode(standing(status))),
       ),
       pipeline(stages),

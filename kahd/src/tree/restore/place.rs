@@ -149,7 +149,8 @@ impl Place {
         let mut file = folder.open_with(last_part(path), OpenOptions::new().write(true).create_new(true))?.into_std();
         io::copy(content, &mut file)?;
         os::set_mode(&file, mode)?;
-        file.sync_all()
+        // Only Linux can sync many files at once, afterwards.
+        if cfg!(target_os = "linux") { Ok(()) } else { file.sync_all() }
     }
 
     pub fn create_link(&self, path: &str, target: &[u8], folders: FolderMode) -> io::Result<()> {
@@ -177,7 +178,21 @@ impl Place {
         self.remove_empty_folder(path)
     }
 
-    pub fn sync_folder(&self, path: &str) -> io::Result<()> {
-        sync(&self.parent(&join(path, "."), None)?)
+    /// Makes the files that were created at `paths` survive a power cut, with their names.
+    pub fn sync(&self, paths: &[&str]) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        {
+            // This also waits for what other programs have written, so it pays only for many files.
+            if paths.len() > 100 {
+                return Ok(rustix::fs::syncfs(self.0.open(".")?)?);
+            }
+            for path in paths {
+                if self.metadata(path)?.is_some_and(|found| found.is_file()) {
+                    self.open_file(path)?.sync_all()?;
+                }
+            }
+        }
+        let folders: BTreeSet<_> = paths.iter().flat_map(|path| folders_of(path)).chain([""]).collect();
+        folders.into_iter().try_for_each(|folder| sync(&self.parent(&join(folder, "."), None)?))
     }
 }

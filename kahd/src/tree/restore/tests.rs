@@ -1,5 +1,5 @@
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::{fs, io};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::tree::{Restore, Scan, Snapshot, Source, Vault, changes};
+use crate::tree::{Restore, Snapshot, Source, Vault, Workspace, changes};
 
 #[derive(Default)]
 struct Memory(Mutex<Vec<Vec<u8>>>);
@@ -24,6 +24,13 @@ impl Vault for Memory {
     fn get(&self, _: u32, index: u64, _: u64) -> io::Result<Vec<u8>> {
         Ok(self.0.lock().unwrap()[index as usize].clone())
     }
+}
+
+fn record_of(root: &Path, vault: &Memory) -> Snapshot {
+    let workspace = Workspace::at(root);
+    let mut record = workspace.afresh(&Snapshot::default(), vec![], vec![]).unwrap();
+    workspace.keep_content(&mut record, vault, u64::MAX).unwrap();
+    record
 }
 
 /// By path: the mode, which is 0 for a link, and the content or target.
@@ -82,15 +89,15 @@ proptest! {
         let [root, outside] = ["root", "outside"].map(|name| scratch.path().join(name));
         [&root, &outside].iter().for_each(|folder| fs::create_dir(folder).unwrap());
         before.iter().for_each(|change| edit(&root, &outside, change));
-        let (vault, none, recorded) = (Memory::default(), BTreeSet::new(), files(&root));
-        let record = Scan { root: &root, last: &Snapshot::default(), left_out: &none }.afresh(vec![], Some(&vault)).unwrap();
+        let (vault, recorded) = (Memory::default(), files(&root));
+        let record = record_of(&root, &vault);
         after.iter().for_each(|change| edit(&root, &outside, change));
         let edited = files(&root);
 
         let mut copies = Vec::new();
         for stop in stops.into_iter().chain([usize::MAX]) {
-            let now = Scan { root: &root, last: &record, left_out: &none }.as_recorded().unwrap();
-            let plan = Restore::plan(&root, &record, &vault, changes(&record, &now)).unwrap();
+            let now = Workspace::at(&root).as_recorded(&record).unwrap();
+            let plan = Restore::plan(&root, &record, &now, &vault, changes(&record, &now)).unwrap();
             prop_assert_eq!(&plan.skipped, &[]);
             let (safety, asked) = (scratch.path().join(format!("safety/{}", copies.len())), Cell::new(0));
             let go_on = || if asked.replace(asked.get() + 1) == stop { Err(io::Error::other("stopped")) } else { Ok(()) };
@@ -113,11 +120,10 @@ fn an_edit_made_after_the_safety_copy_is_not_replaced() {
     let (root, safety) = (scratch.path().join("root"), scratch.path().join("safety/1"));
     fs::create_dir(&root).and_then(|()| fs::write(root.join("a"), "recorded")).unwrap();
     let vault = Memory::default();
-    let record = Scan { root: &root, last: &Snapshot::default(), left_out: &BTreeSet::new() }
-        .afresh(vec![], Some(&vault))
-        .unwrap();
+    let record = record_of(&root, &vault);
     fs::write(root.join("a"), "edited").unwrap();
-    let plan = Restore::plan(&root, &record, &vault, vec![("a".into(), kah_proto::ChangeKind::Modified)]).unwrap();
+    let now = Workspace::at(&root).as_recorded(&record).unwrap();
+    let plan = Restore::plan(&root, &record, &now, &vault, changes(&record, &now)).unwrap();
     let edit_again = || if safety.join("a").exists() { fs::write(root.join("a"), "later") } else { Ok(()) };
     assert!(plan.run(&root, &record, &vault, &safety, &edit_again).unwrap_err().message.contains("has changed"));
     assert_eq!(fs::read_to_string(root.join("a")).unwrap(), "later");

@@ -44,7 +44,7 @@ pub fn draft(marker: usize) -> Draft {
         implementation_plan: text(),
         test_plan: text(),
         risks: text(),
-        acceptance_criteria: Some(vec![Criterion { id: "A".into(), text: "a".into(), check: None }]),
+        acceptance_criteria: Some(vec![Criterion { id: "A".into(), text: "a".into(), check: None, guard: false }]),
         ..Draft::default()
     }
 }
@@ -72,16 +72,16 @@ pub fn action(name: &str, task: &Task) -> (Role, Action) {
         "start" => (Role::Implementer, Action::StartImplementation),
         "design-change" => (Role::Implementer, Action::RequestDesignChange { reason: reason() }),
         "report" => (Role::Implementer, Action::ReportImplementation { report: reason() }),
-        "approve" => (Role::User, Action::Approve { accept_changes: false }),
-        "approve-accepting" => (Role::User, Action::Approve { accept_changes: true }),
+        "approve" => (Role::User, Action::Approve { accept_changes: false, check_before: false }),
+        "approve-accepting" => (Role::User, Action::Approve { accept_changes: true, check_before: false }),
         "send-back" => (Role::User, Action::RequestChanges { reason: reason(), implementation: false }),
         "rework" => (Role::User, Action::RequestChanges { reason: reason(), implementation: true }),
         "complete" => (Role::User, Action::Complete { override_reason: None }),
         "override" => (Role::User, Action::Complete { override_reason: Some(reason()) }),
         "edit" => (Role::User, Action::Edit { kind: ArtifactKind::Risks, text: format!("edit {}", task.events.len()) }),
         "skip" => (Role::User, Action::Skip { reason: reason() }),
-        "accept" => (Role::User, Action::AcceptChanges { ignore: vec![] }),
-        "verify" => (Role::User, Action::Verify { tree_hash: String::new(), runs: vec![] }),
+        "accept" => (Role::User, Action::AcceptChanges { ignore: vec![], outputs: vec![] }),
+        "verify" => (Role::User, Action::Verify { tree_hash: String::new(), run: Run::default() }),
         "restore" => (Role::User, Action::Restore { paths: vec![] }),
         "pause" => (Role::User, Action::Pause),
         "resume" => (Role::User, Action::Resume),
@@ -94,8 +94,8 @@ pub fn action(name: &str, task: &Task) -> (Role, Action) {
 pub fn after(mut task: Task, steps: &str) -> Task {
     for name in steps.split_whitespace() {
         let (role, action) = action(name, &task);
-        task =
-            decide(&task, role, action, &Facts::default()).unwrap_or_else(|refusal| panic!("{name}: {refusal}")).task;
+        let facts = Facts { validator_has_read: task.events.len(), ..Facts::default() };
+        task = decide(&task, role, action, &facts).unwrap_or_else(|refusal| panic!("{name}: {refusal}")).task;
     }
     task
 }

@@ -21,7 +21,7 @@ proptest! {
             let Some((owner, action)) = choices.get(pick % choices.len().max(1)).cloned() else { break };
             let role = if admitted { owner } else { ROLES[role] };
             let is_approval = role == Role::User && matches!(action, Action::Approve { .. });
-            let Ok(next) = decide(&task, role, action, &Facts::default()) else { continue };
+            let Ok(next) = decide(&task, role, action, &Facts { validator_has_read: usize::MAX, ..Facts::default() }) else { continue };
             task = next.task;
             let hash = task.design.as_ref().map(|design| design.hash.clone());
             if is_approval {

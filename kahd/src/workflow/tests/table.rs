@@ -95,7 +95,7 @@ fn every_state_actor_and_action() {
                     Some(to) if role == Role::User || !paused => Ok(to),
                     _ => Err(Code::WrongState),
                 };
-                let result = decide(&task, role, action, &Facts::default());
+                let result = decide(&task, role, action, &Facts { validator_has_read: usize::MAX, ..Facts::default() });
                 if let Err(refusal) = &result {
                     assert!(refusal.message.contains(state.name()) && refusal.message.contains("turn"), "{refusal}");
                 }

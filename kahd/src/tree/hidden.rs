@@ -1,0 +1,142 @@
+//! What Git ignores. Such files are named where that matters, and never read.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use kah_proto::Result;
+use serde::{Deserialize, Serialize};
+
+use super::contents::open_folder;
+use super::exemptions::{Exemptions, Treatment};
+use super::rules::{Chain, Rules};
+use super::{Kind, Snapshot, Workspace, folders_of, join, names, split};
+use crate::globs::{Globs, is_at_or_below};
+
+/// An ignored folder with more names than this stands for all that is in it, now or later.
+const MOST_LISTED: usize = 2000;
+
+/// Folders that tools fill by themselves. They are not listed, and it is no news that Git ignores them.
+const CACHES: [&str; 12] = [
+    ".hypothesis",
+    ".mypy_cache",
+    ".next",
+    ".nox",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".venv",
+    "__pycache__",
+    "node_modules",
+    "target",
+    "venv",
+];
+const BY_PRODUCTS: [&str; 5] = [".class", ".log", ".o", ".pyc", ".tsbuildinfo"];
+
+/// The paths that Git ignored before the work began. They may hold secrets, whatever the rules say later.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Private(BTreeSet<String>);
+
+impl Private {
+    pub fn contains(&self, path: &str) -> bool {
+        self.0.contains(path) || folders_of(path).any(|folder| self.0.contains(&path[..=folder.len()]))
+    }
+}
+
+fn is_cache(path: &str) -> bool {
+    path.strip_suffix('/').is_some_and(|folder| CACHES.contains(&split(folder).1))
+}
+
+impl Workspace {
+    /// Makes all that `hiding`'s rules hide private in `snapshot`.
+    pub fn make_private(&self, hiding: &Snapshot, snapshot: &mut Snapshot) {
+        let private = Arc::make_mut(snapshot.header.private.get_or_insert_default());
+        for path in hiding.hidden() {
+            if !private.contains(&path) {
+                private.0.extend(self.files_at(path));
+            }
+        }
+    }
+
+    /// The files in a hidden folder. A file, a cache or a large folder stands for itself.
+    fn files_at(&self, hidden: String) -> Vec<String> {
+        let mut found = Vec::new();
+        let mut to_visit = vec![hidden.clone()];
+        let mut seen = 0;
+        while let Some(path) = to_visit.pop() {
+            let Some(folder) = path.strip_suffix('/').filter(|_| !is_cache(&path)) else {
+                found.push(path);
+                continue;
+            };
+            let Ok(directory) = open_folder(&self.root, folder) else { return vec![hidden] };
+            let Ok(names) = directory.names() else { return vec![hidden] };
+            seen += names.len();
+            if seen > MOST_LISTED {
+                return vec![hidden];
+            }
+            for name in names {
+                let is_folder = directory.status(&name).is_ok_and(|status| status.kind == Kind::Folder);
+                to_visit.push(join(folder, &name) + if is_folder { "/" } else { "" });
+            }
+        }
+        found
+    }
+
+    /// What the design plans and Git will not commit.
+    pub(super) fn planned_but_ignored(&self, now: &Snapshot) -> Result<Vec<String>> {
+        let planned = Globs::new(&now.header.planned)?;
+        let exemptions = Exemptions::of(&now.header)?;
+        // `src/**` does not mean the secrets and by-products in `src`.
+        let is_meant = |path: &String| {
+            let is_by_product = is_cache(path) || BY_PRODUCTS.iter().any(|end| path.ends_with(end));
+            let is_new_work = !now.is_private(path) && !is_by_product;
+            let counts = exemptions.of_file(path, false) == Treatment::Counts;
+            planned.names(path) || (planned.matches(path) && is_new_work && counts)
+        };
+        let mut found = Vec::new();
+        for hidden in now.hidden() {
+            let place = hidden.trim_end_matches('/');
+            if !planned.may_match_inside(place) {
+                continue;
+            }
+            let mut meant: Vec<_> = self.files_at(hidden.clone()).into_iter().filter(is_meant).collect();
+            // A glob that leads into the folder means it, however large or old it is.
+            for start in planned.fixed_starts().iter().filter(|start| is_at_or_below(start, place)) {
+                let Ok(metadata) = names::under(&self.root, start).symlink_metadata() else { continue };
+                if !meant.iter().any(|path| is_at_or_below(path, start)) {
+                    meant.push(start.clone() + if metadata.is_dir() { "/" } else { "" });
+                }
+            }
+            found.extend(meant);
+        }
+        Ok(found)
+    }
+}
+
+/// What `now`'s rules hide, and those of `earlier` would not have.
+pub(super) fn newly_ignored(earlier: &Snapshot, now: &Snapshot) -> Result<Vec<String>> {
+    let no_rules = Rules::default();
+    let earlier_rules = |path: &str| earlier.folders.get(path).map_or(&no_rules, |folder| &folder.rules);
+    if now.ignores_like(earlier) {
+        return Ok(Vec::new());
+    }
+    let exemptions = Exemptions::of(&now.header)?;
+    let mut chains = HashMap::<&str, Option<Arc<Chain>>>::new();
+    let mut found = Vec::new();
+    // A folder sorts before all that is in it.
+    for (path, folder) in &now.folders {
+        let above = chains.get(split(path).0).cloned().flatten();
+        let chain = Chain::extend(above, path, earlier_rules(path));
+        chains.insert(path, chain.clone());
+        if earlier_rules(path).ignored || is_cache(&format!("{path}/")) {
+            continue;
+        }
+        for hidden in folder.hidden.iter().map(|name| join(path, name)) {
+            let place = hidden.trim_end_matches('/');
+            let was_hidden = chain.as_ref().is_some_and(|chain| chain.ignores(place, hidden.ends_with('/')));
+            if !was_hidden && !is_cache(&hidden) && exemptions.of_file(place, false) == Treatment::Counts {
+                found.push(hidden);
+            }
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,215 @@
+//! What a tree held at one moment. A snapshot that has been saved, with its content, is a record.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use kah_proto::Origin;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::rules::Rules;
+use super::{Private, folders_of, join, split};
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub header: Header,
+    /// By path from the root, which is `""`.
+    pub folders: BTreeMap<String, Arc<Folder>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    /// The commit that was checked out.
+    pub head: Option<String>,
+    /// The user's globs, and the design's `planned_files`, at the time.
+    pub ignore: Vec<String>,
+    pub planned: Vec<String>,
+    /// This and the next are handed on from record to record. `None` until it has been looked up.
+    pub private: Option<Arc<Private>>,
+    /// By path.
+    pub written_by_checks: Arc<BTreeMap<String, Written>>,
+}
+
+/// What a run of the checks left at a path.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Written {
+    /// True of the file only while it has this content.
+    pub origin: Origin,
+    #[serde(with = "hex")]
+    pub sha256: [u8; 32],
+    /// Whether some run made a file here where there was none.
+    pub created: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Folder {
+    /// While this holds, no name in the folder has changed.
+    pub(super) stamp: Option<u64>,
+    #[serde(default, skip_serializing_if = "Rules::is_empty")]
+    pub(super) rules: Rules,
+    pub(super) mode: u32,
+    /// Both sorted by name.
+    pub(super) files: Vec<File>,
+    pub(super) folders: Vec<String>,
+    /// The names that Git ignores, sorted. A folder's ends with `/`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) hidden: Vec<String>,
+    /// The commit of a submodule or nested repository that starts here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) head: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct File {
+    pub name: String,
+    pub kind: Kind,
+    pub mode: u32,
+    pub size: u64,
+    #[serde(with = "hex")]
+    pub sha256: [u8; 32],
+    /// While this holds, the file need not be read again.
+    pub stamp: Option<u64>,
+    pub source: Source,
+    /// A tracked file that the user has set aside. It is listed, but no gate rests on its content.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exempt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Kind {
+    File,
+    /// Its content is its target.
+    Link,
+    /// Its size and time stand in for its content.
+    Unreadable,
+    Folder,
+    /// A socket, pipe or device.
+    Special,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    NotKept,
+    /// A blob of the commit that was checked out, perhaps with the other kind of line end.
+    Git(Box<str>),
+    /// A pack, and the offset in it.
+    Pack(u32, u64),
+}
+
+impl Folder {
+    pub(super) fn file(&self, name: &str) -> Option<&File> {
+        self.files.binary_search_by(|file| file.name.as_str().cmp(name)).ok().map(|index| &self.files[index])
+    }
+
+    /// Whether a scan found nothing here that counts.
+    pub(super) fn is_bare(&self) -> bool {
+        self.files.is_empty() && self.folders.is_empty()
+    }
+}
+
+impl Snapshot {
+    /// The same for two snapshots exactly when they differ in nothing but exempt files.
+    pub fn content_hash(&self) -> String {
+        let mut hasher = Sha256::new();
+        for (folder, file) in self.files().filter(|(_, file)| !file.exempt) {
+            let numbers = [folder.len() as u32, file.name.len() as u32, file.kind as u32, file.mode];
+            hasher.update(numbers.map(u32::to_le_bytes).as_flattened());
+            hasher.update(folder);
+            hasher.update(&file.name);
+            hasher.update(file.sha256);
+        }
+        hex::encode(hasher.finalize())
+    }
+
+    /// Each with its folder.
+    pub(super) fn files(&self) -> impl Iterator<Item = (&str, &File)> {
+        self.folders.iter().flat_map(|(path, folder)| folder.files.iter().map(move |file| (path.as_str(), file)))
+    }
+
+    pub(super) fn file(&self, path: &str) -> Option<&File> {
+        let (folder, name) = split(path);
+        self.folders.get(folder)?.file(name)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.file(path).is_some()
+    }
+
+    pub fn has_folder_of(&self, path: &str) -> bool {
+        self.folders.contains_key(split(path).0)
+    }
+
+    pub fn mode(&self, path: &str) -> Option<u32> {
+        self.file(path).map(|file| file.mode)
+    }
+
+    pub fn sha256(&self, path: &str) -> Option<[u8; 32]> {
+        self.file(path).map(|file| file.sha256)
+    }
+
+    pub fn is_exempt(&self, path: &str) -> bool {
+        self.file(path).is_some_and(|file| file.exempt)
+    }
+
+    /// Whether both have the same at `path`, or both have nothing.
+    pub fn agrees_with(&self, other: &Self, path: &str) -> bool {
+        let essentials = |file: &File| (file.kind, file.mode, file.sha256);
+        self.file(path).map(essentials) == other.file(path).map(essentials)
+    }
+
+    /// Whether a scan under the rules of either would see the same files.
+    pub fn ignores_like(&self, other: &Self) -> bool {
+        let no_rules = Rules::default();
+        let rules_of_other = |path: &String| other.folders.get(path).map_or(&no_rules, |folder| &folder.rules);
+        self.folders.iter().all(|(path, folder)| folder.rules.ignore_alike(rules_of_other(path)))
+    }
+
+    pub fn is_private(&self, path: &str) -> bool {
+        self.header.private.as_ref().is_some_and(|private| private.contains(path))
+    }
+
+    /// How a run of the checks came to write this file, if nothing has changed it since.
+    pub fn origin_in_checks(&self, path: &str) -> Option<Origin> {
+        let written = self.header.written_by_checks.get(path)?;
+        (self.sha256(path) == Some(written.sha256)).then_some(written.origin)
+    }
+
+    /// Where the repository that holds `path` starts.
+    pub(super) fn repository_of<'a>(&self, path: &'a str) -> &'a str {
+        let starts_repository = |folder: &&str| self.folders.get(*folder).is_some_and(|found| found.rules.repository);
+        folders_of(path).rfind(starts_repository).unwrap_or_default()
+    }
+
+    /// The paths that Git ignores. A folder's ends with `/`.
+    pub(super) fn hidden(&self) -> impl Iterator<Item = String> {
+        self.folders.iter().flat_map(|(path, folder)| folder.hidden.iter().map(move |name| join(path, name)))
+    }
+
+    /// Whether Git ignored `path`, or a folder that leads to it.
+    pub(super) fn hides(&self, path: &str) -> bool {
+        let is_listed = |path: &str, end: &str| {
+            let (folder, name) = split(path);
+            self.folders.get(folder).is_some_and(|folder| folder.hidden.binary_search(&format!("{name}{end}")).is_ok())
+        };
+        is_listed(path, "") || folders_of(path).any(|folder| is_listed(folder, "/"))
+    }
+
+    /// The packs that hold its content.
+    pub fn packs(&self) -> BTreeSet<u32> {
+        let pack = |(_, file): (&str, &File)| match file.source {
+            Source::Pack(pack, _) => Some(pack),
+            _ => None,
+        };
+        self.files().filter_map(pack).collect()
+    }
+
+    /// Makes the next scan list every folder, whether or not it has changed.
+    pub fn forget_folder_stamps(&mut self) {
+        for folder in self.folders.values_mut() {
+            Arc::make_mut(folder).stamp = None;
+        }
+    }
+}
