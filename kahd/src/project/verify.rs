@@ -27,7 +27,7 @@ pub struct OpenRun {
 enum Ending {
     /// With the tree as it is now, and what the run wrote.
     Repeat(Snapshot, Vec<Touched>, Refusal),
-    Store(TreeFacts),
+    Store(Box<TreeFacts>),
 }
 
 impl Project {
@@ -112,7 +112,7 @@ impl Project {
                 if open_runs.get(&id).is_some_and(|run| run.origin == origin) {
                     open_runs.remove(&id);
                 }
-                Ok(facts)
+                Ok(*facts)
             }
         }
     }
@@ -144,7 +144,7 @@ impl Observer {
         } else if task.state == State::Implementing || !outcome.origins.is_empty() || !now.ignores_like(start) {
             facts.new_record = Some(self.take_record(now, &task)?);
         }
-        Ok(Ending::Store(facts))
+        Ok(Ending::Store(Box::new(facts)))
     }
 }
 

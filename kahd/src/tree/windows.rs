@@ -1,11 +1,17 @@
-//! Reading a folder by path. Windows offers no change time here, so the write time stands in for it.
+//! Reading a folder by path.
 
 use std::fs::Metadata;
 use std::io;
+use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use cap_std::fs::Dir;
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES, FileBasicInfo,
+    GetFileInformationByHandleEx,
+};
 
 use super::{Kind, Status, names};
 
@@ -17,11 +23,11 @@ impl Directory {
     }
 
     pub fn own_status(&self) -> io::Result<Status> {
-        self.0.symlink_metadata().map(status)
+        status(&self.0)
     }
 
     pub fn status(&self, name: &str) -> io::Result<Status> {
-        names::under(&self.0, name).symlink_metadata().map(status)
+        status(&names::under(&self.0, name))
     }
 
     pub fn names(&self) -> io::Result<Vec<String>> {
@@ -37,7 +43,8 @@ impl Directory {
     }
 }
 
-fn status(metadata: Metadata) -> Status {
+fn status(path: &Path) -> io::Result<Status> {
+    let metadata = path.symlink_metadata()?;
     let kind = match metadata.file_type() {
         kind if kind.is_symlink() => Kind::Link,
         kind if kind.is_dir() => Kind::Folder,
@@ -46,7 +53,22 @@ fn status(metadata: Metadata) -> Status {
     let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let modified = since_epoch.unwrap_or_default().as_nanos() as i128;
     let mode = mode_of(&metadata);
-    Status { kind, mode, size: metadata.len(), modified, changed: modified, number: 0 }
+    let changed = change_time(path).unwrap_or(modified);
+    Ok(Status { kind, mode, size: metadata.len(), modified, changed, number: 0 })
+}
+
+/// The time that a copy or an editor which keeps the write time still moves. FAT has none.
+fn change_time(path: &Path) -> Option<i128> {
+    /// Windows counts steps of 100 ns from the year 1601.
+    const STEPS_BEFORE_1970: i128 = 116_444_736_000_000_000;
+    let mut options = std::fs::File::options();
+    options.access_mode(FILE_READ_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT);
+    let file = options.open(path).ok()?;
+    let mut times = FILE_BASIC_INFO::default();
+    let size = size_of::<FILE_BASIC_INFO>() as u32;
+    // SAFETY: the handle is open, and `times` has the type and the size that this class of information needs.
+    let succeeded = unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, (&raw mut times).cast(), size) };
+    (succeeded != 0 && times.ChangeTime != 0).then(|| (i128::from(times.ChangeTime) - STEPS_BEFORE_1970) * 100)
 }
 
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {

@@ -68,6 +68,7 @@ fn examine(installation: &Installation) -> Report {
     let mut report = Report { ok: true, checks: Vec::new() };
     report.add("binaries", programs::ours(installation));
     report.add("kah on PATH", programs::not_shadowed());
+    report.add("bash", programs::bash());
     report.add("Claude Code", programs::client("claude"));
     report.add("Codex", programs::client("codex"));
     // Any further request would replace an older daemon, or be refused by a newer one.

@@ -39,6 +39,10 @@ pub fn not_shadowed() -> Finding {
     Err(fault(format!("`kah` is {}, which is not this installation.", found.display()), fix))
 }
 
+pub fn bash() -> Finding {
+    crate::checks::find_bash().map(|bash| bash.display().to_string())
+}
+
 pub fn client(name: &str) -> Finding {
     let version = which::which(name).ok().and_then(|program| version_of(&program));
     version
