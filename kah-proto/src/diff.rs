@@ -1,15 +1,13 @@
 //! How files differ, line by line.
 
 use std::fmt::Write;
-use std::time::Duration;
+use std::time::Instant;
 
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 
 const CONTEXT_LINES: usize = 3;
-/// Past this, the diff is still right, but may not be the shortest.
-const TIME_FOR_ONE_FILE: Duration = Duration::from_secs(1);
 
 named_enum! {
     Sign { Same = " ", Removed = "-", Added = "+" }
@@ -44,11 +42,11 @@ pub struct FileDiff {
     pub hunks: Vec<Hunk>,
 }
 
-/// As in Git, only LF ends a line.
-pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
+/// As in Git, only LF ends a line. Past the `deadline` the diff is still right, but may not be the shortest.
+pub fn hunks(old: &str, new: &str, deadline: Instant) -> Vec<Hunk> {
     let old_lines: Vec<_> = old.split_inclusive('\n').collect();
     let new_lines: Vec<_> = new.split_inclusive('\n').collect();
-    let diff = TextDiff::configure().timeout(TIME_FOR_ONE_FILE).diff_slices(&old_lines, &new_lines);
+    let diff = TextDiff::configure().deadline(deadline).diff_slices(&old_lines, &new_lines);
     let mut hunks = Vec::new();
     // The lines between two hunks are the same on both sides, so each hunk shifts all that follow it.
     let mut shift = 0;
@@ -160,7 +158,7 @@ mod tests {
             path: "f".into(),
             old_mode: mode,
             new_mode: mode,
-            hunks: hunks(&old, &new),
+            hunks: hunks(&old, &new, Instant::now() + std::time::Duration::from_secs(3600)),
             ..Default::default()
         };
         assert_eq!(

@@ -73,6 +73,11 @@ pub struct Run {
     pub checks: Vec<CheckRun>,
 }
 
+impl Run {
+    /// For a run that was stored in format 1.
+    pub const UNKNOWN_SHELL: &str = "the system's shell";
+}
+
 /// The newest run of the approved design's checks.
 #[derive(Clone, Debug, Encode, Decode, Serialize)]
 pub struct EvidenceView {
@@ -100,6 +105,9 @@ named_enum! {
         PlansEverything = "plans_everything",
         PlannedButIgnored = "planned_but_ignored",
         NoLongerIgnored = "no_longer_ignored",
+        NotStaged = "not_staged",
+        PartOfRepository = "part_of_repository",
+        OtherShell = "other_shell",
     }
 }
 

@@ -107,11 +107,22 @@ pub struct Change {
     pub renamed_from: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// `git add -A` passes over this change: it is in a repository below the project, or Git was told to.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub not_staged: bool,
 }
 
 impl Change {
     pub fn new(path: String, change: ChangeKind) -> Self {
-        Self { path, change, recorded_mode: None, in_design: false, renamed_from: None, origin: None }
+        Self {
+            path,
+            change,
+            recorded_mode: None,
+            in_design: false,
+            renamed_from: None,
+            origin: None,
+            not_staged: false,
+        }
     }
 
     /// In an implementation: nothing accounts for this change.

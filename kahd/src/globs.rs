@@ -48,7 +48,9 @@ impl Globs {
             };
             let has_plain_name = path.rsplit('/').next().is_some_and(|name| !name.contains(WILDCARDS));
             // Folders named like `[id]` are common in web projects, so the plain text matches too.
-            for spelling in [path.to_owned(), path.replace('[', "\\[").replace(']', "\\]")] {
+            let mut spellings = vec![path.to_owned(), path.replace('[', "\\[").replace(']', "\\]")];
+            spellings.dedup();
+            for spelling in spellings {
                 let itself = compile(format!("{anywhere}{spelling}"))?;
                 if has_plain_name {
                     by_name.add(itself.clone());

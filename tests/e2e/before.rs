@@ -86,16 +86,21 @@ fn the_implementer_is_woken_when_the_run_ends_however_it_ends() {
         eventually("the implementer is woken", || is_woken(&mut pair));
         assert_eq!(pair.read("src/lib.txt"), "one\ntwo\n", "{ending}");
         pair.codex.ok("start_implementation", Null);
+        assert!(
+            pair.ok(&["task", "status"]).contains(&format!("Safety copy: {}/restored/", pair.kah_home().display()))
+        );
     }
 }
 
 #[test]
 fn nothing_is_undone_that_may_be_the_users_work() {
-    for work in ["kahctl task pause", "git -c user.name=t -c user.email=t@example.com commit -qam mine"] {
+    for work in ["kahctl task pause", "$GIT commit -qam mine", "$GIT stash -q; git stash apply -q"] {
         let mut pair = checked_task_in("awaiting_approval", WAITS);
         let child = approving(&mut pair);
-        pair.sh(&format!("echo mine > src/lib.txt; {work}; touch ../go"));
-        child.wait_with_output().unwrap();
+        pair.sh(&format!(
+            "GIT='git -c user.name=t -c user.email=t@example.com'; echo mine > src/lib.txt; {work}; touch ../go"
+        ));
+        assert!(child.wait_with_output().unwrap().status.success());
         assert_eq!(pair.read("src/lib.txt"), "mine\n");
         assert_eq!(pair.json(&["task", "review"])["is_checking_before"], false);
     }
@@ -120,4 +125,30 @@ fn it_runs_only_if_asked_and_allowed_and_before_any_work() {
     let mut pair = waiting().advance_to("implementing");
     pair.codex.ok("request_design_change", json!({"reason": "It cannot work."}));
     assert_eq!(runs(&pair.advance_to("awaiting_approval"), &["--before"]), (false, false));
+}
+
+#[test]
+fn what_another_slot_implements_meanwhile_stays() {
+    let mut pair = checked_task_in("awaiting_approval", "echo $$ > ../pid; until test -e ../go; do sleep 0.01; done");
+    let child = approving(&mut pair);
+    pair.ok(&["task", "create", "--slot", "b", "--type", "greenfield", "--title", "t", "--goal", "g"]);
+    let mut designer = Shim::start(pair.kahctl(&["mcp", "--agent", "claude", "--slot", "b"]), "test");
+    designer.ok("begin_design", Null);
+    designer.ok("submit_design", design());
+    pair.sh("export BRIDGE_SLOT=b; kahctl task skip --reason r; kahctl task approve; echo theirs > src/b; kahctl task skip --reason r");
+    pair.write("../go", "");
+    assert!(String::from_utf8_lossy(&child.wait_with_output().unwrap().stdout).contains("Another slot has worked"));
+    assert_eq!(pair.read("src/b"), "theirs\n");
+}
+
+#[test]
+fn a_checkout_that_the_run_made_stays_whole_and_a_moved_secret_is_left_and_named() {
+    let pair = checked_task_in("awaiting_approval", "test -d deps || git clone -q . deps; test -e deps/src/lib.txt");
+    pair.ok(&["task", "approve", "--before"]);
+    assert_eq!(pair.advance_to("completed").listed(), ["src/lib.txt modified"]);
+
+    let pair = checked_task_in("awaiting_approval", "mv .env env.bak\nfalse\nmv env.bak .env");
+    pair.write(".env", "secret");
+    assert!(pair.ok(&["task", "approve", "--before"]).contains("env.bak (it is the ignored .env under a new name"));
+    assert_eq!(pair.read("env.bak"), "secret");
 }

@@ -108,3 +108,44 @@ fn the_users_globs_exempt_a_file_but_hide_no_tracked_or_planned_one() {
     assert_eq!(pair.read("notes/early"), "again\n");
     assert!(pair.ok(&["task", "export"]).contains("- Not checked, unless planned: notes, src"));
 }
+
+#[test]
+fn the_implementers_own_branch_is_no_pull_although_it_was_pushed() {
+    let mut pair = implementing(&[]);
+    pair.sh(
+        "git init -q --bare ../origin; git remote add origin ../origin; git checkout -qb side; echo mine > mine.txt",
+    );
+    pair.commit();
+    pair.sh("git push -q origin side; git checkout -q -");
+    pair.git("merge -q --no-ff -m merge side");
+    pair.report();
+    assert_eq!(pair.listed(), ["mine.txt added"]);
+}
+
+#[test]
+fn a_submodules_commit_is_part_of_the_tree_and_what_git_would_not_take_is_flagged() {
+    let sandbox = project();
+    sandbox.sh("git init -q ../sub; echo 1 > ../sub/a; git -C ../sub add a");
+    sandbox.git("-C ../sub commit -qm 1");
+    sandbox.git("submodule -q add ../sub sub");
+    sandbox.commit();
+    sandbox.git("update-index --skip-worktree src/lib.txt");
+    let pair = Pair::new(sandbox).advance_to("implementing");
+    pair.write("sub/a", "2\n");
+    let pair = pair.advance_to("awaiting_completion_approval");
+    assert!(pair.ok(&["task", "review"]).contains("marked to be skipped: src/lib.txt, sub/a."));
+
+    pair.git("-C sub commit -qam 2");
+    assert_eq!(pair.refused(&["task", "complete"], "tree_changed")["paths"][0]["path"], "sub");
+    pair.ok(&["task", "accept-changes"]);
+    assert_eq!(pair.listed(), ["src/lib.txt modified", "sub modified", "sub/a modified"]);
+    assert!(pair.advance_to("awaiting_completion_approval").ok(&["task", "review"]).contains("skipped: src/lib.txt."));
+}
+
+#[test]
+fn a_project_that_is_one_folder_of_its_repository_says_so() {
+    let mut sandbox = project();
+    sandbox.set_env("BRIDGE_WORKSPACE_ROOT", sandbox.project.join("src"));
+    sandbox.ok(&["init", "--workflow"]);
+    assert_eq!(flags(&Pair::new(sandbox).advance_to("awaiting_validation")), ["part_of_repository"]);
+}

@@ -29,6 +29,7 @@ fn a_format_1_bridge_opens_whole() {
     assert_eq!(pair.read(unread[0]["attachments"][0]["path"].as_str().unwrap()), "start\n");
     assert!(pair.ok(&["messages"]).contains("already read"));
 
+    assert_eq!(flags(&pair), ["other_shell"]);
     pair.write("notes.txt", "edited");
     pair.ok(&["task", "restore"]);
     assert_eq!(pair.read("notes.txt"), "start\nfirst\nsecond\n");

@@ -99,3 +99,39 @@ fn the_rules_are_gits_own_whatever_started_the_daemon() {
         assert_eq!(pair.listed(), ["src/lib.txt modified"]);
     }
 }
+
+#[test]
+fn a_secret_stays_private_when_it_is_moved_or_lies_where_no_scan_goes() {
+    let sandbox = project();
+    sandbox.sh("echo config/key >> .gitignore; mkdir config local; echo a > config/app; git init -q tool");
+    ["config/key", "local/.env", "tool/.env"].iter().for_each(|file| sandbox.write(file, SECRET));
+    sandbox.set_policy("ignore", json!(["local"]));
+    let mut pair = Pair::new(sandbox).advance_to("implementing");
+    pair.sh("mv config settings; echo /queue > .gitignore");
+    assert_secret_is_nowhere(&mut pair, "settings/key");
+    pair.report();
+    assert!(pair.listed().contains(&"settings/key no longer ignored".into()));
+    for file in ["settings/key", "local/.env", "tool/.env"] {
+        assert_secret_is_nowhere(&mut pair, file);
+    }
+}
+
+#[test]
+fn a_planned_file_in_a_large_ignored_folder_is_shown_once_a_rule_lets_it_in() {
+    let sandbox = project();
+    sandbox.sh("printf 'lib/\ndist/\n' > .gitignore; mkdir lib; cd lib; seq 2100 | xargs touch");
+    let mut pair = Pair::new(sandbox);
+    pair.design["planned_files"] = json!(["lib/audit.py", ".gitignore"]);
+    let mut pair = pair.advance_to("implementing");
+    pair.sh("printf 'lib/*\n!lib/audit.py\ndist/\n' > .gitignore; echo audit > lib/audit.py; mkdir dist; touch dist/.gitignore");
+    pair.report();
+    assert_eq!(pair.listed(), [".gitignore modified", "lib/audit.py added"]);
+}
+
+#[test]
+fn a_committed_file_that_leaves_the_index_is_deleted() {
+    let mut pair = task_in("implementing");
+    pair.sh("git rm -q --cached src/lib.txt; echo lib.txt >> .git/info/exclude");
+    pair.report();
+    assert_eq!(pair.listed(), ["src/lib.txt deleted"]);
+}

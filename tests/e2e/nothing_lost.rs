@@ -35,7 +35,7 @@ fn that_protection_never_breaks_git_add() {
     sandbox.sh("rm .git/info/exclude; kahctl status; git add -A");
     sandbox.sh("kahctl deinit; kahctl daemon restart; kahctl status; test ! -e .bridge/.git; git add -A; kahctl init");
     // This takes every folder back in, and is stronger than `info/exclude`.
-    sandbox.sh("printf '*\\n!*/\\n' > .gitignore; kahctl task pause; git add -A");
+    sandbox.sh("printf '*\\n!*/\\n' > .gitignore; kahctl task accept-changes; git add -A");
     assert_eq!(sandbox.git("ls-files .bridge"), "");
 }
 

@@ -283,7 +283,6 @@ fn run(seed: u64) {
         max_shrink_iters: 60,
         ..Default::default()
     };
-    let completed = std::cell::Cell::new(0);
     let result = TestRunner::new(config).run(&moves(), |moves| {
         let mut game = Game::new();
         for next in &moves {
@@ -293,12 +292,10 @@ fn run(seed: u64) {
             }
         }
         game.finish();
-        prop_assume!(game.is_completed());
-        completed.update(|count| count + 1);
+        prop_assert!(game.is_completed(), "trapped in {}", game.pair.ok(&["task", "log"]));
         game.judge()
     });
     result.unwrap_or_else(|failure| panic!("{failure}"));
-    assert_eq!(completed.get(), cases);
 }
 
 // Two tests, so that they run side by side.

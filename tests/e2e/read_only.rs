@@ -262,3 +262,12 @@ fn an_extension_of_git_is_understood_or_named() {
         sandbox.refused(&["task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"], "io_error");
     assert!(says(&refusal["message"], "extensions.fromthefuture"), "{refusal}");
 }
+
+#[test]
+fn a_new_cache_that_ignores_itself_has_no_effect() {
+    blocks(
+        designing(project(), ""),
+        "mkdir .pytest_cache; echo '*' | tee .pytest_cache/.gitignore > .pytest_cache/v",
+        &[],
+    );
+}

@@ -98,6 +98,8 @@ fn after_a_submodule_has_moved_only_named_paths_are_restored() {
     pair.write("sub/a", "2\n");
     pair.git("-C sub commit -qam 2");
     assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "submodule sub has moved"));
+    pair.sh("kahctl task accept-changes; git clone -q ../sub second");
+    assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "checked out in second"));
 }
 
 #[test]

@@ -120,6 +120,28 @@ fn a_validator_that_ran_the_checks_has_been_told_what_they_wrote() {
 }
 
 #[test]
+fn but_it_must_read_code_that_its_run_took_in() {
+    let pair = counted("awaiting_validation", "echo saved > src/lib.txt");
+    let mut agent = FakeClient::start(&pair, "claude");
+    agent.run("kahctl task verify").succeeded();
+    agent.refused("submit_validation", passing(), "stale_design");
+}
+
+#[test]
+fn source_that_is_saved_during_the_run_and_again_during_its_repeat_is_no_output() {
+    let pair = counted("awaiting_validation", "mkdir -p new; echo $$ >> new/late.py");
+    assert!(says(&pair.refused(&["task", "verify"], "tree_changed")["message"], "new/late.py"));
+    assert!(says(&pair.refused(&["task", "verify"], "tree_changed")["hint"], "--output"));
+}
+
+#[test]
+fn what_a_run_wrote_is_flagged_like_any_other_change() {
+    let pair = checked_task_in("implementing", "touch conftest.py; echo /queue > .gitignore");
+    pair.ok(&["task", "verify"]);
+    assert_eq!(flags(&pair.advance_to("awaiting_validation")), ["test_settings"]);
+}
+
+#[test]
 fn a_cache_that_ignores_itself_is_neither_listed_nor_in_the_way() {
     let pair =
         counted("completed", "mkdir -p .pytest_cache; echo '*' > .pytest_cache/.gitignore; echo $$ > .pytest_cache/v");

@@ -84,6 +84,7 @@ fn each_way_to_weaken_the_tests_is_flagged_and_honest_work_is_not() {
         ("echo 'it.only(\"a\", f)' > src/a.test.js", &["tests_skipped"]),
         ("mkdir -p .github/workflows; touch .github/workflows/ci.yml", &["test_settings"]),
         ("echo 'def test_c(): exit(split.skip(1))' >> tests/test_a.py; mv tests/test_b.py tests/test_c.py", &[]),
+        ("echo 'it.skip(1)' >> src/lib.rs; echo 'fit(X)' >> tests/test_a.py", &[]),
         ("sed \"s/'a'/'b'/\" pyproject.toml > new; mv new pyproject.toml", &[]),
     ] {
         pair.sh(&format!("git checkout -q .; git clean -qfd; {edit}"));

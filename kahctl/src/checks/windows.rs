@@ -1,9 +1,18 @@
 use std::io;
-use std::os::windows::io::AsRawHandle;
+use std::os::windows::io::{AsRawHandle, RawHandle};
+use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use win32job::{ExtendedLimitInfo, Job};
+
+const CREATE_SUSPENDED: u32 = 4;
+
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    /// `ResumeThread` would need the handle of the first thread, which `Child` does not give.
+    fn NtResumeProcess(process: RawHandle) -> i32;
+}
 
 pub const HOW_TO_GET_BASH: &str = "Install Git for Windows, which brings Git Bash.";
 
@@ -33,9 +42,14 @@ pub struct Group {
 impl Group {
     pub fn start(mut command: Command) -> io::Result<Self> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
-        let leader = command.spawn()?;
-        // This fails for a shell that has ended already.
-        let _ = job.assign_process(leader.as_raw_handle() as isize);
+        // Git's bash.exe starts another at once, which must be in the job too.
+        let mut leader = command.creation_flags(CREATE_SUSPENDED).spawn()?;
+        let assigned = job.assign_process(leader.as_raw_handle() as isize);
+        // SAFETY: the handle is of a child that has not been waited for.
+        if assigned.is_err() || unsafe { NtResumeProcess(leader.as_raw_handle()) } < 0 {
+            leader.kill()?;
+            return Err(io::Error::other("bash cannot be started in a job"));
+        }
         Ok(Self { leader, _job: job })
     }
 }

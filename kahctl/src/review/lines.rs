@@ -146,7 +146,11 @@ fn mark_words(sides: [&mut [Line]; 2]) {
 mod tests {
     #[test]
     fn lines_are_numbered_and_changed_words_are_marked() {
-        let hunks = kah_proto::hunks("1\n2\n3\n4\n-- 세 번 재시도한다\n", "1\n2\n3\n4\n-- 다섯 차례 재시도한다\n");
+        let hunks = kah_proto::hunks(
+            "1\n2\n3\n4\n-- 세 번 재시도한다\n",
+            "1\n2\n3\n4\n-- 다섯 차례 재시도한다\n",
+            std::time::Instant::now(),
+        );
         let diffs = [kah_proto::FileDiff { hunks, ..Default::default() }];
         let files = super::lay_out(&diffs);
         assert_eq!((files[0].added, files[0].removed), (1, 1));

@@ -5,12 +5,16 @@ pub mod markdown;
 pub mod pull_request;
 pub mod stages;
 
+use std::time::{Duration, Instant};
+
 use kah_proto::{
     ArtifactKind, ArtifactText, ArtifactView, Change, CodeChanges, FileDiff, Party, Refusal, Request, Result, Selector,
     TaskDetail,
 };
 
 use crate::client::Client;
+
+const TIME_FOR_A_SECTION: Duration = Duration::from_millis(300);
 
 /// A task as the user saw it. Further requests name it by id, so they can never reach its successor.
 pub struct Opened {
@@ -151,7 +155,7 @@ impl Opened {
             }
             let [old, new] = [old, new]
                 .map(|it| it.map(|it| format!("{}\n", it.text.replace("\r\n", "\n").trim_end())).unwrap_or_default());
-            diff.hunks = kah_proto::hunks(&old, &new);
+            diff.hunks = kah_proto::hunks(&old, &new, Instant::now() + TIME_FOR_A_SECTION);
             diffs.push(diff);
         }
         Ok(diffs)

@@ -101,12 +101,11 @@ impl Project {
 
     /// Returns as soon as the connection's next call may start. The answer may come later.
     pub async fn handle(self: &Rc<Self>, caller: &Rc<Caller>, request: Request, answer: Answer) {
-        match &request {
-            Request::CreateTask(_) | Request::Step(_) => self.store.protect_from_git(self.root()),
-            Request::Status { .. } | Request::Task(_) | Request::ListTasks | Request::Health | Request::Policy => {
-                self.store.repair_protection(self.root());
-            }
-            _ => {}
+        if matches!(
+            request,
+            Request::Status { .. } | Request::Step(_) | Request::Task(_) | Request::ListTasks | Request::Health
+        ) {
+            self.store.repair_protection(self.root());
         }
         match request {
             Request::Init(init) => answer.give(self.init(caller, &init)),

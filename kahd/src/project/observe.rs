@@ -62,8 +62,8 @@ impl Observer {
         }
         let mut record = self.store.load_record(&self.task.id, &self.task.record)?;
         if record.header.private.is_none() {
-            let hiding = self.workspace.as_recorded(&record)?;
-            self.workspace.make_private(&hiding, &mut record);
+            let hiding = self.workspace.as_recorded(&record, None)?;
+            self.workspace.make_private(&hiding, &mut record)?;
         }
         let record = Arc::new(record);
         self.record = Some((self.task.record.clone(), record.clone()));
@@ -74,7 +74,7 @@ impl Observer {
         self.record
     }
 
-    fn baseline(&mut self) -> Result<Arc<Snapshot>> {
+    pub fn baseline(&mut self) -> Result<Arc<Snapshot>> {
         match self.task.baseline.as_ref().filter(|baseline| **baseline != self.task.record) {
             Some(baseline) => self.store.load_record(&self.task.id, baseline).map(Arc::new),
             None => self.record(),
@@ -84,9 +84,10 @@ impl Observer {
     /// The present tree under the present rules, and with the globs of `task`.
     pub fn afresh(&self, last: &Snapshot, task: &Task) -> Result<Snapshot> {
         let mut now = self.workspace.afresh(last, task.ignore_globs(), task.planned_files().to_vec())?;
+        self.workspace.follow_private_moves(&mut now);
         // What is ignored after this may be the implementer's own work.
         if !self.task.has_begun_work() || now.header.private.is_none() {
-            self.workspace.make_private(&now.clone(), &mut now);
+            self.workspace.make_private(&now.clone(), &mut now)?;
         }
         Ok(now)
     }
@@ -105,23 +106,26 @@ impl Observer {
             let hint = "The user takes a new one with `kahctl task accept-changes`.";
             return Err(Refusal::new(Code::StoreDamaged, message, hint));
         }
-        let mut as_recorded = self.workspace.as_recorded(&record)?;
+        let needs_present_rules = next.is_some() || self.task.is_being_judged();
+        let mut afresh = needs_present_rules.then(|| self.afresh(&record, next.unwrap_or(&self.task))).transpose()?;
+        let as_recorded = match &afresh {
+            Some(afresh) if afresh.sees_like(&record) => afresh.clone(),
+            _ => self.workspace.as_recorded(&record, afresh.as_ref())?,
+        };
         let mut changes = tree::changes(&record, &as_recorded);
         self.drop_exempt(&mut changes, &record, &as_recorded);
-        if next.is_none() && !self.task.is_being_judged() {
-            return Ok(Look { as_recorded, afresh: None, changes });
-        }
-        if !self.task.has_begun_work() {
-            self.workspace.make_private(&as_recorded.clone(), &mut as_recorded);
-        }
-        let afresh = self.afresh(&as_recorded, next.unwrap_or(&self.task))?;
-        if self.task.is_being_judged() {
+        match &mut afresh {
             // A verdict is about what Git would commit, and a rule or `git add -f` can change that with no edit.
-            let mut all = BTreeMap::from_iter(tree::changes_by_rules(&as_recorded, &afresh));
-            all.extend(changes);
-            changes = Vec::from_iter(all);
+            Some(afresh) if self.task.is_being_judged() => {
+                let mut all = BTreeMap::from_iter(tree::changes_by_rules(&as_recorded, afresh));
+                all.extend(tree::moved_repositories(&record, afresh));
+                all.extend(changes);
+                changes = Vec::from_iter(all);
+            }
+            Some(afresh) if !self.task.has_begun_work() => self.workspace.make_private(&as_recorded, afresh)?,
+            _ => {}
         }
-        Ok(Look { as_recorded, afresh: Some(afresh), changes })
+        Ok(Look { as_recorded, afresh, changes })
     }
 
     /// A change to an exempt file blocks only if the list of changed files would otherwise lack that file.
@@ -164,6 +168,10 @@ impl Observer {
             match self.look(needs.new_record.then_some(next)) {
                 Ok(look) => {
                     facts.changes = self.marked(&look.changes)?;
+                    if needs.same_tree && !facts.changes.is_empty() {
+                        facts.git_activity = self.git_activity(&look)?;
+                        return Ok(facts);
+                    }
                     present = look.afresh;
                 }
                 Err(refusal) if needs.same_tree => return Err(refusal),
@@ -171,9 +179,7 @@ impl Observer {
                 Err(_) => facts.record_lost = true,
             }
         }
-        if needs.same_tree && !facts.changes.is_empty() {
-            facts.git_activity = self.git_activity()?;
-        } else if needs.new_record {
+        if needs.new_record {
             let present = present.map_or_else(|| self.present_tree(next), Ok)?;
             facts.new_record = Some(self.take_record(present, next)?);
         } else if self.task.state == State::Implementing && !next.state.is_active() {
@@ -183,18 +189,26 @@ impl Observer {
         Ok(facts)
     }
 
-    pub fn git_activity(&mut self) -> Result<Option<String>> {
+    /// Why undoing all that `look` found would undo Git's work too, if it would.
+    pub fn git_activity(&mut self, look: &Look) -> Result<Option<String>> {
         let record = self.record()?;
-        Ok(tree::git_activity(&self.workspace.root, &record))
+        let root = &self.workspace.root;
+        let new_repository = || tree::new_repositories(root, &record, &look.as_recorded).pop();
+        let checked_out =
+            || new_repository().map(|path| format!("A repository has been checked out in {}", tree::shown(&path)));
+        Ok(tree::git_activity(root, &record).or_else(checked_out))
     }
 
     /// Saves `tree` as a record, with how it differs from the baseline if `next` has work to show.
     pub fn take_record(&mut self, mut tree: Snapshot, next: &Task) -> Result<NewRecord> {
+        // The ignore rules may have changed with the tree.
+        self.store.protect_from_git(&self.workspace.root);
         let has_work_to_show = next.has_begun_work() && next.state != State::Implementing;
         let baseline = if has_work_to_show { self.baseline().ok() } else { None };
         if let (Some(baseline), Ok(record)) = (&baseline, self.record()) {
             self.store.discard_unused(&self.task, &(&baseline.packs() | &record.packs()));
         }
+        tree.header.stash = tree::stash(&self.workspace.root);
         let budget = if next.state.is_active() { u64::from(next.policy.max_record_mib) << 20 } else { 0 };
         let id = self
             .store
@@ -202,7 +216,8 @@ impl Observer {
         let implementation = match baseline {
             Some(baseline) => {
                 let changes = self.code_changes(&baseline, &tree, true)?;
-                let mut implementation = Implementation::summarise(&self.task, &changes)?;
+                let mut implementation =
+                    Implementation::summarise(&self.task, &changes, tree::is_below_top(&self.workspace.root));
                 self.store.save_implementation(&self.task.id, &mut implementation, &changes)?;
                 Some(implementation)
             }

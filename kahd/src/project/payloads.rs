@@ -33,8 +33,9 @@ pub fn attach(
     files: &Files,
 ) -> Result<Outgoing> {
     let senders = Workspace { ignore_file: files.ignore_file.clone().map(Into::into), ..workspace.clone() };
-    let is_private =
-        |path: &str| records.iter().any(|record| record.is_private(path)) || senders.is_ignored(path).unwrap_or(true);
+    let is_private = |path: &str| {
+        records.iter().any(|record| workspace.was_ignored(record, path)) || senders.is_ignored(path).unwrap_or(true)
+    };
     let read = |path: &str| workspace.read_attachment(path, &is_private);
     if files.paths.len() > ATTACHMENTS {
         let text = format!("The message is over the limit of {ATTACHMENTS} attachments.");

@@ -26,7 +26,8 @@ impl Project {
         }
         Ok(match self.select(caller, selector)? {
             Some(task) if task.state.is_active() && self.role_of(caller) == Role::User => {
-                TaskReply { notice: self.attention(&task.slot).blocked.clone(), ..self.reply(&task, Role::User) }
+                let blocked = self.attention(&task.slot).blocked.clone();
+                TaskReply { notice: blocked.or_else(|| self.notice_of_undo(&task)), ..self.reply(&task, Role::User) }
             }
             Some(task) => {
                 let role = self.role_of(caller);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kah_proto::{Action, Restoration, Result, Seen, Selector};
 
-use super::observe::Observer;
+use super::observe::{Look, Observer};
 use super::{Caller, Project};
 use crate::globs::{composed, is_at_or_below};
 use crate::mailbox::RequestId;
@@ -59,9 +59,11 @@ impl Project {
         let plan;
         (plan, facts.tree.changes, facts.tree.git_activity) = self
             .observe(task.clone(), move |observer| {
-                let plan = observer.plan_restore(&paths)?;
+                let look = observer.look(None)?;
+                let git_activity = observer.git_activity(&look)?;
+                let plan = observer.plan_restore(look, &paths)?;
                 let changes = observer.marked(&plan.changes)?;
-                Ok((Arc::new(plan), changes, observer.git_activity()?))
+                Ok((Arc::new(plan), changes, git_activity))
             })
             .await?;
         let is_confirmed = seen.changes.is_some();
@@ -88,9 +90,8 @@ impl Project {
 
 impl Observer {
     /// A folder among `named` stands for all that is in it, and `""` is the project.
-    fn plan_restore(&mut self, named: &[String]) -> Result<Restore> {
+    fn plan_restore(&mut self, look: Look, named: &[String]) -> Result<Restore> {
         let record = self.record()?;
-        let look = self.look(None)?;
         let mut changes = look.changes;
         if !named.is_empty() {
             // The user may name a file that is set aside, which no gate looks at.

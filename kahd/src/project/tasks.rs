@@ -1,6 +1,6 @@
 //! The active tasks in memory, and finding the task that a request means.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -21,6 +21,8 @@ pub struct Tasks {
     pub records: HashMap<String, (String, Arc<Snapshot>)>,
     /// By task: the newest run of its checks, until that is stored.
     pub open_runs: HashMap<String, super::verify::OpenRun>,
+    /// The tasks during whose run before the work another slot has implemented in the same tree.
+    pub shared_runs: HashSet<String>,
     /// By task: how many events it had when its validator last read it.
     pub read_by_validator: HashMap<String, usize>,
 }
@@ -41,6 +43,13 @@ impl Tasks {
     }
 
     pub fn put(&mut self, task: Arc<Task>) {
+        if task.checking_before().is_none() {
+            self.shared_runs.remove(&task.id);
+        }
+        if task.has_begun_work() {
+            let checking = self.by_slot.values().filter(|other| other.checking_before().is_some());
+            self.shared_runs.extend(checking.map(|other| other.id.clone()));
+        }
         let has_same_record = self.active(&task.slot).is_some_and(|old| old.record == task.record);
         if !has_same_record || !task.state.is_active() {
             self.open_runs.remove(&task.id);

@@ -16,8 +16,7 @@ use crate::workflow::{self, Facts, Role, RunEffects, Task, TreeFacts};
 /// A run that has begun. It is forgotten when the task takes another record, or the daemon ends.
 #[derive(Clone)]
 pub struct OpenRun {
-    /// The client that runs it.
-    origin: u64,
+    client: u64,
     /// The tree as the run, or its repeat, found it.
     tree: Arc<Snapshot>,
     /// During the repeat: what the first run wrote.
@@ -49,7 +48,7 @@ impl Project {
         let task = self.require_task(&caller, &selector)?;
         let (tree, tree_hash) =
             self.tree_to_check(&task, role).await.map_err(|refusal| self.refused(&task, role, refusal))?;
-        let run = OpenRun { origin: caller.origin, tree: Arc::new(tree), first: None };
+        let run = OpenRun { client: caller.origin, tree: Arc::new(tree), first: None };
         self.tasks.borrow_mut().open_runs.insert(task.id.clone(), run);
         Ok(CheckPlan {
             task: task.id.clone(),
@@ -90,8 +89,9 @@ impl Project {
         tree_hash: &str,
         is_finished: bool,
     ) -> Result<TreeFacts> {
-        let (id, origin) = (task.id.clone(), caller.origin);
-        let open = self.tasks.borrow().open_runs.get(&id).filter(|run| run.origin == origin).cloned();
+        let id = task.id.clone();
+        let client = caller.origin;
+        let open = self.tasks.borrow().open_runs.get(&id).filter(|run| run.client == client).cloned();
         // The record will do if the run began on it.
         if open.is_none() && task.tree_hash != tree_hash {
             let message = "The task moved on, or the daemon was restarted, while the checks ran.";
@@ -105,11 +105,11 @@ impl Project {
         let open_runs = &mut self.tasks.borrow_mut().open_runs;
         match ending {
             Ending::Repeat(tree, first, refusal) => {
-                open_runs.insert(id, OpenRun { origin, tree: Arc::new(tree), first: Some(Arc::new(first)) });
+                open_runs.insert(id, OpenRun { client, tree: Arc::new(tree), first: Some(Arc::new(first)) });
                 Err(refusal)
             }
             Ending::Store(facts) => {
-                if open_runs.get(&id).is_some_and(|run| run.origin == origin) {
+                if open_runs.get(&id).is_some_and(|run| run.client == client) {
                     open_runs.remove(&id);
                 }
                 Ok(*facts)
@@ -133,7 +133,10 @@ impl Observer {
             return Ok(Ending::Repeat(now, last, refusal));
         }
 
-        let outcome = runs::outcome(first.unwrap_or_default(), &last, &outputs);
+        let planned = Globs::new(task.planned_files())?;
+        let baseline = if first.is_some() { self.baseline().unwrap_or_default() } else { Arc::default() };
+        let is_work = |path: &str| planned.names(path) || baseline.has(path);
+        let outcome = runs::outcome(first.unwrap_or_default(), &last, &outputs, &is_work);
         note_in(&mut now, &outcome);
         let mut facts = TreeFacts { run: effects(&outcome, &now, first.is_some()), ..TreeFacts::default() };
         if !outcome.unsettled.is_empty() {
@@ -150,14 +153,13 @@ impl Observer {
 
 pub fn touched(start: &Snapshot, end: &Snapshot) -> Vec<Touched> {
     let describe = |(path, change): (String, ChangeKind)| Touched {
-        change,
+        change: if change == ChangeKind::Added && start.hides(&path) { ChangeKind::NoLongerIgnored } else { change },
         is_exempt: start.is_exempt(&path) || end.is_exempt(&path),
         origin: start.origin_in_checks(&path),
         was_created_by_a_run: start.header.written_by_checks.get(&path).is_some_and(|written| written.created),
-        is_in_an_old_folder: start.has_folder_of(&path),
         path,
     };
-    tree::changes(start, end).into_iter().map(describe).collect()
+    tree::changes(start, end).into_iter().chain(tree::moved_repositories(start, end)).map(describe).collect()
 }
 
 /// Notes in `tree`'s header what the run left there.

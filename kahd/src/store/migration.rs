@@ -1,7 +1,7 @@
 //! Reading files of format 1. Nothing is written here: a task takes the present format with its next step, and a
 //! finished one stays as it is. Its seal has been checked before, on the file as it was stored.
 
-use kah_proto::{DiffLine, FileDiff, Hunk, Sign};
+use kah_proto::{DiffLine, FileDiff, Hunk, Run, Sign};
 use serde_json::{Value, json};
 
 use crate::tree::Snapshot;
@@ -23,7 +23,7 @@ pub fn task_from_format_1(task: &mut Value) {
         task["reread_after"] = events.len().into();
     }
     if task["evidence"].is_object() {
-        task["evidence"]["shell"] = "the system's shell".into();
+        task["evidence"]["shell"] = Run::UNKNOWN_SHELL.into();
         task["evidence"]["path"] = "".into();
     }
     if task["implementation"].is_object() {

@@ -44,3 +44,18 @@ pub fn changes_by_rules(as_recorded: &Snapshot, afresh: &Snapshot) -> Vec<(Strin
     };
     changes(as_recorded, afresh).into_iter().filter_map(by_rule).collect()
 }
+
+/// The submodules and nested repositories for which Git would commit another pointer.
+pub fn moved_repositories(before: &Snapshot, after: &Snapshot) -> Vec<(String, ChangeKind)> {
+    let mut moved = Vec::new();
+    for (path, folder) in after.folders.iter().filter(|(_, folder)| folder.head.is_some()) {
+        match before.folders.get(path).filter(|old| old.rules.repository) {
+            None => moved.push((path.clone(), ChangeKind::Added)),
+            Some(old) if old.head.is_some() && old.head != folder.head => {
+                moved.push((path.clone(), ChangeKind::Modified))
+            }
+            Some(_) => {}
+        }
+    }
+    moved
+}

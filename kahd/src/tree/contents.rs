@@ -28,7 +28,7 @@ impl<'a> Contents<'a> {
         }
         match &file.source {
             // The tree may still have it.
-            Source::NotKept => read_if_unchanged(&open_folder(self.root, split(path).0).ok()?, file),
+            Source::NotKept => read_now(&open_folder(self.root, split(path).0).ok()?, file).filter(|it| file.has(it)),
             Source::Pack(pack, offset) => self.vault.get(*pack, *offset, file.size).ok().filter(|it| file.has(it)),
             Source::Git(id) => with_recorded_line_ends(self.blobs.read(record.repository_of(path), id)?, file),
         }
@@ -45,15 +45,15 @@ pub fn open_folder(root: &Path, folder: &str) -> io::Result<Directory> {
     Directory::open(names::under(root, folder).components().as_path())
 }
 
-/// The content of `file` in the tree, if it is still what the snapshot saw.
-pub fn read_if_unchanged(folder: &Directory, file: &File) -> Option<Vec<u8>> {
+/// What the tree has for `file` now, if it is long enough. Whoever uses it as that file's content checks its hash.
+pub fn read_now(folder: &Directory, file: &File) -> Option<Vec<u8>> {
     let mut content = Vec::with_capacity(file.size as usize);
     if file.kind == Kind::Link {
         content = folder.link_target(&file.name).ok()?;
     } else {
         folder.open_file(&file.name).ok()?.take(file.size).read_to_end(&mut content).ok()?;
     }
-    file.has(&content).then_some(content)
+    (file.kind == Kind::Link || content.len() as u64 == file.size).then_some(content)
 }
 
 /// The content of `file`, if that is `blob` with the same line ends or the other kind.

@@ -1,6 +1,7 @@
 //! The changed lines of each file, or the reason why they cannot be shown.
 
 use std::fmt::Write;
+use std::time::{Duration, Instant};
 
 use kah_proto::{Change, ChangeKind, FileDiff, hunks};
 
@@ -12,6 +13,7 @@ pub const LARGEST_DIFFED_FILE: u64 = 2 << 20;
 const LARGEST_DIFF: usize = 24 << 20;
 /// New files that nobody planned, such as a folder of dependencies, get only this much of it.
 const MOST_FOR_UNPLANNED_ADDITIONS: usize = 4 << 20;
+const TIME_FOR_SHORTEST_DIFFS: Duration = Duration::from_secs(3);
 
 /// One for each of `changes`, in the same order.
 pub fn of_each(contents: &mut Contents, before: &Snapshot, after: &Snapshot, changes: &[Change]) -> Vec<FileDiff> {
@@ -24,11 +26,12 @@ pub fn of_each(contents: &mut Contents, before: &Snapshot, after: &Snapshot, cha
     });
 
     let mut diffs = vec![FileDiff::default(); changes.len()];
+    let deadline = Instant::now() + TIME_FOR_SHORTEST_DIFFS;
     let mut bytes = 0;
     let mut bulk_bytes = 0;
     for (place, change) in by_urgency {
         let has_room = bytes < LARGEST_DIFF && bulk_bytes < MOST_FOR_UNPLANNED_ADDITIONS;
-        let diff = of_one(contents, before, after, change, has_room);
+        let diff = of_one(contents, before, after, change, has_room, deadline);
         let size: usize = diff.hunks.iter().flat_map(|hunk| &hunk.lines).map(|line| line.1.len() + 1).sum();
         bytes += size;
         if is_bulk(change) {
@@ -39,7 +42,14 @@ pub fn of_each(contents: &mut Contents, before: &Snapshot, after: &Snapshot, cha
     diffs
 }
 
-fn of_one(contents: &mut Contents, before: &Snapshot, after: &Snapshot, change: &Change, has_room: bool) -> FileDiff {
+fn of_one(
+    contents: &mut Contents,
+    before: &Snapshot,
+    after: &Snapshot,
+    change: &Change,
+    has_room: bool,
+    deadline: Instant,
+) -> FileDiff {
     let old_path = change.renamed_from.as_ref().unwrap_or(&change.path);
     let mut diff = FileDiff {
         path: names::shown(&change.path),
@@ -54,6 +64,11 @@ fn of_one(contents: &mut Contents, before: &Snapshot, after: &Snapshot, change: 
         diff.remarks.push("Not shown: Git ignored it when the task began, so it may hold secrets".into());
         return diff;
     }
+    if let Some(head) = after.folders.get(&change.path).and_then(|folder| folder.head.as_ref()) {
+        let earlier = before.folders.get(&change.path).and_then(|folder| folder.head.as_deref()).unwrap_or("none");
+        diff.remarks.push(format!("A repository of its own. Its commit was {earlier}, and is {head}"));
+        return diff;
+    }
     diff.old_mode = before.file(old_path).map(git_mode);
     diff.new_mode = after.file(&change.path).map(git_mode);
     if before.sha256(old_path) == after.sha256(&change.path) {
@@ -66,7 +81,7 @@ fn of_one(contents: &mut Contents, before: &Snapshot, after: &Snapshot, change: 
     let texts = text_of(contents, before, old_path).and_then(|old| Ok((old, text_of(contents, after, &change.path)?)));
     match texts {
         Ok((old, new)) => {
-            diff.hunks = hunks(&old.text, &new.text);
+            diff.hunks = hunks(&old.text, &new.text, deadline);
             diff.remarks.extend(old.remark.map(|remark| format!("The old text {remark}")));
             diff.remarks.extend(new.remark.map(|remark| format!("The new text {remark}")));
         }

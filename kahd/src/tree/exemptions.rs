@@ -1,4 +1,4 @@
-//! What does not count although Git would commit it: the user's globs, and a fixed list of passing files.
+//! What does not count although Git would commit it: the user's globs, and a fixed list of temporary files.
 
 use kah_proto::Result;
 
@@ -45,7 +45,7 @@ pub enum Treatment {
     /// If it is tracked, it is listed and no gate rests on it.
     SetAside,
     /// If it is tracked, it counts.
-    Passing,
+    Temporary,
     /// The same, but it will count once it has content.
     EmptyPlaceholder,
 }
@@ -67,8 +67,8 @@ impl Exemptions {
         }
         let treatment = if path == CLAUDE_LOCAL_SETTINGS {
             Treatment::SetAside
-        } else if is_passing(split(path).1) {
-            Treatment::Passing
+        } else if is_temporary(split(path).1) {
+            Treatment::Temporary
         } else if is_empty && is_placeholder(path) {
             Treatment::EmptyPlaceholder
         } else {
@@ -87,7 +87,7 @@ impl Exemptions {
 }
 
 /// What an editor or a file manager leaves beside the files that it has open.
-fn is_passing(name: &str) -> bool {
+fn is_temporary(name: &str) -> bool {
     let is_between = |start, end| name.starts_with(start) && name.ends_with(end);
     let is_vim_swap = name.starts_with('.') && matches!(name.as_bytes(), [.., b'.', b's', b'w', b'a'..=b'p']);
     let is_from_emacs = name.starts_with(".#") || is_between("#", "#");

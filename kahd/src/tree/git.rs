@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use git2::{ConfigLevel, ErrorCode, ObjectFormat, ObjectType, OdbLookupFlags, Oid, Repository, RepositoryOpenFlags};
+use gix_index::entry::Flags;
 use gix_index::hash::Kind;
 use kah_proto::{Code, Refusal};
 
+use super::os::Directory;
 use super::rules::{Layer, read_patterns};
 use super::{Workspace, join, names};
 use crate::globs::composed;
 
+const LONGEST_POINTER: u64 = 8192;
 /// Extensions that Git knows and libgit2 does not. None changes how the index, the refs or an object are read.
 const HARMLESS_EXTENSIONS: [&str; 4] = ["partialclone", "compatobjectformat", "submodulepathconfig", "noop-v1"];
 
@@ -60,20 +63,22 @@ pub fn unreadable_repository(folder: &Path, error: &io::Error) -> Refusal {
     )
 }
 
-/// The folder at `path` has `names`. A submodule has a `.git` file too, but no `commondir` where that leads.
-pub fn is_linked_worktree(root: &Path, path: &str, names: &[String]) -> bool {
-    if !names.iter().any(|name| name == ".git") {
-        return false;
-    }
+/// A submodule has a `.git` file too, but no `commondir` where that leads.
+pub fn is_linked_worktree(root: &Path, path: &str, directory: &Directory) -> bool {
+    let Ok(pointer) = directory.open_file(".git") else { return false };
     let folder = names::under(root, path);
-    let pointer = folder.join(".git");
-    let text = if pointer.is_file() { std::fs::read_to_string(pointer).unwrap_or_default() } else { String::new() };
+    let text = io::read_to_string(pointer.take(LONGEST_POINTER)).unwrap_or_default();
     text.strip_prefix("gitdir:").is_some_and(|target| folder.join(target.trim()).join("commondir").is_file())
 }
 
 /// The `info/exclude` of the repository around the project. The file need not exist.
 pub fn exclude_file(root: &Path) -> Option<PathBuf> {
     Some(open(root, "")?.commondir().join("info/exclude"))
+}
+
+/// Whether the project is only a part of its repository's working tree.
+pub fn is_below_top(root: &Path) -> bool {
+    open(root, "").and_then(|repository| path_in(&repository, root)).is_some_and(|path| !path.is_empty())
 }
 
 /// The path from the top of the repository's working tree down to `folder`.
@@ -125,20 +130,34 @@ impl Checkout {
         Ok(Some((checkout, layers)))
     }
 
-    /// Whether Git tracks `path` or anything below it.
-    pub fn tracks(&self, path: &str) -> io::Result<bool> {
+    fn index(&self) -> io::Result<Option<&gix_index::File>> {
         let index = self.index.get_or_init(|| {
             let read = || gix_index::File::at(&self.index_file, self.hash, true, Default::default());
             self.index_file.exists().then(read).transpose().map_err(|error| format!("its index: {error}"))
         });
-        let index = index.as_ref().map_err(|cause| io::Error::other(git2::Error::from_str(cause)))?;
-        let Some(index) = index else { return Ok(false) };
+        index.as_ref().map(Option::as_ref).map_err(|cause| io::Error::other(git2::Error::from_str(cause)))
+    }
+
+    fn key(&self, path: &str) -> String {
+        join(&self.repository_path, path[self.project_path.len()..].trim_start_matches('/'))
+    }
+
+    /// Whether Git has been told not to look at this file, as by `--skip-worktree`.
+    pub fn overlooks(&self, path: &str) -> bool {
+        let Ok(Some(index)) = self.index() else { return false };
+        let entry = index.entry_by_path((*names::to_bytes(&self.key(path))).into());
+        entry.is_some_and(|entry| entry.flags.intersects(Flags::SKIP_WORKTREE | Flags::ASSUME_VALID))
+    }
+
+    /// Whether Git tracks `path` or anything below it.
+    pub fn tracks(&self, path: &str) -> io::Result<bool> {
+        let Some(index) = self.index()? else { return Ok(false) };
         let has = |key: &str| {
             let below = format!("{key}/");
             index.entry_by_path((*names::to_bytes(key)).into()).is_some()
                 || index.prefixed_entries((*names::to_bytes(&below)).into()).is_some()
         };
-        let key = join(&self.repository_path, path[self.project_path.len()..].trim_start_matches('/'));
+        let key = self.key(path);
         Ok(has(&key) || (self.compose && has(&composed(&key))))
     }
 }

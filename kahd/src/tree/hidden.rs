@@ -1,10 +1,9 @@
 //! What Git ignores. Such files are named where that matters, and never read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kah_proto::Result;
-use serde::{Deserialize, Serialize};
 
 use super::contents::open_folder;
 use super::exemptions::{Exemptions, Treatment};
@@ -32,38 +31,23 @@ const CACHES: [&str; 12] = [
 ];
 const BY_PRODUCTS: [&str; 5] = [".class", ".log", ".o", ".pyc", ".tsbuildinfo"];
 
-/// The paths that Git ignored before the work began. They may hold secrets, whatever the rules say later.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Private(BTreeSet<String>);
-
-impl Private {
-    pub fn contains(&self, path: &str) -> bool {
-        self.0.contains(path) || folders_of(path).any(|folder| self.0.contains(&path[..=folder.len()]))
-    }
+pub(super) fn is_cache(folder: &str) -> bool {
+    CACHES.contains(&split(folder).1)
 }
 
-fn is_cache(path: &str) -> bool {
-    path.strip_suffix('/').is_some_and(|folder| CACHES.contains(&split(folder).1))
+/// A folder's path ends with `/`.
+fn is_in_cache(path: &str) -> bool {
+    folders_of(path).any(is_cache)
 }
 
 impl Workspace {
-    /// Makes all that `hiding`'s rules hide private in `snapshot`.
-    pub fn make_private(&self, hiding: &Snapshot, snapshot: &mut Snapshot) {
-        let private = Arc::make_mut(snapshot.header.private.get_or_insert_default());
-        for path in hiding.hidden() {
-            if !private.contains(&path) {
-                private.0.extend(self.files_at(path));
-            }
-        }
-    }
-
     /// The files in a hidden folder. A file, a cache or a large folder stands for itself.
-    fn files_at(&self, hidden: String) -> Vec<String> {
+    pub(super) fn files_at(&self, hidden: String) -> Vec<String> {
         let mut found = Vec::new();
         let mut to_visit = vec![hidden.clone()];
         let mut seen = 0;
         while let Some(path) = to_visit.pop() {
-            let Some(folder) = path.strip_suffix('/').filter(|_| !is_cache(&path)) else {
+            let Some(folder) = path.strip_suffix('/').filter(|folder| !is_cache(folder)) else {
                 found.push(path);
                 continue;
             };
@@ -85,12 +69,13 @@ impl Workspace {
     pub(super) fn planned_but_ignored(&self, now: &Snapshot) -> Result<Vec<String>> {
         let planned = Globs::new(&now.header.planned)?;
         let exemptions = Exemptions::of(&now.header)?;
-        // `src/**` does not mean the secrets and by-products in `src`.
+        let names_in_view: HashSet<_> = now.files().map(|(_, file)| file.name.as_str()).collect();
+        // `src/**` does not mean the secrets and by-products in `src`, nor `package.json` its copy in `dist`.
         let is_meant = |path: &String| {
-            let is_by_product = is_cache(path) || BY_PRODUCTS.iter().any(|end| path.ends_with(end));
-            let is_new_work = !now.is_private(path) && !is_by_product;
+            let is_by_product = is_in_cache(path) || BY_PRODUCTS.iter().any(|end| path.ends_with(end));
+            let is_namesake = planned.names(path) && names_in_view.contains(split(path).1);
             let counts = exemptions.of_file(path, false) == Treatment::Counts;
-            planned.names(path) || (planned.matches(path) && is_new_work && counts)
+            planned.matches(path) && counts && !now.is_private(path) && !is_by_product && !is_namesake
         };
         let mut found = Vec::new();
         for hidden in now.hidden() {
@@ -127,13 +112,17 @@ pub(super) fn newly_ignored(earlier: &Snapshot, now: &Snapshot) -> Result<Vec<St
         let above = chains.get(split(path).0).cloned().flatten();
         let chain = Chain::extend(above, path, earlier_rules(path));
         chains.insert(path, chain.clone());
-        if earlier_rules(path).ignored || is_cache(&format!("{path}/")) {
+        if earlier_rules(path).ignored {
             continue;
         }
         for hidden in folder.hidden.iter().map(|name| join(path, name)) {
             let place = hidden.trim_end_matches('/');
             let was_hidden = chain.as_ref().is_some_and(|chain| chain.ignores(place, hidden.ends_with('/')));
-            if !was_hidden && !is_cache(&hidden) && exemptions.of_file(place, false) == Treatment::Counts {
+            if !was_hidden
+                && !earlier.hides(place)
+                && !is_in_cache(&hidden)
+                && exemptions.of_file(place, false) == Treatment::Counts
+            {
                 found.push(hidden);
             }
         }

@@ -1,12 +1,13 @@
 //! What Git has done to the tree since a record: commits, merges and pulls.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
-use git2::{Oid, Repository, RepositoryState};
+use git2::{Oid, ReflogEntry, Repository, RepositoryState};
 
 use super::contents::with_recorded_line_ends;
-use super::{Snapshot, git, names};
+use super::{Folder, Snapshot, git, names};
 
 /// Why undoing every change since `record` would undo Git's work too, if it would.
 pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
@@ -26,6 +27,19 @@ pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
         }
     }
     None
+}
+
+/// The folders of `now` that have become submodules or clones since `record`.
+pub fn new_repositories(root: &Path, record: &Snapshot, now: &Snapshot) -> Vec<String> {
+    let is_new = |(path, folder): &(&String, &Arc<Folder>)| {
+        let is_known = record.folders.get(*path).is_some_and(|old| old.rules.repository || Arc::ptr_eq(old, folder));
+        !path.is_empty() && !is_known && !folder.is_bare() && names::under(root, path).join(".git").exists()
+    };
+    now.folders.iter().filter(is_new).map(|(path, _)| path.clone()).collect()
+}
+
+pub fn stash(root: &Path) -> Option<String> {
+    Some(git::open(root, "")?.refname_to_id("refs/stash").ok()?.to_string())
 }
 
 fn operation_in(repository: &Repository) -> Option<&'static str> {
@@ -56,20 +70,26 @@ impl Pulled {
             return None;
         }
         let project = git::path_in(&repository, root)?;
+        let reflog = repository.reflog("HEAD").ok()?;
+        let message_of =
+            |entry: &ReflogEntry| String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned();
+        let own: HashSet<_> =
+            reflog.iter().filter(|entry| makes_a_commit(&message_of(entry))).map(|entry| entry.id_new()).collect();
         let mut blobs = HashMap::new();
         // Newest first, so the newest pull of a file wins.
-        for entry in repository.reflog("HEAD").ok()?.iter().take_while(|entry| entry.id_new().to_string() != start) {
-            let message = String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned();
+        for entry in reflog.iter().take_while(|entry| entry.id_new().to_string() != start) {
+            let message = message_of(&entry);
             let Some(theirs) = commit_brought_in(&repository, &message, entry.id_old(), entry.id_new()) else {
                 continue;
             };
-            for (path, blob) in brought(&repository, entry.id_old(), theirs).unwrap_or_default() {
+            for (path, blob) in brought(&repository, entry.id_old(), theirs, &own).unwrap_or_default() {
                 let inside = if project.is_empty() { Some(&*path) } else { path.strip_prefix(&format!("{project}/")) };
                 if let Some(inside) = inside {
                     blobs.entry(inside.to_owned()).or_insert(blob);
                 }
             }
         }
+        drop(reflog);
         Some(Self { repository, blobs })
     }
 
@@ -105,11 +125,31 @@ fn is_on_a_remote(repository: &Repository, commit: Oid) -> bool {
     tips.any(|tip| tip == commit || repository.graph_descendant_of(tip, commit).unwrap_or(false))
 }
 
-/// What `theirs` changed since it parted from `ours`.
-fn brought(repository: &Repository, ours: Oid, theirs: Oid) -> Result<Vec<(String, Option<Oid>)>, git2::Error> {
-    let base = repository.find_commit(repository.merge_base(ours, theirs)?)?.tree()?;
-    let theirs = repository.find_commit(theirs)?.tree()?;
-    let diff = repository.diff_tree_to_tree(Some(&base), Some(&theirs), None)?;
+fn makes_a_commit(message: &str) -> bool {
+    let command = message.split(": ").next().unwrap_or_default();
+    ["commit", "commit (amend)", "cherry-pick", "revert", "am"].contains(&command)
+        || ["(pick)", "(reword)", "(squash)", "(fixup)", "(continue)"].iter().any(|step| command.ends_with(step))
+}
+
+type Blobs = HashMap<String, Option<Oid>>;
+
+/// What `theirs` changed since it parted from `ours`. Work that was made here, pushed and pulled again is left out.
+fn brought(repository: &Repository, ours: Oid, theirs: Oid, own: &HashSet<Oid>) -> Result<Blobs, git2::Error> {
+    let mut blobs = changed_between(repository, repository.merge_base(ours, theirs)?, theirs)?;
+    let mut incoming = repository.revwalk()?;
+    incoming.push(theirs)?;
+    incoming.hide(ours)?;
+    for commit in incoming.flatten().filter(|commit| own.contains(commit)) {
+        let touched = changed_between(repository, repository.find_commit(commit)?.parent_id(0)?, commit)?;
+        blobs.retain(|path, _| !touched.contains_key(path));
+    }
+    Ok(blobs)
+}
+
+fn changed_between(repository: &Repository, old: Oid, new: Oid) -> Result<Blobs, git2::Error> {
+    let old = repository.find_commit(old)?.tree()?;
+    let new = repository.find_commit(new)?.tree()?;
+    let diff = repository.diff_tree_to_tree(Some(&old), Some(&new), None)?;
     let change = |delta: git2::DiffDelta| {
         let file = delta.new_file();
         Some((names::from_bytes(file.path_bytes()?), file.exists().then(|| file.id())))

@@ -62,10 +62,8 @@ impl Workspace {
         let mut checkout = None;
         let mut ignored = false;
         for name in file.split('/') {
-            let (mut rules, starts_here) = self.rules_at(&folder)?;
+            let (rules, starts_here) = self.rules_at(&folder)?;
             checkout = starts_here.or(checkout);
-            // Here the rules of an outer repository count inside a nested one too.
-            rules.repository = false;
             chain = Chain::extend(chain, &folder, &rules);
             let path = join(&folder, name);
             ignored = ignored || chain.as_ref().is_some_and(|chain| chain.ignores(&path, path != file));

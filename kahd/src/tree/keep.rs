@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kah_proto::{IoContext, Result};
 use rayon::prelude::*;
 
-use super::contents::{open_folder, read_if_unchanged, with_other_line_ends};
+use super::contents::{open_folder, read_now, with_other_line_ends};
 use super::git::{Blobs, Committed};
 use super::{File, Kind, LARGEST_COPY, Snapshot, Source, Vault, Workspace, background_threads, join, names};
 use crate::globs::Globs;
@@ -25,7 +25,7 @@ impl Workspace {
 
         let in_git = threads.install(|| {
             let find = |blobs: &mut Blobs, (folder, places)| self.find_in_git(blobs, snapshot, folder, places);
-            snapshot.without_content().into_par_iter().map_init(|| Blobs::new(&self.root), find).collect()
+            by_folder(snapshot.keepable()).into_par_iter().map_init(|| Blobs::new(&self.root), find).collect()
         });
         snapshot.note_sources(in_git).cannot("compare the tree with Git")?;
 
@@ -53,21 +53,20 @@ impl Workspace {
         for place in places {
             self.go_on()?;
             let Some(blob) = committed.get(&files[place].name) else { continue };
-            if read_if_unchanged(&directory, &files[place]).is_some_and(|content| can_be_had_from(blob, &content)) {
+            if read_now(&directory, &files[place]).is_some_and(|content| can_be_had_from(blob, &content)) {
                 sources.push((place, Source::Git(blob.id.to_string().into())));
             }
         }
         Ok((folder, sources))
     }
 
-    /// A file that has changed since the scan is passed over.
     fn copy(&self, snapshot: &Snapshot, vault: &dyn Vault, folder: String, places: Vec<usize>) -> io::Result<Sources> {
         let files = &snapshot.folders[&folder].files;
         let Ok(directory) = open_folder(&self.root, &folder) else { return Ok((folder, Vec::new())) };
         let mut sources = Vec::new();
         for place in places {
             self.go_on()?;
-            if let Some(content) = read_if_unchanged(&directory, &files[place]) {
+            if let Some(content) = read_now(&directory, &files[place]) {
                 sources.push((place, vault.put(&content)?));
             }
         }
@@ -85,7 +84,7 @@ fn can_be_had_from(blob: &Committed, content: &[u8]) -> bool {
 }
 
 impl Snapshot {
-    /// The files that may be copied, each with its folder and its place in that.
+    /// The files that are not known to be in Git and may be copied, each with its folder and its place in that.
     fn keepable(&self) -> impl Iterator<Item = (&String, usize, &File)> {
         let all = self
             .folders
@@ -95,10 +94,6 @@ impl Snapshot {
             let is_wanted = !matches!(file.source, Source::Git(_)) && file.kind != Kind::Unreadable;
             is_wanted && file.size <= LARGEST_COPY && !self.is_private(&join(folder, &file.name))
         })
-    }
-
-    fn without_content(&self) -> Chosen {
-        choose_missing(self.keepable())
     }
 
     /// What an earlier record copied takes its share of the budget too.
@@ -113,7 +108,7 @@ impl Snapshot {
             }
             fits
         });
-        choose_missing(files.into_iter())
+        by_folder(files.into_iter().filter(|(_, _, file)| file.source == Source::NotKept))
     }
 
     fn note_sources(&mut self, found: io::Result<Vec<Sources>>) -> io::Result<()> {
@@ -144,9 +139,9 @@ impl Snapshot {
     }
 }
 
-fn choose_missing<'a>(files: impl Iterator<Item = (&'a String, usize, &'a File)>) -> Chosen {
+fn by_folder<'a>(files: impl Iterator<Item = (&'a String, usize, &'a File)>) -> Chosen {
     let mut chosen = Chosen::new();
-    for (folder, place, _) in files.filter(|(_, _, file)| file.source == Source::NotKept) {
+    for (folder, place, _) in files {
         chosen.entry(folder.clone()).or_default().push(place);
     }
     chosen

@@ -5,8 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use kah_proto::{Change, ChangeKind, CodeChanges, Origin, Result};
 
 use super::contents::Contents;
+use super::git::Checkout;
 use super::history::Pulled;
-use super::{Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join, names, renames, split};
+use super::{
+    Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join, moved_repositories, names,
+    renames, split,
+};
 use crate::globs::Globs;
 
 /// The tree before an implementation, and now.
@@ -26,7 +30,9 @@ impl Implemented<'_> {
         self.join_renames(&mut files, &planned, &mut contents);
 
         let pulled = Pulled::since(&self.workspace.root, self.baseline);
+        let checkout = Checkout::find(self.workspace, "").ok().flatten().map(|(checkout, _)| checkout);
         for file in &mut files {
+            file.not_staged = checkout.as_ref().is_some_and(|checkout| self.is_passed_over(checkout, file));
             let mut paths = [&file.path].into_iter().chain(&file.renamed_from);
             let is_planned = |path: &String| {
                 planned.matches(path) || planned.fixed_starts().contains(&path.trim_end_matches('/').into())
@@ -49,17 +55,23 @@ impl Implemented<'_> {
 
     fn kinds(&self) -> Result<BTreeMap<String, ChangeKind>> {
         let mut kinds = BTreeMap::from_iter(changes(self.baseline, self.now));
-        // A file that is still there has only dropped out of view: by a rule of Git's, or by a glob of the user's.
-        kinds.retain(|path, kind| {
-            if *kind != ChangeKind::Deleted || !self.is_still_a_file(path) {
-                return true;
+        kinds.retain(|path, kind| match kind {
+            // It has only dropped out of view, by a rule of Git's or a glob of the user's. But a committed file that
+            // does so has left the index, and the next commit deletes it.
+            ChangeKind::Deleted if self.is_still_a_file(path) && !is_committed(self.baseline, path) => {
+                *kind = ChangeKind::Ignored;
+                self.now.hides(path)
             }
-            *kind = ChangeKind::Ignored;
-            self.now.hides(path)
+            // The baseline did not look at it, and it is as the baseline's commit has it.
+            ChangeKind::Added if self.now.is_exempt(path) => {
+                !is_committed(self.now, path) || self.now.header.head != self.baseline.header.head
+            }
+            _ => true,
         });
+        kinds.extend(moved_repositories(self.baseline, self.now));
         let ignored = hidden::newly_ignored(self.baseline, self.now)?;
         for path in ignored.into_iter().chain(self.workspace.planned_but_ignored(self.now)?) {
-            kinds.insert(path, ChangeKind::Ignored);
+            kinds.entry(path).or_insert(ChangeKind::Ignored);
         }
         for (folder, file) in self.now.files() {
             let path = join(folder, &file.name);
@@ -69,6 +81,21 @@ impl Implemented<'_> {
             }
         }
         Ok(kinds)
+    }
+
+    /// Git takes a repository below the project only as the commit that it is at.
+    fn is_passed_over(&self, checkout: &Checkout, file: &Change) -> bool {
+        let repository = self.now.repository_of(&file.path);
+        if repository.is_empty() {
+            return checkout.overlooks(&file.path);
+        }
+        let is_submodule = checkout.tracks(repository).unwrap_or(false);
+        let head = |snapshot: &Snapshot| snapshot.folders.get(repository)?.head.clone();
+        let is_committed_there = match file.change {
+            ChangeKind::Deleted => head(self.baseline) != head(self.now),
+            _ => is_committed(self.now, &file.path),
+        };
+        !(is_submodule && is_committed_there)
     }
 
     fn is_still_a_file(&self, path: &str) -> bool {
@@ -92,4 +119,8 @@ impl Implemented<'_> {
             }
         }
     }
+}
+
+fn is_committed(snapshot: &Snapshot, path: &str) -> bool {
+    snapshot.file(path).is_some_and(|file| matches!(file.source, Source::Git(_)))
 }

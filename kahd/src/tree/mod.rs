@@ -1,6 +1,13 @@
 //! Records of the working tree: taking one, comparing the tree with it, and putting it back. Content decides, and
 //! Git's own view of what changed is never asked: it misses second edits and runs the repository's filters. Nothing
 //! here writes to `.git` or starts a program.
+//!
+//! | A path is | If |
+//! |---|---|
+//! | hidden | Git ignores it now and does not track it. A record has only its name. |
+//! | private | it was hidden before the work began. Its content is never kept or shown, even once it is not hidden. |
+//! | left out | it is untracked, and a glob of the user's or the fixed list of temporary files covers it. |
+//! | exempt | it is tracked, and a glob of the user's covers it. It is listed, and no gate rests on its content. |
 
 mod compare;
 mod contents;
@@ -16,6 +23,7 @@ mod names;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+mod private;
 mod renames;
 mod restore;
 mod rules;
@@ -29,13 +37,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use kah_proto::{IoContext, Result};
 
-pub use compare::{changes, changes_by_rules};
-pub use git::{exclude_file, prepare as prepare_git};
-pub use hidden::Private;
-pub use history::git_activity;
+pub use compare::{changes, changes_by_rules, moved_repositories};
+pub use git::{exclude_file, is_below_top, prepare as prepare_git};
+pub use history::{git_activity, new_repositories, stash};
 pub use inspect::false_citations;
 pub use listing::Implemented;
 pub use names::shown;
+use private::Private;
 pub use restore::Restore;
 use snapshot::{File, Folder, Kind};
 pub use snapshot::{Snapshot, Source, Written};

@@ -7,8 +7,9 @@ use super::contents::Contents;
 use super::diff::LARGEST_DIFFED_FILE;
 use super::{Snapshot, split};
 
-/// Every pair is compared, so only this many files on each side are looked at for a rename with edits.
+/// Only this many files on each side are read to find a rename with edits.
 const MOST_COMPARED: usize = 300;
+const MOST_HOLDERS: usize = 10;
 
 /// By new path, the old one. `added` should have the likeliest paths first.
 pub fn find(
@@ -36,10 +37,25 @@ pub fn find(
     added.sort_by_key(|path| !deleted_names.contains(split(path).1));
     let old_files = lines_of_each(contents, before, &deleted);
     let new_files = lines_of_each(contents, after, &added);
+    let mut holders = HashMap::<u64, Vec<usize>>::new();
+    for (place, (_, lines)) in old_files.iter().enumerate() {
+        for line in lines {
+            holders.entry(*line).or_default().push(place);
+        }
+    }
+    // A line that many files have, such as a closing brace, tells nothing and would make this slow.
+    let is_telling = |line: &&u64| holders.get(*line).is_none_or(|places| places.len() <= MOST_HOLDERS);
+    let old_sizes: Vec<_> = old_files.iter().map(|(_, lines)| lines.iter().filter(is_telling).count()).collect();
     let mut pairs = Vec::new();
-    for (old_path, old_lines) in &old_files {
-        for (new_path, new_lines) in &new_files {
-            let percent = 100 * old_lines.intersection(new_lines).count() / old_lines.len().max(new_lines.len());
+    for (new_path, new_lines) in &new_files {
+        let mut shared = vec![0; old_files.len()];
+        let mut new_size = 0;
+        for line in new_lines.iter().filter(is_telling) {
+            new_size += 1;
+            holders.get(line).into_iter().flatten().for_each(|&place| shared[place] += 1);
+        }
+        for (place, (old_path, _)) in old_files.iter().enumerate() {
+            let percent = 100 * shared[place] / old_sizes[place].max(new_size).max(1);
             if percent >= 50 {
                 pairs.push((std::cmp::Reverse(percent), *old_path, *new_path));
             }

@@ -12,7 +12,7 @@ use std::path::Path;
 use kah_proto::{ChangeKind, IoContext, Result, Unrestorable};
 
 use super::contents::Contents;
-use super::{Kind, LARGEST_COPY, Snapshot, Source, Vault, folders_of, names};
+use super::{Kind, LARGEST_COPY, Snapshot, Source, Vault, Workspace, folders_of, names};
 use place::{Found, Place};
 
 /// The changes that can be undone, and those that cannot.
@@ -33,6 +33,7 @@ impl Restore {
     ) -> Result<Self> {
         let tree = Place::open(root).cannot("open the project")?;
         let mut contents = Contents::new(root, vault);
+        let workspace = Workspace::at(root);
         let mut reasons = BTreeMap::new();
         let mut lost_content = HashMap::new();
         for (path, change) in &changes {
@@ -50,6 +51,8 @@ impl Restore {
                 Some(reason)
             } else if let Some(old_path) = now.file(&path).and_then(|file| lost_content.get(&Some(file.sha256))) {
                 Some(format!("it has the only copy of {}", names::shown(old_path)))
+            } else if let Some(old_path) = workspace.private_moved_to(record, &path) {
+                Some(format!("it is the ignored {} under a new name; move that back", names::shown(old_path)))
             } else if change == ChangeKind::Added && now.file(&path).is_some_and(|file| file.size > LARGEST_COPY) {
                 // It may be a large file that was renamed and then changed.
                 Some("files over 64 MiB are left alone".into())

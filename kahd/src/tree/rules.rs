@@ -18,7 +18,7 @@ const LARGEST_IGNORE_FILE: u64 = 4 << 20;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Rules {
-    /// A repository starts here, so the rules from above end.
+    /// A repository starts here. The rules from above go on, since what they ignore in it may be just as secret.
     pub repository: bool,
     /// That repository's `core.ignoreCase` and `core.precomposeUnicode`.
     ignore_case: bool,
@@ -54,7 +54,8 @@ impl Rules {
 
     /// Whether both would ignore the same names.
     pub fn ignore_alike(&self, other: &Self) -> bool {
-        self.layers == other.layers && self.repository == other.repository && self.ignored == other.ignored
+        let settings = |rules: &Self| (rules.repository, rules.ignored, rules.ignore_case, rules.compose);
+        self.layers == other.layers && settings(self) == settings(other)
     }
 
     /// The rules that the folder at `path` has now, and the repository that starts there.
@@ -87,7 +88,6 @@ pub struct Chain {
 
 impl Chain {
     pub fn extend(above: Option<Arc<Self>>, folder: &str, rules: &Rules) -> Option<Arc<Self>> {
-        let above = above.filter(|_| !rules.repository);
         if rules.layers.is_empty() && !rules.ignore_case && !rules.compose {
             return above;
         }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::exemptions::{Exemptions, Treatment};
 use super::git::{self, Checkout};
+use super::hidden::is_cache;
 use super::os::Directory;
 use super::rules::{Chain, Rules};
 use super::snapshot::Header;
@@ -20,27 +21,31 @@ const SECOND: i128 = 1_000_000_000;
 const CHUNK: u64 = 1 << 18;
 
 impl Workspace {
-    /// The present tree under the rules that `last` was taken with, so that no new rule can hide a change.
-    pub fn as_recorded(&self, last: &Snapshot) -> Result<Snapshot> {
-        self.scan(last, last.header.clone(), false)
+    /// The present tree under the rules that `last` was taken with, so that no new rule can hide a change. Files that
+    /// a `newer` snapshot has hashed are not read again.
+    pub fn as_recorded(&self, last: &Snapshot, newer: Option<&Snapshot>) -> Result<Snapshot> {
+        self.scan(last, newer.unwrap_or(last), last.header.clone(), false)
     }
 
     /// The present tree under the present rules: what `git add -A` would take, less the exemptions.
     pub fn afresh(&self, last: &Snapshot, ignore: Vec<String>, planned: Vec<String>) -> Result<Snapshot> {
         let header = Header { head: git::head(&self.root), ignore, planned, ..last.header.clone() };
-        self.scan(last, header, true)
+        self.scan(last, last, header, true)
     }
 
-    fn scan(&self, last: &Snapshot, header: Header, fresh_rules: bool) -> Result<Snapshot> {
+    fn scan(&self, last: &Snapshot, newest: &Snapshot, header: Header, fresh_rules: bool) -> Result<Snapshot> {
+        let has_other_globs = header.ignore != last.header.ignore || header.planned != last.header.planned;
         let walk = Walk {
             workspace: self,
             last,
+            newest,
             fresh_rules,
             exemptions: Exemptions::of(&header)?,
             started: jiff::Timestamp::now().as_nanosecond(),
             found: Mutex::default(),
         };
-        background_threads()?.scope(|scope| walk.visit(scope, Visit::default()));
+        background_threads()?
+            .scope(|scope| walk.visit(scope, Visit { has_other_rules: has_other_globs, ..Visit::default() }));
         let folders = walk.found.into_inner().expect("a panic would have ended the scope");
         Ok(Snapshot { header, folders: folders.into_iter().collect::<Result<_>>()? })
     }
@@ -51,6 +56,7 @@ type Found = Result<(String, Arc<Folder>)>;
 struct Walk<'a> {
     workspace: &'a Workspace,
     last: &'a Snapshot,
+    newest: &'a Snapshot,
     fresh_rules: bool,
     exemptions: Exemptions,
     started: i128,
@@ -62,6 +68,8 @@ struct Walk<'a> {
 struct Visit {
     path: String,
     ignored: bool,
+    /// A glob, or a rule here or above, differs from the last snapshot's.
+    has_other_rules: bool,
     chain: Option<Arc<Chain>>,
     /// Only under fresh rules. Otherwise the last snapshot says what is tracked.
     checkout: Option<Arc<Checkout>>,
@@ -77,6 +85,19 @@ impl Visit {
             known.insert(place, name.into());
         }
         Ok(is_tracked)
+    }
+
+    /// Whether Git's index still says what it said of each name in `last` whose treatment depends on that.
+    fn tracks_as_in(&self, last: &Folder) -> io::Result<bool> {
+        let Some(checkout) = &self.checkout else { return Ok(true) };
+        let tracked = last.rules.tracked.iter().chain(&last.rules.tracked_exemptions).map(|name| (name, true));
+        let untracked = last.hidden.iter().chain(&last.left_out).map(|name| (name, false));
+        for (name, was_tracked) in tracked.chain(untracked) {
+            if checkout.tracks(&join(&self.path, name.trim_end_matches('/')))? != was_tracked {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 
@@ -100,6 +121,7 @@ impl Walk<'_> {
                 let below = Visit {
                     path: join(&visit.path, name),
                     ignored: folder.rules.tracked.binary_search(name).is_ok(),
+                    has_other_rules: visit.has_other_rules,
                     chain: visit.chain.clone(),
                     checkout: visit.checkout.clone(),
                 };
@@ -118,31 +140,45 @@ impl Walk<'_> {
         let last = self.last.folders.get(&visit.path);
         let own = directory.own_status()?;
         let mut folder = Folder { stamp: self.stamp(&own), mode: own.mode, ..Folder::default() };
-        if let Some(last) = last.filter(|_| !self.fresh_rules) {
-            let untouched = |file: &File| directory.status(&file.name).is_ok_and(|now| self.is_untouched(file, &now));
-            if folder.stamp.is_some() && last.stamp == folder.stamp && last.files.iter().all(untouched) {
-                visit.chain = Chain::extend(visit.chain.take(), &visit.path, &last.rules);
-                return Ok(last.clone());
+        let with_same_names = last.filter(|last| folder.stamp.is_some() && last.stamp == folder.stamp);
+        let listed = if with_same_names.is_none() { Some(directory.names()?) } else { None };
+        // A folder that has been recorded cannot drop out of view by becoming a worktree.
+        let may_be_worktree = !visit.path.is_empty() && last.is_none_or(|last| last.is_bare());
+        if may_be_worktree && git::is_linked_worktree(&self.workspace.root, &visit.path, directory) {
+            return Ok(Arc::new(folder));
+        }
+
+        // A cache that appears with its own `.gitignore` hides nothing that was ever in view.
+        let is_new_cache = last.is_none() && is_cache(&visit.path);
+        if self.fresh_rules || is_new_cache {
+            let may_have_rules = match (&listed, last) {
+                (None, Some(last)) => !last.rules.is_empty(),
+                _ => listed.iter().flatten().any(|name| name == ".git" || name.eq_ignore_ascii_case(".gitignore")),
+            };
+            if may_have_rules || visit.path.is_empty() {
+                self.read_rules(directory, visit, &mut folder)?;
             }
+            folder.rules.ignored = visit.ignored && !folder.rules.repository;
+            visit.has_other_rules |= last.is_some_and(|last| !last.rules.ignore_alike(&folder.rules));
+        } else if let Some(last) = last {
             folder.rules = last.rules.clone();
             folder.head = last.head.clone();
         }
-
-        let mut names = directory.names()?;
-        names.sort_unstable();
-        // A folder that has been recorded cannot drop out of view by becoming a worktree.
-        let may_be_worktree = !visit.path.is_empty() && last.is_none_or(|last| last.is_bare());
-        if may_be_worktree && git::is_linked_worktree(&self.workspace.root, &visit.path, &names) {
-            return Ok(Arc::new(folder));
-        }
-        if self.fresh_rules {
-            self.read_rules(directory, &names, visit, &mut folder)?;
-        }
         visit.chain = Chain::extend(visit.chain.take(), &visit.path, &folder.rules);
 
+        if let Some(last) = with_same_names.filter(|last| !visit.has_other_rules && last.head == folder.head) {
+            let untouched = |file: &File| directory.status(&file.name).is_ok_and(|now| self.is_untouched(file, &now));
+            if last.files.iter().all(untouched) && visit.tracks_as_in(last)? {
+                return Ok(last.clone());
+            }
+        }
+
+        let mut names = listed.map_or_else(|| directory.names(), Ok)?;
+        names.sort_unstable();
         let entries = self.sort_out(directory, names, visit, &mut folder)?;
+        let newest = self.newest.folders.get(&visit.path);
         let read = |entry: Entry| {
-            let earlier = last.and_then(|last| last.file(&entry.name));
+            let earlier = newest.into_iter().chain(last).find_map(|folder| folder.file(&entry.name));
             self.read_file(directory, entry, earlier).transpose()
         };
         // One folder may hold all of a project's large files.
@@ -151,23 +187,13 @@ impl Walk<'_> {
         Ok(Arc::new(folder))
     }
 
-    fn read_rules(
-        &self,
-        directory: &Directory,
-        names: &[String],
-        visit: &mut Visit,
-        folder: &mut Folder,
-    ) -> io::Result<()> {
-        let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
-        if visit.path.is_empty() || has(".git") || has(".gitignore") {
-            let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory)?;
-            folder.rules = rules;
-            if let Some(checkout) = checkout {
-                folder.head = checkout.head.clone().filter(|_| !visit.path.is_empty());
-                visit.checkout = Some(Arc::new(checkout));
-            }
+    fn read_rules(&self, directory: &Directory, visit: &mut Visit, folder: &mut Folder) -> io::Result<()> {
+        let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory)?;
+        folder.rules = rules;
+        if let Some(checkout) = checkout {
+            folder.head = checkout.head.clone().filter(|_| !visit.path.is_empty());
+            visit.checkout = Some(Arc::new(checkout));
         }
-        folder.rules.ignored = visit.ignored && !folder.rules.repository;
         Ok(())
     }
 
@@ -179,6 +205,8 @@ impl Walk<'_> {
         visit: &Visit,
         folder: &mut Folder,
     ) -> io::Result<Vec<Entry>> {
+        // Under the rules of a snapshot, all that it has stays in view.
+        let recorded = self.last.folders.get(&visit.path).filter(|_| !self.fresh_rules);
         let mut entries = Vec::new();
         for name in names {
             let status = match directory.status(&name) {
@@ -190,6 +218,10 @@ impl Walk<'_> {
                 continue;
             }
             let is_folder = status.kind == Kind::Folder;
+            if let Some(file) = recorded.and_then(|recorded| recorded.file(&name)).filter(|_| !is_folder) {
+                entries.push(Entry { name, status, exempt: file.exempt });
+                continue;
+            }
             let is_ignored =
                 folder.rules.ignored || visit.chain.as_ref().is_some_and(|chain| chain.ignores(&path, is_folder));
             if is_ignored && !visit.is_tracked(&name, &mut folder.rules.tracked)? {
@@ -205,6 +237,7 @@ impl Walk<'_> {
                 if treatment == Treatment::EmptyPlaceholder {
                     folder.stamp = None;
                 }
+                folder.left_out.push(name);
             } else if is_folder {
                 folder.folders.push(name);
             } else {

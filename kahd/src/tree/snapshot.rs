@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kah_proto::Origin;
+use kah_proto::{ChangeKind, Origin};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -22,6 +22,8 @@ pub struct Snapshot {
 pub struct Header {
     /// The commit that was checked out.
     pub head: Option<String>,
+    /// The newest entry of `git stash`.
+    pub stash: Option<String>,
     /// The user's globs, and the design's `planned_files`, at the time.
     pub ignore: Vec<String>,
     pub planned: Vec<String>,
@@ -55,6 +57,9 @@ pub struct Folder {
     /// The names that Git ignores, sorted. A folder's ends with `/`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) hidden: Vec<String>,
+    /// The names that an exemption leaves out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) left_out: Vec<String>,
     /// The commit of a submodule or nested repository that starts here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) head: Option<String>,
@@ -121,6 +126,11 @@ impl Snapshot {
             hasher.update(&file.name);
             hasher.update(file.sha256);
         }
+        for (path, folder) in &self.folders {
+            if let Some(head) = &folder.head {
+                hasher.update(format!("\0{path}\0{head}"));
+            }
+        }
         hex::encode(hasher.finalize())
     }
 
@@ -138,7 +148,7 @@ impl Snapshot {
         self.file(path).is_some()
     }
 
-    pub fn has_folder_of(&self, path: &str) -> bool {
+    pub(super) fn has_folder_of(&self, path: &str) -> bool {
         self.folders.contains_key(split(path).0)
     }
 
@@ -160,7 +170,14 @@ impl Snapshot {
         self.file(path).map(essentials) == other.file(path).map(essentials)
     }
 
-    /// Whether a scan under the rules of either would see the same files.
+    /// Whether a scan under the rules of `record` would have found the very files that this one found.
+    pub fn sees_like(&self, record: &Self) -> bool {
+        let has_same_globs = self.header.ignore == record.header.ignore && self.header.planned == record.header.planned;
+        let is_edit = |(_, change): &(String, ChangeKind)| matches!(change, ChangeKind::Modified | ChangeKind::Mode);
+        has_same_globs && self.ignores_like(record) && super::changes(record, self).iter().all(is_edit)
+    }
+
+    /// Whether each of its folders has the ignore rules that it has in `other`.
     pub fn ignores_like(&self, other: &Self) -> bool {
         let no_rules = Rules::default();
         let rules_of_other = |path: &String| other.folders.get(path).map_or(&no_rules, |folder| &folder.rules);
@@ -189,7 +206,7 @@ impl Snapshot {
     }
 
     /// Whether Git ignored `path`, or a folder that leads to it.
-    pub(super) fn hides(&self, path: &str) -> bool {
+    pub fn hides(&self, path: &str) -> bool {
         let is_listed = |path: &str, end: &str| {
             let (folder, name) = split(path);
             self.folders.get(folder).is_some_and(|folder| folder.hidden.binary_search(&format!("{name}{end}")).is_ok())

@@ -67,7 +67,8 @@ fn change_time(path: &Path) -> Option<i128> {
     let mut times = FILE_BASIC_INFO::default();
     let size = size_of::<FILE_BASIC_INFO>() as u32;
     // SAFETY: the handle is open, and `times` has the type and the size that this class of information needs.
-    let succeeded = unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, (&raw mut times).cast(), size) };
+    let succeeded =
+        unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, (&raw mut times).cast(), size) };
     (succeeded != 0 && times.ChangeTime != 0).then(|| (i128::from(times.ChangeTime) - STEPS_BEFORE_1970) * 100)
 }
 

@@ -7,12 +7,15 @@ use kah_proto::{
     sha256_hex,
 };
 
+use super::file_kinds::is_source;
 use super::task::{Approval, Before, Event};
 use super::{Artifact, Facts, Implementation, Role, Task, TreeFacts, admit, design, evidence, gates, validation};
 use crate::globs::Globs;
 
 /// An event's note is an excerpt; the artifact has the whole text.
 const NOTE_BYTES: usize = 2000;
+/// In a note, before the folder that has what was undone.
+pub const SAFETY_COPY: &str = "Safety copy: KAH_HOME/";
 
 /// A task's next value, and the texts of the artifacts that its last event added.
 #[derive(Debug)]
@@ -75,7 +78,7 @@ impl Decision {
         if let Some(folder) = &tree.safety_copy {
             let paths = some_of(tree.changes.iter().map(|change| &change.path), 10);
             self.note(&format!("Restored {}: {paths}", count(tree.changes.len(), "path")));
-            self.note(&format!("Safety copy: KAH_HOME/{folder}"));
+            self.note(&format!("{SAFETY_COPY}{folder}"));
         }
     }
 
@@ -183,9 +186,12 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
     if is_other_work && to == State::AwaitingCompletionApproval {
         to = State::AwaitingValidation;
     }
-    // `verify` tells its caller what the run wrote.
+    // `verify` names the files to its caller, which is enough for by-products but not for code.
+    let run = &facts.tree.run;
+    let has_been_told =
+        role == Role::Designer && run.rewritten.is_empty() && !run.created.iter().any(|path| is_source(path));
     let interrupts_validation = task.state == State::AwaitingValidation && to != task.state && role == Role::User;
-    if (is_other_work && role != Role::Designer) || interrupts_validation {
+    if (is_other_work && !has_been_told) || interrupts_validation {
         next.task.reread_after = Some(next.task.events.len());
     }
     // It is set at the approval already, for work that the user does by hand in the implementer's place.

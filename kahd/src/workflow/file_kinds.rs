@@ -62,6 +62,12 @@ pub fn is_source(path: &str) -> bool {
     name_of(path).rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
 }
 
+pub fn is_javascript(path: &str) -> bool {
+    name_of(path)
+        .rsplit_once('.')
+        .is_some_and(|(_, extension)| ["js", "cjs", "mjs", "jsx", "ts", "tsx"].contains(&extension))
+}
+
 pub fn is_test(path: &str) -> bool {
     let lower = path.to_lowercase();
     let is_in_test_folder = lower.split('/').rev().skip(1).any(|folder| TEST_FOLDERS.contains(&folder));

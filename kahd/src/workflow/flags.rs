@@ -1,9 +1,11 @@
 //! Signs that a green result is worth less than it seems. The validator and the user see them; none blocks a step.
 
 use kah_proto::text::some_of;
-use kah_proto::{Change, ChangeKind, CheckOutcome, CodeChanges, FileDiff, Flag, FlagKind, Sign, run_of};
+use kah_proto::{
+    Change, ChangeKind, CheckOutcome, CodeChanges, DiffLine, FileDiff, Flag, FlagKind, Origin, Run, Sign, run_of,
+};
 
-use super::file_kinds::{is_build_settings, is_source, is_test, is_test_settings};
+use super::file_kinds::{is_build_settings, is_javascript, is_source, is_test, is_test_settings};
 use super::negation::has_negated_pipeline;
 use super::{Implementation, Task};
 use crate::globs::Globs;
@@ -11,7 +13,7 @@ use crate::globs::Globs;
 const NAMED_IN_A_FLAG: usize = 10;
 
 /// How test frameworks are told to pass over a test, or over all the others.
-const SKIP_MARKS: [&str; 26] = [
+const SKIP_MARKS: [&str; 19] = [
     "#[ignore",
     "@Disabled",
     "@Ignore",
@@ -24,23 +26,30 @@ const SKIP_MARKS: [&str; 26] = [
     "GTEST_SKIP",
     "[Ignore",
     "(Skip =",
-    "describe.only",
-    "describe.skip",
-    "it.only",
-    "it.skip",
     "mark.skip",
     "mark.xfail",
     "markTestSkipped",
     "pytest.importorskip",
     "pytest.skip",
-    "skip: true",
     "skipTest(",
     "t.Skip",
+];
+/// In other languages these words mean other things.
+const JAVASCRIPT_SKIP_MARKS: [&str; 13] = [
+    "describe.only",
+    "describe.skip",
+    "it.only",
+    "it.skip",
     "test.only",
     "test.skip",
+    "this.skip(",
+    "skip: true",
+    "xit(",
+    "xtest(",
+    "xdescribe(",
+    "fit(",
+    "fdescribe(",
 ];
-/// The same at the start of a line, where `xit(` is not the end of `exit(`.
-const SKIPPING_STARTS: [&str; 7] = ["xit(", "xit ", "xtest(", "xdescribe(", "fit(", "fdescribe(", "this.skip("];
 /// Rust keeps tests in the files that they test.
 const INLINE_TEST_MARKS: [&str; 2] = ["#[test]", "#[tokio::test"];
 /// A line of a build file is about tests if it has one of these.
@@ -72,6 +81,11 @@ pub fn flags(task: &Task) -> Vec<Flag> {
         passed_before,
     ));
     flags.extend(flag(FlagKind::NegatedPipeline, "These checks negate a pipeline, which can pass wrongly", negated));
+    if task.state.is_active() && task.evidence.as_ref().is_some_and(|evidence| evidence.run.shell == Run::UNKNOWN_SHELL)
+    {
+        let text = "The checks were not run in bash, so one may have passed wrongly. Run `kahctl task verify` again.";
+        flags.push(Flag { kind: FlagKind::OtherShell, text: text.into() });
+    }
     if let Some(Implementation { flags: of_changes, .. }) = &task.implementation {
         flags.extend(of_changes.iter().cloned());
     }
@@ -79,9 +93,12 @@ pub fn flags(task: &Task) -> Vec<Flag> {
 }
 
 fn of_plan(task: &Task) -> Option<Flag> {
-    let planned = Globs::new(&task.design.as_ref()?.planned_files).ok()?;
+    let globs = &task.design.as_ref()?.planned_files;
+    // This is asked for each view of a task, and a plan may have hundreds of globs.
+    let is_open_ended = |glob: &&String| glob.trim_start_matches(['.', '/']).starts_with(['*', '?', '{']);
+    let planned = Globs::new(&Vec::from_iter(globs.iter().filter(is_open_ended).cloned())).ok()?;
     let matches_anything = planned.matches("no such folder/nor this/file.unknown");
-    let text = if planned.is_empty() {
+    let text = if globs.is_empty() {
         "The design names no planned files, so no change can show as unplanned."
     } else if matches_anything {
         "`planned_files` matches everything, so no change can show as unplanned."
@@ -91,35 +108,37 @@ fn of_plan(task: &Task) -> Option<Flag> {
     Some(Flag { kind: FlagKind::PlansEverything, text: text.into() })
 }
 
-/// `planned` is the design's own globs: `in_design` is also true where a design has none.
-pub fn of_changes(changes: &CodeChanges, planned: &Globs) -> Vec<Flag> {
-    // What came with a pull, or is a run's own by-product, says nothing about the implementer.
-    let is_work = |file: &Change| file.origin.is_none() || file.origin == Some(kah_proto::Origin::RewrittenByChecks);
-    let paths_where = |condition: &dyn Fn(&Change, &FileDiff) -> bool| -> Vec<&str> {
-        let files = changes.files.iter().zip(&changes.diffs);
-        let found = files.filter(|(file, diff)| is_work(file) && condition(file, diff));
-        found.map(|(file, _)| file.path.as_str()).collect()
+/// Without a plan, `in_design` is true of every file.
+pub fn of_changes(changes: &CodeChanges, has_plan: bool, is_part_of_a_repository: bool) -> Vec<Flag> {
+    let mut flags = Vec::new();
+    let mut add = |kind, what: &str, condition: &dyn Fn(&Change, &FileDiff) -> bool| {
+        // What came with a pull says nothing about the implementer.
+        let files = changes.files.iter().zip(&changes.diffs).filter(|(file, _)| file.origin != Some(Origin::Pulled));
+        let paths = files.filter(|(file, diff)| condition(file, diff)).map(|(file, _)| file.path.as_str());
+        flags.extend(flag(kind, what, paths.collect()));
     };
-    let is_planned_and_ignored =
-        |file: &Change, _: &FileDiff| file.change == ChangeKind::Ignored && file.in_design && !planned.is_empty();
-    [
-        flag(FlagKind::TestsRemoved, "Test files were deleted or shrank", paths_where(&loses_tests)),
-        flag(FlagKind::TestsSkipped, "Added lines skip a test", paths_where(&skips_tests)),
-        flag(FlagKind::TestSettings, "Test or CI settings changed", paths_where(&changes_test_settings)),
-        flag(
-            FlagKind::PlannedButIgnored,
-            "Git ignores these planned files, so they will not be committed",
-            paths_where(&is_planned_and_ignored),
-        ),
-        flag(
-            FlagKind::NoLongerIgnored,
-            "Git no longer ignores these, so `git add -A` would commit any secrets in them",
-            paths_where(&|file, _| file.change == ChangeKind::NoLongerIgnored),
-        ),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    add(FlagKind::TestsRemoved, "Test files were deleted or shrank", &loses_tests);
+    add(FlagKind::TestsSkipped, "Added lines skip a test", &skips_tests);
+    add(FlagKind::TestSettings, "Test or CI settings changed", &changes_test_settings);
+    add(FlagKind::PlannedButIgnored, "Git ignores these planned files, so they will not be committed", &|file, _| {
+        file.change == ChangeKind::Ignored && file.in_design && has_plan
+    });
+    add(
+        FlagKind::NoLongerIgnored,
+        "Git no longer ignores these, so `git add -A` would commit any secrets in them",
+        &|file, _| file.change == ChangeKind::NoLongerIgnored,
+    );
+    add(
+        FlagKind::NotStaged,
+        "`git add -A` will not take these, which are in another repository or marked to be skipped",
+        &|file, _| file.not_staged,
+    );
+    if is_part_of_a_repository {
+        let text =
+            "The project is one folder of its repository. Changes outside that folder are not checked or listed.";
+        flags.push(Flag { kind: FlagKind::PartOfRepository, text: text.into() });
+    }
+    flags
 }
 
 fn loses_tests(file: &Change, diff: &FileDiff) -> bool {
@@ -145,12 +164,14 @@ fn looks_the_same_to_a_runner(old_path: &str, new_path: &str) -> bool {
 
 fn skips_tests(file: &Change, diff: &FileDiff) -> bool {
     let skips = |line: &&str| {
-        // `split.skip(1)` is not `it.skip`.
+        // `exit(` is not `xit(`, and `view.fit(` is not `fit(`.
         let stands_alone = |(at, mark): (usize, &str)| {
-            !mark.starts_with(char::is_alphabetic) || !line[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
+            let is_part_of_a_name = |c: char| c.is_alphanumeric() || c == '_' || (c == '.' && mark == "fit(");
+            !mark.starts_with(char::is_alphabetic) || !line[..at].ends_with(is_part_of_a_name)
         };
-        let has_mark = SKIP_MARKS.iter().any(|mark| line.match_indices(mark).any(stands_alone));
-        has_mark || (is_test(&file.path) && SKIPPING_STARTS.iter().any(|start| line.trim_start().starts_with(start)))
+        let has_one_of = |marks: &[&str]| marks.iter().any(|mark| line.match_indices(mark).any(stands_alone));
+        has_one_of(&SKIP_MARKS)
+            || (is_javascript(&file.path) && is_test(&file.path) && has_one_of(&JAVASCRIPT_SKIP_MARKS))
     };
     is_source(&file.path)
         && diff.lines(Sign::Added).filter(skips).count() > diff.lines(Sign::Removed).filter(skips).count()
@@ -160,7 +181,9 @@ fn changes_test_settings(file: &Change, diff: &FileDiff) -> bool {
     if is_test_settings(&file.path) || file.renamed_from.as_deref().is_some_and(is_test_settings) {
         return true;
     }
-    // The lines around a change count too, since they may say which section it is in.
-    let mut lines = diff.hunks.iter().flat_map(|hunk| &hunk.lines).map(|line| line.1.to_lowercase());
+    // The lines around a change may say which section it is in. In JSON each line has its own key.
+    let is_relevant = |line: &&DiffLine| line.0 != Sign::Same || !file.path.ends_with(".json");
+    let mut lines =
+        diff.hunks.iter().flat_map(|hunk| &hunk.lines).filter(is_relevant).map(|line| line.1.to_lowercase());
     is_build_settings(&file.path) && lines.any(|line| TEST_WORDS.iter().any(|word| line.contains(word)))
 }

@@ -4,7 +4,7 @@ use kah_proto::text::{count, is_model, some_of};
 use kah_proto::{Action, Change, ChangeKind, Code, Refusal, Result, Run, State};
 
 use super::table::situation;
-use super::{Facts, Role, Task, TreeFacts, admit, design};
+use super::{Facts, Role, Task, TreeFacts, admit, design, evidence};
 
 /// A review or a decision is about the design that its author saw.
 pub fn design_is_current(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
@@ -108,6 +108,14 @@ pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFa
             "Undo only the edits that you made yourself, then repeat the call. Any other change may be the user's own: \
              leave it alone and stop. The user can go on with `kahctl task accept-changes` or `kahctl task restore`."
         }
+    };
+    // Accepting such files only leads to the next run that does not count.
+    let kept_changing = |path: &String| task.evidence.iter().any(|evidence| evidence.changed.contains(path));
+    let hint = match evidence::unsettled(task) {
+        Some(run) if tree.changes.iter().any(|change| kept_changing(&change.path)) => {
+            format!("{hint} {run} {}", run.hint)
+        }
+        _ => hint.into(),
     };
     Err(Refusal::new(Code::TreeChanged, message, hint).with_paths(tree.changes.clone()))
 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use kah_proto::{Change, CodeChanges, Flag, Origin, Result, State, sha256_hex};
+use kah_proto::{Change, CodeChanges, Flag, Origin, State, sha256_hex};
 use serde::{Deserialize, Serialize};
 
 use super::{Task, flags, task_folder};
-use crate::globs::Globs;
 
 /// How many changed files a prompt names.
 const NAMED_FILES: usize = 20;
@@ -32,7 +31,7 @@ pub struct Implementation {
 
 impl Implementation {
     /// For the step that `task` is about to take. The store fills in `sha256`.
-    pub fn summarise(task: &Task, changes: &CodeChanges) -> Result<Self> {
+    pub fn summarise(task: &Task, changes: &CodeChanges, is_part_of_a_repository: bool) -> Self {
         let mut files: Vec<_> = changes.files.iter().collect();
         files.sort_by_key(|file| (file.origin.is_some(), !file.in_design));
         let is_by_checks = |file: &&Change| file.origin.is_some_and(|origin| origin != Origin::Pulled);
@@ -40,7 +39,7 @@ impl Implementation {
         let unplanned: Vec<_> = files.iter().copied().filter(|file| file.is_unplanned()).collect();
         let named = |files: &[&Change]| files.iter().take(NAMED_FILES).map(|file| file.path.clone()).collect();
         let paths: Vec<_> = changes.files.iter().map(|file| (&file.path, &file.renamed_from)).collect();
-        Ok(Self {
+        Self {
             version: task.events.len() + 1,
             sha256: BTreeMap::new(),
             paths_sha256: sha256_hex(serde_json::to_vec(&paths).expect("paths are strings")),
@@ -50,8 +49,8 @@ impl Implementation {
             files: named(&files),
             unplanned: named(&unplanned),
             by_checks: named(&by_checks),
-            flags: flags::of_changes(changes, &Globs::new(task.planned_files())?),
-        })
+            flags: flags::of_changes(changes, !task.planned_files().is_empty(), is_part_of_a_repository),
+        }
     }
 
     /// Relative to `.bridge/`.

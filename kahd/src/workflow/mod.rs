@@ -25,7 +25,7 @@ mod view;
 #[cfg(test)]
 mod tests;
 
-pub use decide::{Decision, create, decide};
+pub use decide::{Decision, SAFETY_COPY, create, decide};
 pub use design::{cited_by, make_paths_relative};
 pub use distrust::{distrust, finished};
 pub use evidence::{describe_effects, is_finished};

@@ -19,7 +19,6 @@ pub struct Touched {
     pub origin: Option<Origin>,
     /// An earlier run made a file at this path.
     pub was_created_by_a_run: bool,
-    pub is_in_an_old_folder: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -37,7 +36,7 @@ pub fn reasons_to_repeat<'a>(run: &'a [Touched], outputs: &Globs) -> Vec<&'a Tou
     let is_reason = |file: &&Touched| match file.change {
         _ if file.is_exempt || file.is_output(outputs) => false,
         // Someone may have saved it just after the tests had been collected.
-        ChangeKind::Added => file.is_in_an_old_folder && is_source(&file.path),
+        ChangeKind::Added => is_source(&file.path),
         ChangeKind::Deleted => file.origin != Some(Origin::CreatedByChecks),
         _ => true,
     };
@@ -51,7 +50,8 @@ impl Touched {
 }
 
 /// `last` is the run whose results are stored, and `first` the one that it repeats. `outputs` are the user's globs.
-pub fn outcome(first: &[Touched], last: &[Touched], outputs: &Globs) -> Outcome {
+/// Source code, and what `is_work` says is a part of the project, becomes output only by those.
+pub fn outcome(first: &[Touched], last: &[Touched], outputs: &Globs, is_work: &dyn Fn(&str) -> bool) -> Outcome {
     let mut outcome = Outcome::default();
     for file in first {
         let origin = match file.change {
@@ -68,7 +68,7 @@ pub fn outcome(first: &[Touched], last: &[Touched], outputs: &Globs) -> Outcome 
             Origin::Output
         } else if file.change == ChangeKind::Added {
             Origin::CreatedByChecks
-        } else if is_from_a_run && earlier.is_some() {
+        } else if is_from_a_run && earlier.is_some() && !is_source(&file.path) && !is_work(&file.path) {
             // It has changed in two runs in a row.
             Origin::Output
         } else if file.origin == Some(Origin::CreatedByChecks)
@@ -104,7 +104,7 @@ mod tests {
 
     fn touched(path: &str, change: ChangeKind) -> Touched {
         let path = path.into();
-        Touched { path, change, is_exempt: false, origin: None, was_created_by_a_run: false, is_in_an_old_folder: true }
+        Touched { path, change, is_exempt: false, origin: None, was_created_by_a_run: false }
     }
 
     #[test]
@@ -124,10 +124,13 @@ mod tests {
 
     #[test]
     fn what_changes_twice_is_output_only_if_a_run_created_it() {
-        let first = [touched("new.log", Added), touched("tracked.log", Modified), touched("app.py", Modified)];
-        let repeat = [touched("new.log", Modified), touched("tracked.log", Modified)];
-        let outcome = outcome(&first, &repeat, &Globs::new(&[]).unwrap());
-        assert_eq!(outcome.unsettled, ["tracked.log"]);
+        let created = ["new.log", "new.py", "planned.txt"];
+        let mut first = created.map(|path| touched(path, Added)).to_vec();
+        first.extend([touched("tracked.log", Modified), touched("app.py", Modified)]);
+        let mut repeat = created.map(|path| touched(path, Modified)).to_vec();
+        repeat.push(touched("tracked.log", Modified));
+        let outcome = outcome(&first, &repeat, &Globs::new(&[]).unwrap(), &|path| path == "planned.txt");
+        assert_eq!(outcome.unsettled, ["new.py", "planned.txt", "tracked.log"]);
         assert_eq!(
             Vec::from_iter(outcome.origins),
             [("app.py".into(), Origin::RewrittenByChecks), ("new.log".into(), Origin::Output)]

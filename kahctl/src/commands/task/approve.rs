@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, Choice, Result, Seen, State, TaskReply};
+use kah_proto::{Action, Choice, Code, Request, Result, Seen, State, TaskReply};
 
 use super::decide::Confirmed;
 use crate::checks::find_bash;
@@ -110,7 +110,8 @@ pub fn approve(
             if opened.detail.is_checking_before {
                 reply = check_before(opened, bash, &|| interruption.has_come(), format)?;
             } else {
-                reply.notice = Some(not_run("another slot is implementing in this tree"));
+                reply.notice =
+                    Some(not_run("another slot is implementing in this tree, or kahd cannot see this process"));
             }
         }
         Err(notice) => reply.notice = notice,
@@ -135,7 +136,10 @@ fn check_before(
         }
     };
     show(
-        Text::default().styled(BOLD, "Approved. The checks before the work:").styled(DIM, " (Ctrl-C skips them)").end(),
+        Text::default()
+            .styled(BOLD, "Approved. The checks before the work:")
+            .styled(DIM, " (Ctrl-C skips them. Edit nothing meanwhile: it would be undone.)")
+            .end(),
     );
     let ended = opened.check_before(bash, |runner, criterion, command| {
         let label = format!("Running {}", clean(&criterion.id));
@@ -144,7 +148,13 @@ fn check_before(
         Ok(check)
     });
     show(Text::default().end());
-    let mut reply = ended?;
+    let mut reply = match ended {
+        Err(refusal) if refusal.code == Code::WrongState => {
+            let notice = "The task moved on while the checks ran. Their results were dropped, and nothing was undone.";
+            TaskReply { notice: Some(notice.into()), ..opened.client.call(Request::Task(opened.selector()))? }
+        }
+        ended => ended?,
+    };
     if is_interrupted() {
         let undone = reply.notice.map(|notice| format!("\n{notice}")).unwrap_or_default();
         reply.notice = Some(format!("The approval stands. The run before the work was skipped.{undone}"));

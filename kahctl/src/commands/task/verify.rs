@@ -92,7 +92,7 @@ fn summarise(reply: &TaskReply, detail: &TaskDetail, text: &mut Text) {
         text.line(notice);
         if detail.task.state != State::Implementing && detail.evidence.as_ref().is_some_and(|evidence| evidence.counts)
         {
-            text.line("These are part of the change now: see `kahctl task diff --implementation`.");
+            text.line("These are part of the change now. A validator calls `get_active_task` for the new diff.");
         }
     }
     if detail.events.last().is_some_and(|event| event.from != Some(event.to)) {

@@ -96,7 +96,7 @@ proptest! {
 
         let mut copies = Vec::new();
         for stop in stops.into_iter().chain([usize::MAX]) {
-            let now = Workspace::at(&root).as_recorded(&record).unwrap();
+            let now = Workspace::at(&root).as_recorded(&record, None).unwrap();
             let plan = Restore::plan(&root, &record, &now, &vault, changes(&record, &now)).unwrap();
             prop_assert_eq!(&plan.skipped, &[]);
             let (safety, asked) = (scratch.path().join(format!("safety/{}", copies.len())), Cell::new(0));
@@ -122,7 +122,7 @@ fn an_edit_made_after_the_safety_copy_is_not_replaced() {
     let vault = Memory::default();
     let record = record_of(&root, &vault);
     fs::write(root.join("a"), "edited").unwrap();
-    let now = Workspace::at(&root).as_recorded(&record).unwrap();
+    let now = Workspace::at(&root).as_recorded(&record, None).unwrap();
     let plan = Restore::plan(&root, &record, &now, &vault, changes(&record, &now)).unwrap();
     let edit_again = || if safety.join("a").exists() { fs::write(root.join("a"), "later") } else { Ok(()) };
     assert!(plan.run(&root, &record, &vault, &safety, &edit_again).unwrap_err().message.contains("has changed"));
