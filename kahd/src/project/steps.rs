@@ -86,7 +86,6 @@ impl Project {
                     rehearse()?;
                     let is_finished = workflow::is_finished(run);
                     facts.tree = self.effects_of_checks(caller, task.clone(), tree_hash, is_finished).await?;
-                    notice = workflow::describe_effects(&facts, 10).into_iter().reduce(|all, next| all + "\n" + &next);
                 }
                 Action::CheckBefore(_) => {
                     rehearse()?;
@@ -101,7 +100,12 @@ impl Project {
             facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
         }
         facts.now = jiff::Timestamp::now();
-        Ok((workflow::decide(task, role, action, &facts)?, notice))
+        let is_verify = matches!(action, Action::Verify { .. });
+        let decision = workflow::decide(task, role, action, &facts)?;
+        if is_verify {
+            notice = workflow::notice_of_run(&decision.task, &facts);
+        }
+        Ok((decision, notice))
     }
 
     /// The design sections whose files were edited, and a sentence for each of `cited` that is false.

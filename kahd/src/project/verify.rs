@@ -25,7 +25,7 @@ pub struct OpenRun {
 
 enum Ending {
     /// With the tree as it is now, and what the run wrote.
-    Repeat(Snapshot, Vec<Touched>, Refusal),
+    Repeat(Arc<Snapshot>, Vec<Touched>, Refusal),
     Store(Box<TreeFacts>),
 }
 
@@ -105,7 +105,7 @@ impl Project {
         let open_runs = &mut self.tasks.borrow_mut().open_runs;
         match ending {
             Ending::Repeat(tree, first, refusal) => {
-                open_runs.insert(id, OpenRun { client, tree: Arc::new(tree), first: Some(Arc::new(first)) });
+                open_runs.insert(id, OpenRun { client, tree, first: Some(Arc::new(first)) });
                 Err(refusal)
             }
             Ending::Store(facts) => {
@@ -130,7 +130,7 @@ impl Observer {
             let paths = some_of(reasons.iter().map(|file| tree::shown(&file.path)), 5);
             let message = format!("These changed while the checks ran: {paths}.");
             let refusal = Refusal::new(Code::RepeatNeeded, message, "Run `kahctl task verify` again.");
-            return Ok(Ending::Repeat(now, last, refusal));
+            return Ok(Ending::Repeat(Arc::new(now), last, refusal));
         }
 
         let planned = Globs::new(task.planned_files())?;

@@ -96,8 +96,17 @@ pub fn take(next: &mut Decision, role: Role, run: Run, facts: &Facts) -> Result<
     Ok(())
 }
 
+/// For the caller of the run that `task` has just stored.
+pub fn notice_of_run(task: &Task, facts: &Facts) -> Option<String> {
+    let mut lines = describe_effects(facts, 10);
+    if task.reread_after == Some(task.events.len()) {
+        lines.push("The diff has changed, so the validator calls `get_active_task` before its verdict.".into());
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
 /// A sentence for each kind of file that the run wrote.
-pub fn describe_effects(facts: &Facts, named: usize) -> Vec<String> {
+fn describe_effects(facts: &Facts, named: usize) -> Vec<String> {
     let effects = &facts.tree.run;
     let kinds = [
         ("Created while the checks ran", &effects.created),

@@ -28,7 +28,7 @@ mod tests;
 pub use decide::{Decision, SAFETY_COPY, create, decide};
 pub use design::{cited_by, make_paths_relative};
 pub use distrust::{distrust, finished};
-pub use evidence::{describe_effects, is_finished};
+pub use evidence::{is_finished, notice_of_run};
 pub use facts::{Facts, NewRecord, RunEffects, TreeFacts};
 pub use gates::admit_verify;
 pub use implementation::Implementation;

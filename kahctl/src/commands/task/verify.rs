@@ -4,7 +4,7 @@ use std::time::Duration;
 use kah_proto::text::{count, some_of};
 use kah_proto::{
     Action, ArtifactKind, CheckOutcome, CheckPlan, Code, EvidenceView, Refusal, Request, Result, Run, Seen, Selector,
-    State, Step, TaskDetail, TaskReply, run_of,
+    Step, TaskDetail, TaskReply, run_of,
 };
 use serde_json::json;
 
@@ -90,10 +90,6 @@ fn summarise(reply: &TaskReply, detail: &TaskDetail, text: &mut Text) {
     text.line(format_args!(" The run is stored in {}", stored.map_or("", |artifact| &artifact.path)));
     if let Some(notice) = &reply.notice {
         text.line(notice);
-        if detail.task.state != State::Implementing && detail.evidence.as_ref().is_some_and(|evidence| evidence.counts)
-        {
-            text.line("These are part of the change now. A validator calls `get_active_task` for the new diff.");
-        }
     }
     if detail.events.last().is_some_and(|event| event.from != Some(event.to)) {
         text.styled(YELLOW, "The tree is no longer the one that was validated, so it is validated again.").end();
