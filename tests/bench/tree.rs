@@ -1,3 +1,7 @@
+use std::ffi::CString;
+use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
+
 use kah_testkit::{Pair, Sandbox, passing, sandbox};
 use serde_json::Value;
 
@@ -22,6 +26,26 @@ pub fn repository(count: usize, committed: bool) -> Sandbox {
     sandbox
 }
 
+/// The floor of a tree check: one `stat` for each file of [`repository`], through its open folder, on every core.
+fn stat_each(sandbox: &Sandbox, count: usize) {
+    let threads = std::thread::available_parallelism().unwrap().get();
+    let stat_folder = |first: usize| {
+        let path = sandbox.project.join(format!("packages/p{}/module{}", first / 1000, first / 20 % 50));
+        let folder = std::fs::File::open(path).unwrap();
+        for number in first..first + 20 {
+            let name = CString::new(format!("file{number}.rs")).unwrap();
+            let mut status = MaybeUninit::uninit();
+            // SAFETY: the name and the buffer outlive the call.
+            assert_eq!(unsafe { libc::fstatat(folder.as_raw_fd(), name.as_ptr(), status.as_mut_ptr(), 0) }, 0);
+        }
+    };
+    std::thread::scope(|scope| {
+        for thread in 0..threads {
+            scope.spawn(move || (20 * thread..count).step_by(20 * threads).for_each(stat_folder));
+        }
+    });
+}
+
 pub fn run() {
     for (count, committed) in [(500, true), (50_000, true), (50_000, false)] {
         let mut pair = Pair::without_task(repository(count, committed));
@@ -41,9 +65,10 @@ pub fn run() {
         pair.write("packages/p0/module0/file0.rs", "edited");
         let Pair { claude, sandbox, .. } = &mut pair;
         let mut check = || timed(|| claude.refused("begin_design", Value::Null, "tree_changed"));
-        let times =
-            race(20, &mut [&mut check, &mut || run_time(sandbox.command("git").args(["status", "--porcelain"]), b"")]);
+        let mut git_status = || run_time(sandbox.command("git").args(["status", "--porcelain"]), b"");
+        let times = race(20, &mut [&mut check, &mut git_status, &mut || timed(|| stat_each(sandbox, count))]);
         ratio(&format!("tree check, {files}"), times[0], ("git status", times[1]), (count > 500).then_some(0.5));
+        ratio("  the same", times[0], ("a stat of each file", times[2]), None);
 
         // Finished work is also compared under Git's present rules and index.
         pair.write(".env", "ignored");

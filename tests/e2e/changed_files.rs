@@ -122,13 +122,50 @@ fn the_implementers_own_branch_is_no_pull_although_it_was_pushed() {
     assert_eq!(pair.listed(), ["mine.txt added"]);
 }
 
-#[test]
-fn a_submodules_commit_is_part_of_the_tree_and_what_git_would_not_take_is_flagged() {
+fn with_submodule() -> Sandbox {
     let sandbox = project();
     sandbox.sh("git init -q ../sub; echo 1 > ../sub/a; git -C ../sub add a");
     sandbox.git("-C ../sub commit -qm 1");
     sandbox.git("submodule -q add ../sub sub");
     sandbox.commit();
+    sandbox
+}
+
+#[test]
+fn a_submodule_counts_when_it_is_dissolved_or_moved_without_a_checkout() {
+    for (before, change, listed) in [
+        ("true", "git rm -q --cached sub; rm sub/.git", &["sub deleted", "sub/a added"][..]),
+        (
+            "git submodule -q deinit sub",
+            "git update-index --cacheinfo 160000,$(git rev-parse HEAD),sub",
+            &["sub modified"],
+        ),
+        ("git submodule -q deinit sub", "rmdir sub", &["sub deleted"]),
+        ("git submodule -q deinit sub", "git submodule -q update --init", &[]),
+    ] {
+        let sandbox = with_submodule();
+        sandbox.sh(before);
+        let pair = Pair::new(sandbox).advance_to("awaiting_completion_approval");
+        pair.sh(change);
+        pair.refused(&["task", "complete"], "tree_changed");
+        pair.ok(&["task", "accept-changes"]);
+        assert_eq!(pair.listed()[1..], *listed, "{change}");
+    }
+}
+
+#[test]
+fn a_git_folder_beside_tracked_files_hides_none_of_them() {
+    let sandbox = project();
+    sandbox.sh("echo tracked > src/.env; git add -f src/.env; git init -q src");
+    let pair = Pair::new(sandbox).advance_to("awaiting_completion_approval");
+    assert_eq!(flags(&pair), [""; 0]);
+    pair.write("src/.env", "edited");
+    pair.refused(&["task", "complete"], "tree_changed");
+}
+
+#[test]
+fn a_submodules_commit_is_part_of_the_tree_and_what_git_would_not_take_is_flagged() {
+    let sandbox = with_submodule();
     sandbox.git("update-index --skip-worktree src/lib.txt");
     let pair = Pair::new(sandbox).advance_to("implementing");
     pair.write("sub/a", "2\n");
@@ -137,6 +174,7 @@ fn a_submodules_commit_is_part_of_the_tree_and_what_git_would_not_take_is_flagge
 
     pair.git("-C sub commit -qam 2");
     assert_eq!(pair.refused(&["task", "complete"], "tree_changed")["paths"][0]["path"], "sub");
+    assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "Not restored: sub"));
     pair.ok(&["task", "accept-changes"]);
     assert_eq!(pair.listed(), ["src/lib.txt modified", "sub modified", "sub/a modified"]);
     assert!(pair.advance_to("awaiting_completion_approval").ok(&["task", "review"]).contains("skipped: src/lib.txt."));

@@ -135,3 +135,17 @@ fn a_committed_file_that_leaves_the_index_is_deleted() {
     pair.report();
     assert_eq!(pair.listed(), ["src/lib.txt deleted"]);
 }
+
+#[test]
+fn a_file_that_was_committed_or_deleted_before_the_work_is_no_secret() {
+    let sandbox = project();
+    sandbox.sh("mkdir build; echo old | tee build/committed > build/deleted");
+    let pair = Pair::new(sandbox).advance_to("awaiting_approval");
+    pair.sh("rm build/deleted; echo /queue > .gitignore");
+    pair.commit();
+    pair.ok(&["task", "approve", "--accept-changes"]);
+    let mut pair = pair.advance_to("implementing");
+    pair.sh("echo new | tee build/committed > build/deleted");
+    pair.report();
+    assert_eq!(pair.listed(), ["build/committed modified", "build/deleted added"]);
+}

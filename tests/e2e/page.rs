@@ -52,3 +52,14 @@ fn a_decision_on_what_is_no_longer_there_is_refused() {
     let _pair = pair.advance_to("awaiting_completion_approval");
     assert_eq!(decide(json!({"choice": "complete", "hash": hash, "tree_hash": shown}))["code"], "stale_design");
 }
+
+#[test]
+fn the_page_shows_no_verdict_for_a_tree_that_has_changed() {
+    let pair = task_in("awaiting_completion_approval");
+    let page = Page::start(&pair);
+    let request = format!("GET /api/task?project={}\n{}", pair.project.display(), page.sign_in());
+    assert!(page.send(&request, "").2.contains("\"met\":true"));
+    pair.write("src/lib.txt", "edited");
+    let shown = page.send(&request, "").2;
+    assert!(shown.contains("\"verdict_is_stale\":true") && !shown.contains("\"met\""), "{shown}");
+}

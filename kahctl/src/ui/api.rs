@@ -81,6 +81,9 @@ pub async fn tasks(Query(place): Query<Place>) -> Response {
 pub async fn task(State(site): State<Arc<Site>>, Query(place): Query<Place>) -> Response {
     answer(move || {
         let mut opened = place.open()?;
+        if !opened.detail.judgements.is_empty() && !opened.tree_changes().is_ok_and(|changes| changes.is_empty()) {
+            opened.mark_as_stale();
+        }
         let (task, mut json) = (opened.detail.task.clone(), json!(opened.detail));
         let status = task.state.is_active().then(|| {
             opened.client.call::<Vec<SlotStatus>>(Request::Status { slot: Some(task.slot.clone()), all: false })

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kah_proto::{Action, Restoration, Result, Seen, Selector};
+use kah_proto::{Action, Restoration, Result, Seen, Selector, Unrestorable};
 
 use super::observe::{Look, Observer};
 use super::{Caller, Project};
@@ -101,8 +101,14 @@ impl Observer {
                 named.iter().any(|name| name.is_empty() || is_at_or_below(&composed(&path), &composed(name)))
             });
         }
-        // What only a rule has changed is as it was recorded, or was never recorded.
-        changes.retain(|(path, _)| !record.agrees_with(&look.as_recorded, path));
-        Restore::plan(&self.workspace.root, &record, &look.as_recorded, &self.store.packs(&self.task.id), changes)
+        let (by_git, changes): (Vec<_>, _) =
+            changes.into_iter().partition(|(path, _)| record.agrees_with(&look.as_recorded, path));
+        let packs = self.store.packs(&self.task.id);
+        let mut plan = Restore::plan(&self.workspace.root, &record, &look.as_recorded, &packs, changes)?;
+        for (path, _) in by_git {
+            let reason = "what has changed is an ignore rule, Git's index or a commit".into();
+            plan.skipped.push(Unrestorable { path: tree::shown(&path), reason });
+        }
+        Ok(plan)
     }
 }

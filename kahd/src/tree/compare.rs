@@ -48,14 +48,17 @@ pub fn changes_by_rules(as_recorded: &Snapshot, afresh: &Snapshot) -> Vec<(Strin
 /// The submodules and nested repositories for which Git would commit another pointer.
 pub fn moved_repositories(before: &Snapshot, after: &Snapshot) -> Vec<(String, ChangeKind)> {
     let mut moved = Vec::new();
+    let head = |snapshot: &'_ Snapshot, path: &str| snapshot.folders.get(path)?.head.clone();
     for (path, folder) in after.folders.iter().filter(|(_, folder)| folder.head.is_some()) {
-        match before.folders.get(path).filter(|old| old.rules.repository) {
-            None => moved.push((path.clone(), ChangeKind::Added)),
-            Some(old) if old.head.is_some() && old.head != folder.head => {
-                moved.push((path.clone(), ChangeKind::Modified))
-            }
-            Some(_) => {}
+        // A record of format 1 has the repository, but not its commit.
+        let is_unknown = before.folders.get(path).is_some_and(|old| old.rules.repository && old.head.is_none());
+        match head(before, path) {
+            None if !is_unknown => moved.push((path.clone(), ChangeKind::Added)),
+            old if old.is_some() && old != folder.head => moved.push((path.clone(), ChangeKind::Modified)),
+            _ => {}
         }
     }
+    let gone = before.folders.iter().filter(|(path, old)| old.head.is_some() && head(after, path).is_none());
+    moved.extend(gone.map(|(path, _)| (path.clone(), ChangeKind::Deleted)));
     moved
 }

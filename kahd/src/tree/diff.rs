@@ -61,14 +61,18 @@ fn of_one(
         return diff;
     }
     if after.is_private(&change.path) {
-        diff.remarks.push("Not shown: Git ignored it when the task began, so it may hold secrets".into());
+        diff.remarks.push("Not shown: Git ignored it before the work began, so it may hold secrets".into());
         return diff;
     }
-    if let Some(head) = after.folders.get(&change.path).and_then(|folder| folder.head.as_ref()) {
-        let earlier = before.folders.get(&change.path).and_then(|folder| folder.head.as_deref()).unwrap_or("none");
-        diff.remarks.push(format!("A repository of its own. Its commit was {earlier}, and is {head}"));
+    let heads = [before, after].map(|tree| tree.folders.get(&change.path).and_then(|folder| folder.head.as_deref()));
+    if heads != [None, None] {
+        let [old, new] = heads.map(|head| head.unwrap_or("none"));
+        diff.remarks.push(format!("A repository of its own. Its commit was {old}, and is {new}"));
         return diff;
     }
+    // A file of a repository that has been dissolved was there before, and is added all the same.
+    let nothing = Snapshot::default();
+    let before = if change.change == ChangeKind::Added { &nothing } else { before };
     diff.old_mode = before.file(old_path).map(git_mode);
     diff.new_mode = after.file(&change.path).map(git_mode);
     if before.sha256(old_path) == after.sha256(&change.path) {

@@ -138,27 +138,37 @@ impl Checkout {
         index.as_ref().map(Option::as_ref).map_err(|cause| io::Error::other(git2::Error::from_str(cause)))
     }
 
-    fn key(&self, path: &str) -> String {
-        join(&self.repository_path, path[self.project_path.len()..].trim_start_matches('/'))
+    /// How the index may spell `path`.
+    fn keys(&self, path: &str) -> Vec<String> {
+        let key = join(&self.repository_path, path[self.project_path.len()..].trim_start_matches('/'));
+        if self.compose { vec![composed(&key).into_owned(), key] } else { vec![key] }
+    }
+
+    fn entry(&self, path: &str) -> io::Result<Option<&gix_index::Entry>> {
+        let Some(index) = self.index()? else { return Ok(None) };
+        Ok(self.keys(path).iter().find_map(|key| index.entry_by_path((*names::to_bytes(key)).into())))
     }
 
     /// Whether Git has been told not to look at this file, as by `--skip-worktree`.
     pub fn overlooks(&self, path: &str) -> bool {
-        let Ok(Some(index)) = self.index() else { return false };
-        let entry = index.entry_by_path((*names::to_bytes(&self.key(path))).into());
+        let entry = self.entry(path).ok().flatten();
         entry.is_some_and(|entry| entry.flags.intersects(Flags::SKIP_WORKTREE | Flags::ASSUME_VALID))
     }
 
     /// Whether Git tracks `path` or anything below it.
     pub fn tracks(&self, path: &str) -> io::Result<bool> {
+        Ok(self.entry(path)?.is_some() || self.tracks_below(path)?)
+    }
+
+    pub fn tracks_below(&self, folder: &str) -> io::Result<bool> {
         let Some(index) = self.index()? else { return Ok(false) };
-        let has = |key: &str| {
-            let below = format!("{key}/");
-            index.entry_by_path((*names::to_bytes(key)).into()).is_some()
-                || index.prefixed_entries((*names::to_bytes(&below)).into()).is_some()
-        };
-        let key = self.key(path);
-        Ok(has(&key) || (self.compose && has(&composed(&key))))
+        let has_below = |key: &String| index.prefixed_entries((*names::to_bytes(&format!("{key}/"))).into()).is_some();
+        Ok(self.keys(folder).iter().any(has_below))
+    }
+
+    /// The commit that the index has for a submodule at `path`.
+    pub fn submodule_commit(&self, path: &str) -> io::Result<Option<String>> {
+        Ok(self.entry(path)?.filter(|entry| entry.mode.is_submodule()).map(|entry| entry.id.to_string()))
     }
 }
 

@@ -32,7 +32,7 @@ pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
 /// The folders of `now` that have become submodules or clones since `record`.
 pub fn new_repositories(root: &Path, record: &Snapshot, now: &Snapshot) -> Vec<String> {
     let is_new = |(path, folder): &(&String, &Arc<Folder>)| {
-        let is_known = record.folders.get(*path).is_some_and(|old| old.rules.repository || Arc::ptr_eq(old, folder));
+        let is_known = record.folders.get(*path).is_some_and(|old| old.rules.repository || !old.is_bare());
         !path.is_empty() && !is_known && !folder.is_bare() && names::under(root, path).join(".git").exists()
     };
     now.folders.iter().filter(is_new).map(|(path, _)| path.clone()).collect()

@@ -62,7 +62,7 @@ impl Workspace {
         let mut checkout = None;
         let mut ignored = false;
         for name in file.split('/') {
-            let (rules, starts_here) = self.rules_at(&folder)?;
+            let (rules, starts_here) = self.rules_at(&folder, checkout.as_ref())?;
             checkout = starts_here.or(checkout);
             chain = Chain::extend(chain, &folder, &rules);
             let path = join(&folder, name);
@@ -77,12 +77,12 @@ impl Workspace {
 
     /// Whether Git's rules ignore `.bridge/` as a whole.
     pub fn ignores_bridge(&self) -> io::Result<bool> {
-        let (rules, _) = self.rules_at("")?;
+        let (rules, _) = self.rules_at("", None)?;
         Ok(Chain::extend(None, "", &rules).is_some_and(|chain| chain.ignores(BRIDGE_DIR, true)))
     }
 
-    fn rules_at(&self, folder: &str) -> io::Result<(Rules, Option<Checkout>)> {
-        Rules::read(self, folder, &Directory::open(&names::under(&self.root, folder))?)
+    fn rules_at(&self, folder: &str, outer: Option<&Checkout>) -> io::Result<(Rules, Option<Checkout>)> {
+        Rules::read(self, folder, &Directory::open(&names::under(&self.root, folder))?, outer)
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join, moved_repositories, names,
     renames, split,
 };
-use crate::globs::Globs;
+use crate::globs::{Globs, is_at_or_below};
 
 /// The tree before an implementation, and now.
 pub struct Implemented<'a> {
@@ -66,9 +66,17 @@ impl Implemented<'_> {
             ChangeKind::Added if self.now.is_exempt(path) => {
                 !is_committed(self.now, path) || self.now.header.head != self.baseline.header.head
             }
+            ChangeKind::Added => !self.was_only_checked_out(path),
             _ => true,
         });
-        kinds.extend(moved_repositories(self.baseline, self.now));
+        for (repository, kind) in moved_repositories(self.baseline, self.now) {
+            if kind == ChangeKind::Deleted {
+                // Whatever is left of it is the project's own now, and new to Git.
+                let inside = self.now.files().filter(|(folder, _)| is_at_or_below(folder, &repository));
+                kinds.extend(inside.map(|(folder, file)| (join(folder, &file.name), ChangeKind::Added)));
+            }
+            kinds.entry(repository).or_insert(kind);
+        }
         let ignored = hidden::newly_ignored(self.baseline, self.now)?;
         for path in ignored.into_iter().chain(self.workspace.planned_but_ignored(self.now)?) {
             kinds.entry(path).or_insert(ChangeKind::Ignored);
@@ -81,6 +89,15 @@ impl Implemented<'_> {
             }
         }
         Ok(kinds)
+    }
+
+    /// Whether `path` is as a submodule has it that was not checked out before, and is at the same commit.
+    fn was_only_checked_out(&self, path: &str) -> bool {
+        let repository = self.now.repository_of(path);
+        let Some((old, new)) = self.baseline.folders.get(repository).zip(self.now.folders.get(repository)) else {
+            return false;
+        };
+        old.is_bare() && old.head.is_some() && old.head == new.head && is_committed(self.now, path)
     }
 
     /// Git takes a repository below the project only as the commit that it is at.

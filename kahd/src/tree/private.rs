@@ -9,6 +9,7 @@ use kah_proto::Result;
 use serde::{Deserialize, Serialize};
 
 use super::contents::open_folder;
+use super::git::Blobs;
 use super::rules::{Chain, Rules};
 use super::{Snapshot, Source, Workspace, folders_of, join, names, split};
 use crate::globs::Globs;
@@ -44,7 +45,9 @@ impl Workspace {
     /// Makes all that `hiding`'s rules hide private in `snapshot`.
     pub fn make_private(&self, hiding: &Snapshot, snapshot: &mut Snapshot) -> Result<()> {
         let planned = Globs::new(&snapshot.header.planned)?;
+        let released = self.no_longer_secret(snapshot);
         let private = Arc::make_mut(snapshot.header.private.get_or_insert_default());
+        private.paths.retain(|path| !released.contains(path));
         if private.root_rules.is_none() {
             private.root_rules = hiding.folders.get("").map(|root| root.rules.clone());
         }
@@ -58,6 +61,21 @@ impl Workspace {
         let is_absent = |path: &&String| names::under(&self.root, path).symlink_metadata().is_err();
         private.still_to_come = planned.fixed_starts().iter().filter(is_absent).cloned().collect();
         Ok(())
+    }
+
+    /// The private paths that have gone, or that the user has committed.
+    fn no_longer_secret(&self, snapshot: &Snapshot) -> BTreeSet<String> {
+        let mut blobs = Blobs::new(&self.root);
+        let mut committed = BTreeMap::new();
+        let is_released = |path: &&String| {
+            if !snapshot.has(path) {
+                return names::under(&self.root, path).symlink_metadata().is_err();
+            }
+            let (folder, name) = split(path);
+            let look_up = || blobs.committed_in(snapshot.repository_of(path), folder).unwrap_or_default();
+            committed.entry(folder.to_owned()).or_insert_with(look_up).contains_key(name)
+        };
+        snapshot.header.private.iter().flat_map(|private| &private.paths).filter(is_released).cloned().collect()
     }
 
     /// Makes private what is a private file or folder under a new name, as after `git mv` of the folder around it.
@@ -93,13 +111,18 @@ impl Workspace {
         private.contains(path) || was_out_of_view || self.private_moved_to(record, path).is_some()
     }
 
-    /// A file's number is soon given to another, so its size and write time must agree too.
+    /// A file's number is soon given to another, so its time of birth must agree too, or else its size and write time.
     fn identity(&self, path: &str) -> Option<u64> {
         let (folder, name) = split(path.trim_end_matches('/'));
         let status = open_folder(&self.root, folder).and_then(|folder| folder.status(name)).ok()?;
+        let born = names::under(&self.root, path).symlink_metadata().and_then(|metadata| metadata.created());
         let mut hasher = DefaultHasher::new();
-        (status.number, status.size, status.modified).hash(&mut hasher);
-        // Windows gives no number, and there empty files that were made together would all look alike.
-        (status.number != 0 || status.size != 0).then(|| hasher.finish())
+        match born {
+            Ok(born) if status.number != 0 => (status.number, born).hash(&mut hasher),
+            // Windows gives no number, and there empty files that were made together would all look alike.
+            _ if status.number == 0 && status.size == 0 => return None,
+            _ => (status.number, status.size, status.modified).hash(&mut hasher),
+        }
+        Some(hasher.finish())
     }
 }

@@ -58,9 +58,16 @@ impl Rules {
         self.layers == other.layers && settings(self) == settings(other)
     }
 
-    /// The rules that the folder at `path` has now, and the repository that starts there.
-    pub fn read(workspace: &Workspace, path: &str, directory: &Directory) -> io::Result<(Self, Option<Checkout>)> {
-        let may_be_repository = path.is_empty() || directory.status(".git").is_ok();
+    /// The rules that the folder at `path` has now, and the repository that starts there. `outer` is the one around it.
+    pub fn read(
+        workspace: &Workspace,
+        path: &str,
+        directory: &Directory,
+        outer: Option<&Checkout>,
+    ) -> io::Result<(Self, Option<Checkout>)> {
+        // To Git, a folder with files that it tracks is an ordinary one, whatever `.git` it has.
+        let is_ordinary = || outer.map_or(Ok(false), |outer| outer.tracks_below(path));
+        let may_be_repository = path.is_empty() || (directory.status(".git").is_ok() && !is_ordinary()?);
         let found = if may_be_repository { Checkout::find(workspace, path)? } else { None };
         let (checkout, layers) = found.unzip();
         let mut rules = Self { layers: layers.unwrap_or_default(), ..Self::default() };

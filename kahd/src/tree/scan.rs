@@ -158,6 +158,11 @@ impl Walk<'_> {
             if may_have_rules || visit.path.is_empty() {
                 self.read_rules(directory, visit, &mut folder)?;
             }
+            // A submodule that is not checked out is an empty folder, and Git commits what the index says of it.
+            let is_empty = listed.as_ref().map_or_else(|| last.is_some_and(|last| last.is_bare()), Vec::is_empty);
+            if let Some(checkout) = visit.checkout.as_ref().filter(|_| is_empty && !folder.rules.repository) {
+                folder.head = checkout.submodule_commit(&visit.path)?;
+            }
             folder.rules.ignored = visit.ignored && !folder.rules.repository;
             visit.has_other_rules |= last.is_some_and(|last| !last.rules.ignore_alike(&folder.rules));
         } else if let Some(last) = last {
@@ -188,7 +193,7 @@ impl Walk<'_> {
     }
 
     fn read_rules(&self, directory: &Directory, visit: &mut Visit, folder: &mut Folder) -> io::Result<()> {
-        let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory)?;
+        let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory, visit.checkout.as_deref())?;
         folder.rules = rules;
         if let Some(checkout) = checkout {
             folder.head = checkout.head.clone().filter(|_| !visit.path.is_empty());

@@ -60,7 +60,7 @@ pub struct Folder {
     /// The names that an exemption leaves out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) left_out: Vec<String>,
-    /// The commit of a submodule or nested repository that starts here.
+    /// For a submodule or a nested repository: the commit that Git would record for this folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) head: Option<String>,
 }

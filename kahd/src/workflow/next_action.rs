@@ -160,7 +160,7 @@ fn assignment(task: &Task) -> Vec<String> {
 fn about_checks(task: &Task) -> Option<String> {
     let shell = format!(
         "Checks run in `bash -e -o pipefail`, in the project root, with no input, for at most {} s each. A line that \
-         starts with `!` or has `&&` counts only as the last line of its check.",
+         starts with `!`, or fails before an `&&`, counts only as the last line of its check.",
         task.policy.check_timeout_s
     );
     let script = format!("`bash {BRIDGE_DIR}/{}`", script_file(task));

@@ -7,7 +7,7 @@ import { taskView } from "./task.js";
 
 const main = document.querySelector("main");
 const connection = document.getElementById("connection");
-/** @type {{name: string, element: HTMLElement, update: (query: Record<string, string>) => Promise<void>} | undefined} */
+/** @type {{name: string, element: HTMLElement, update: (query: Record<string, string>) => Promise<void>, leave?: () => void} | undefined} */
 let view;
 
 async function update() {

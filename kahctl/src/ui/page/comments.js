@@ -22,14 +22,15 @@ function selected() {
   if (selection.isCollapsed) return;
   const range = selection.getRangeAt(0).cloneRange();
   const start = range.startContainer;
-  const holder = (start.closest ? start : start.parentElement).closest("[data-source]");
+  /** @type {HTMLElement} */
+  const holder = (start instanceof Element ? start : start.parentElement).closest("[data-source]");
   if (!holder) return;
   if (!holder.contains(range.endContainer)) range.setEnd(holder, holder.childNodes.length);
   const before = new Range();
   before.setStart(holder, 0);
   before.setEnd(start, range.startOffset);
   const [offset, quote] = [before.toString().length, range.toString()];
-  const line = Number(start.parentElement.closest(".file .line")?.dataset.number) || null;
+  const line = Number(start.parentElement.closest(".file .line")?.getAttribute("data-number")) || null;
   if (quote.trim()) return { range, comment: { id: Date.now(), source: holder.dataset.source, line, quote, span: [offset, offset + quote.length], text: "" } };
 }
 
@@ -38,9 +39,9 @@ function rangeOf({ source, quote, span }) {
   const holder = span && document.querySelector(`[data-source="${CSS.escape(source)}"]`);
   if (!holder) return;
   const [range, walker] = [new Range(), document.createTreeWalker(holder, NodeFilter.SHOW_TEXT)];
-  for (let passed = 0, node; (node = walker.nextNode()); passed += node.length) {
-    if (span[0] >= passed && span[0] < passed + node.length) range.setStart(node, span[0] - passed);
-    if (span[1] > passed + node.length) continue;
+  for (let passed = 0, node; (node = walker.nextNode()); passed += node.nodeValue.length) {
+    if (span[0] >= passed && span[0] < passed + node.nodeValue.length) range.setStart(node, span[0] - passed);
+    if (span[1] > passed + node.nodeValue.length) continue;
     range.setEnd(node, span[1] - passed);
     return range.toString() === quote ? range : undefined;
   }

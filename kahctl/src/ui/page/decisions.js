@@ -128,7 +128,7 @@ export function decisionButtons(context, detail, isCurrent) {
   const can = (choice) => detail.choices.includes(choice);
   const button = (tone, id, label, open) => h(`button.${tone}`, { id, disabled: !isCurrent && id !== "cancel", onclick: () => open(context, detail) }, label);
   const unproven = detail.criteria.some((it) => it.check && proofOf(detail, it).run?.outcome !== "passed");
-  const overriding = !can("complete") || unproven;
+  const overriding = !can("complete") || (unproven && !detail.verdict_is_stale);
   const comments = detail.comments.length ? ` (${detail.comments.length})` : "";
   return [
     can("cancel") && button("quiet", "cancel", "Cancel task", cancel),

@@ -12,7 +12,7 @@ const observer = new IntersectionObserver(
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       observer.unobserve(target);
       target.append(...builders.get(target)());
-      target.style.height = "";
+      target.removeAttribute("style");
       target.dispatchEvent(new Event("drawn", { bubbles: true }));
     }
   },

@@ -13,9 +13,15 @@ const nodes = (children) =>
     .map((child) => (child instanceof Node ? child : clean(String(child))));
 
 /**
- * @param {string} name A tag with its classes, as in `div.card.wide`.
+ * @template {string} Name
+ * @typedef {Name extends `${infer Tag}.${string}` ? ElementNamed<Tag> : Name extends keyof HTMLElementTagNameMap ? HTMLElementTagNameMap[Name] : HTMLElement} ElementNamed
+ */
+
+/**
+ * @template {string} Name
+ * @param {Name} name A tag with its classes, as in `div.card.wide`.
  * @param {...any} children After any attributes and `on…` listeners. What is false or null is left out.
- * @returns {HTMLElement}
+ * @returns {ElementNamed<Name>}
  */
 export function h(name, ...children) {
   const [tag, ...classes] = name.split(".");
@@ -27,7 +33,7 @@ export function h(name, ...children) {
     else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
   }
   for (const child of nodes(children)) element.append(child);
-  return element;
+  return /** @type {ElementNamed<Name>} */ (element);
 }
 
 /**
@@ -120,7 +126,7 @@ export const pipeline = (stages) =>
     ),
   );
 
-/** @param {string} id @param {string} label @param {[any, string][]} options @param {any} chosen @param {(value: string) => void} choose */
+/** @param {string} id @param {string} label @param {(string | number)[][]} options Each a value and its text. @param {any} chosen @param {(value: string) => void} choose */
 export const choice = (id, label, options, chosen, choose) =>
   h(
     "label.choice",

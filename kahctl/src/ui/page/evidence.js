@@ -73,7 +73,7 @@ export function evidenceTab({ place, detail, query, body, go }) {
   const reason = evidence?.hint ? `it changed ${evidence.changed.join(", ")}. ${evidence.hint}` : "it was of another tree. Run `kahctl task verify`.";
   // A validation report stays in the timeline when its verdict no longer holds.
   const reports = REPORTS.filter((kind) => kind !== "validation-report" || detail.judgements.length > 0 || detail.task.state === "implementing");
-  return keyed(body, ["evidence", detail.events.length, query], async () => [
+  return keyed(body, ["evidence", detail.events.length, detail.verdict_is_stale, query], async () => [
     evidence && !evidence.counts && h("p.notice.warn", withCode(`The newest run does not count: ${reason}`)),
     cautions(detail),
     criteria.length ? criteria.map((criterion) => criterionCard(detail, criterion)) : empty("The criteria come with the design."),

@@ -19,6 +19,7 @@ const DEEDS = {
   edit: "edited the design",
   skip: "skipped the stage",
   "accept-changes": "accepted the working tree",
+  "check-before": "ran the checks before the work",
   verify: "ran the checks",
   restore: "restored files",
   pause: "paused the task",

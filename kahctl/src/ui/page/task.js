@@ -13,9 +13,9 @@ import { standing } from "./home.js";
 /**
  * @typedef {object} Context
  * @property {import("./api.js").Place} place
- * @property {any} detail The task as it is on screen.
- * @property {Record<string, string>} query
- * @property {HTMLElement} body
+ * @property {any} [detail] The task as it is on screen.
+ * @property {Record<string, string>} [query]
+ * @property {HTMLElement & {drawn?: Promise<boolean>}} body
  * @property {HTMLElement} beside Above the comments.
  * @property {(changes: object) => void} go Changes the query.
  * @property {() => Promise<void>} refresh
@@ -63,7 +63,7 @@ export function taskView(place, refresh) {
     await TABS[tab](context);
     // Only now, so that no button stands for a version that is not on screen yet.
     if (mine !== updates) return;
-    const isCurrent = (await body.drawn) && (tab !== "design" || !query.version || Number(query.version) === task.design_version);
+    const isCurrent = (await context.body.drawn) && (tab !== "design" || !query.version || Number(query.version) === task.design_version);
     keyed(buttons, [task, detail.tree_hash, detail.comments.length, isCurrent], () => decisionButtons(context, detail, isCurrent));
   };
   return { element, update, leave: comments.leave };
