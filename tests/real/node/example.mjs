@@ -29,7 +29,8 @@ export async function withRetry(send, sleep = defaultSleep) {
 }
 `;
 
-export const brief = "Uploads fail on flaky Wi-Fi and the photo is silently skipped. Retry them.\n\n지하철에서 업로드가 자주 끊깁니다. 실패한 사진이 사라지지 않게 해 주세요.";
+export const brief =
+  "Uploads fail on flaky Wi-Fi and the photo is silently skipped. Retry them.\n\n지하철에서 업로드가 자주 끊깁니다. 실패한 사진이 사라지지 않게 해 주세요.";
 
 export const design = (attempts) => ({
   requirements: `A failed upload is retried up to ${attempts} times in all, with a growing pause between attempts.
@@ -56,11 +57,18 @@ The pause is drawn at random below 500 ms × 2ⁿ, so that phones which lost the
 ## Rejected
 1. **Retrying in the queue.** It would reorder photos, and albums depend on their order.
 2. **A retry library.** It is 40 KB for ten lines.`,
-  implementation_plan: "1. Add `src/retry.js`.\n   - Take `sleep` as an argument, for the tests.\n2. Wrap the call in `src/upload.js`.\n3. Name the last status in the error.",
-  test_plan: "- [ ] A transport that fails twice, then succeeds\n- [ ] A `403` is sent once\n- [ ] Cancelling during a pause sends nothing more",
-  risks: "> `PUT` to the same path is idempotent, so a lost response cannot duplicate a photo.\n\nA long outage now holds the queue for up to 15 seconds a photo.",
+  implementation_plan:
+    "1. Add `src/retry.js`.\n   - Take `sleep` as an argument, for the tests.\n2. Wrap the call in `src/upload.js`.\n3. Name the last status in the error.",
+  test_plan:
+    "- [ ] A transport that fails twice, then succeeds\n- [ ] A `403` is sent once\n- [ ] Cancelling during a pause sends nothing more",
+  risks:
+    "> `PUT` to the same path is idempotent, so a lost response cannot duplicate a photo.\n\nA long outage now holds the queue for up to 15 seconds a photo.",
   acceptance_criteria: [
-    { id: "AC1", text: `A transient failure is tried ${attempts} times in all.`, check: "grep -n 'ATTEMPTS = 5' src/retry.js" },
+    {
+      id: "AC1",
+      text: `A transient failure is tried ${attempts} times in all.`,
+      check: "grep -n 'ATTEMPTS = 5' src/retry.js",
+    },
     { id: "AC2", text: "`upload` goes through `withRetry`.", check: "grep -c withRetry src/upload.js" },
     { id: "AC3", text: "오류 메시지만 보고도 최종 실패임을 알 수 있다." },
   ],

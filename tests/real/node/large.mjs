@@ -3,7 +3,10 @@ import { openPage } from "./browser.mjs";
 
 const { browser, page } = await openPage(process.argv[2]);
 await page.getByText("Third line").click();
-for (const [tab, text] of [["Design", "Paragraph 0"], ["Code", "src/0.txt"]]) {
+for (const [tab, text] of [
+  ["Design", "Paragraph 0"],
+  ["Code", "src/0.txt"],
+]) {
   await page.getByRole("link", { name: "Timeline" }).click();
   await page.getByText("created the task").waitFor();
   const milliseconds = await page.evaluate(

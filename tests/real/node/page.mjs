@@ -10,7 +10,8 @@ const step = async (agent, tool, args) => {
   assert.ok(!result.isError, result.message);
   return result;
 };
-const review = (version) => step(codex, "submit_design_review", { design_version: version, verdict: "approve", review: example.review });
+const review = (version) =>
+  step(codex, "submit_design_review", { design_version: version, verdict: "approve", review: example.review });
 writeFileSync("src/upload.js", example.before);
 kahctl("task", "create", "--type", "existing-change", "--title", "Retry failed uploads", "--goal", example.brief);
 await step(claude, "begin_design");
@@ -20,7 +21,8 @@ await step(claude, "submit_design", example.design("three"));
 await review(1);
 
 const { browser, page, faults } = await openPage(process.argv[2]);
-const shoot = async (name) => process.env.KAH_SCREENSHOTS && page.screenshot({ path: `${process.env.KAH_SCREENSHOTS}/${name}.png` });
+const shoot = async (name) =>
+  process.env.KAH_SCREENSHOTS && page.screenshot({ path: `${process.env.KAH_SCREENSHOTS}/${name}.png` });
 const see = (text) => page.getByText(text).first().waitFor();
 const press = (name) => page.getByRole("button", { name, exact: true }).last().click();
 const tab = (name) => page.getByRole("link", { name, exact: true }).click();
@@ -57,7 +59,10 @@ await shoot("request");
 await press("Send request");
 await see("It is Claude's turn.");
 const sent = kahctl("task", "show", "design-change-request").artifacts[0].text;
-assert.equal(sent, "## 1. Requirements, v1\n\n> up to three times\n\nTunnels last longer. Make it five.\n\n## 2. Risks, v1\n\n배터리 사용량도 적어 주세요.");
+assert.equal(
+  sent,
+  "## 1. Requirements, v1\n\n> up to three times\n\nTunnels last longer. Make it five.\n\n## 2. Risks, v1\n\n배터리 사용량도 적어 주세요.",
+);
 assert.equal(await page.locator(".comment").count(), 0);
 
 // Version 2 arrives by itself.
@@ -82,19 +87,37 @@ await step(codex, "start_implementation");
 writeFileSync("src/upload.js", example.after);
 writeFileSync("src/retry.js", example.retry);
 writeFileSync(".gitignore", readFileSync(".gitignore") + "coverage/\n");
-await step(codex, "report_implementation", { report: "Added `withRetry` and wrapped the call. I also ignored `coverage/`." });
+await step(codex, "report_implementation", {
+  report: "Added `withRetry` and wrapped the call. I also ignored `coverage/`.",
+});
 kahctl("task", "verify");
-const criteria = ["AC1", "AC2", "AC3"].map((id) => ({ id, met: true, evidence: "I read `src/retry.js` and the changed call." }));
-await step(claude, "submit_validation", { verdict: "pass", report: "All three hold. The change to `.gitignore` is harmless.", criteria });
+const criteria = ["AC1", "AC2", "AC3"].map((id) => ({
+  id,
+  met: true,
+  evidence: "I read `src/retry.js` and the changed call.",
+}));
+await step(claude, "submit_validation", {
+  verdict: "pass",
+  report: "All three hold. The change to `.gitignore` is harmless.",
+  criteria,
+});
 await see("The work has passed validation.");
-for (const [name, text] of [["Evidence", "Before the work: failed"], ["Code", "1 not in the plan"], ["Timeline", "ran the checks"], ["Conversation", "타임아웃 값도"]]) {
+for (const [name, text] of [
+  ["Evidence", "Before the work: failed"],
+  ["Code", "1 not in the plan"],
+  ["Timeline", "ran the checks"],
+  ["Conversation", "타임아웃 값도"],
+]) {
   await tab(name);
   await see(text);
   await shoot(name.toLowerCase());
 }
 await page.emulateMedia({ colorScheme: "dark" });
 await page.setViewportSize({ width: 390, height: 860 });
-for (const [name, text] of [["Code", "1 not in the plan"], ["Design", "Out of scope"]]) {
+for (const [name, text] of [
+  ["Code", "1 not in the plan"],
+  ["Design", "Out of scope"],
+]) {
   await tab(name);
   await see(text);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);

@@ -39,7 +39,10 @@ assert.match(asked[0].messages[0].content.text, /맞나요\?[^]*one\ntwo/);
 reply = () => ({ model: "claude-fable-5", text: "[DONE]\n" });
 await codex.call("send_message", { text: "Thanks." });
 await until(() => status().agents[0].unread === 0);
-assert.deepEqual(asked[1].messages.map((message) => message.role), ["user", "assistant", "user"]);
+assert.deepEqual(
+  asked[1].messages.map((message) => message.role),
+  ["user", "assistant", "user"],
+);
 
 // Another model's reply is discarded, and the message stays unread.
 reply = () => ({ model: "claude-haiku-5", text: "Cheap." });

@@ -22,7 +22,12 @@ const design = {
   repository_facts: [{ path: "src/lib.txt", line: 2, fact: "It has two lines." }],
 };
 await step(claude, "submit_design", design, "awaiting_review");
-await step(codex, "submit_design_review", { design_version: 1, verdict: "approve", review: "Sound." }, "awaiting_approval");
+await step(
+  codex,
+  "submit_design_review",
+  { design_version: 1, verdict: "approve", review: "Sound." },
+  "awaiting_approval",
+);
 const early = await codex.call("start_implementation");
 assert.deepEqual([early.isError, early.code], [true, "wrong_state"]);
 kahctl("task", "approve");
@@ -30,6 +35,11 @@ await step(codex, "start_implementation", {}, "implementing");
 writeFileSync("src/lib.txt", "one\ntwo\nthree\n");
 await step(codex, "report_implementation", { report: "Added." }, "awaiting_validation");
 const criteria = [{ id: "AC1", met: true, evidence: "Read it." }];
-await step(claude, "submit_validation", { verdict: "pass", report: "Holds.", criteria }, "awaiting_completion_approval");
+await step(
+  claude,
+  "submit_validation",
+  { verdict: "pass", report: "Holds.", criteria },
+  "awaiting_completion_approval",
+);
 kahctl("task", "complete");
 await Promise.all([claude.client.close(), codex.client.close()]);

@@ -10,11 +10,24 @@ const unsaved = new Map();
 
 /** For a comment without a selection, as with the keyboard. @param {string} source */
 export const commentButton = (source) =>
-  h("button.quiet.add-comment", { "aria-label": `Comment on ${source}`, onclick: (event) => event.target.dispatchEvent(new CustomEvent("comment", { bubbles: true, detail: source })) }, "Comment");
+  h(
+    "button.quiet.add-comment",
+    {
+      "aria-label": `Comment on ${source}`,
+      onclick: (event) => event.target.dispatchEvent(new CustomEvent("comment", { bubbles: true, detail: source })),
+    },
+    "Comment",
+  );
 
 /** @param {Comment} comment @param {...any} extras */
 export const commentCard = ({ source, line, quote, text }, ...extras) =>
-  h("article.comment", h("p.meta", source, line && `, line ${line}`), quote && h("blockquote.quote", quote), h("p.text", text), extras);
+  h(
+    "article.comment",
+    h("p.meta", source, line && `, line ${line}`),
+    quote && h("blockquote.quote", quote),
+    h("p.text", text),
+    extras,
+  );
 
 /** The part of the selection that is in the source where it starts. @returns {{range: Range, comment: Comment} | undefined} */
 function selected() {
@@ -31,7 +44,18 @@ function selected() {
   before.setEnd(start, range.startOffset);
   const [offset, quote] = [before.toString().length, range.toString()];
   const line = Number(start.parentElement.closest(".file .line")?.getAttribute("data-number")) || null;
-  if (quote.trim()) return { range, comment: { id: Date.now(), source: holder.dataset.source, line, quote, span: [offset, offset + quote.length], text: "" } };
+  if (quote.trim())
+    return {
+      range,
+      comment: {
+        id: Date.now(),
+        source: holder.dataset.source,
+        line,
+        quote,
+        span: [offset, offset + quote.length],
+        text: "",
+      },
+    };
 }
 
 /** Where the quotation is on screen, if it is. @param {Comment} comment @returns {Range | undefined} */
@@ -50,13 +74,23 @@ function rangeOf({ source, quote, span }) {
 /** @param {import("./task.js").Context} context */
 export function commenting(context) {
   const element = h("section.comments", { "aria-label": "Your comments" });
-  const offer = h("button.primary.offer", { hidden: true, onmousedown: (event) => event.preventDefault(), onclick: () => write(selected().comment) }, "Comment ", h("kbd", "C"));
-  const isOpen = () => context.detail?.choices.some((choice) => choice === "revise" || choice === "rework") || context.detail?.comments.length > 0;
+  const offer = h(
+    "button.primary.offer",
+    { hidden: true, onmousedown: (event) => event.preventDefault(), onclick: () => write(selected().comment) },
+    "Comment ",
+    h("kbd", "C"),
+  );
+  const isOpen = () =>
+    context.detail?.choices.some((choice) => choice === "revise" || choice === "rework") ||
+    context.detail?.comments.length > 0;
   const save = (comment) => api("comments", context.place, comment).then(context.refresh);
 
   /** @param {Comment} comment */
   function write(comment) {
-    const [field, trouble] = [h("textarea", { rows: 4, required: true, autofocus: true, "aria-label": "Your comment" }), h("div")];
+    const [field, trouble] = [
+      h("textarea", { rows: 4, required: true, autofocus: true, "aria-label": "Your comment" }),
+      h("div"),
+    ];
     const key = JSON.stringify([comment.source, comment.span, comment.text]);
     field.value = unsaved.get(key) ?? comment.text;
     field.oninput = () => unsaved.set(key, field.value);
@@ -88,7 +122,15 @@ export function commenting(context) {
   };
   const onKey = (event) => {
     // By the key's place, so that it works under a Korean input method too.
-    if (event.code !== "KeyC" || event.ctrlKey || event.metaKey || event.altKey || offer.hidden || document.querySelector("dialog")) return;
+    if (
+      event.code !== "KeyC" ||
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey ||
+      offer.hidden ||
+      document.querySelector("dialog")
+    )
+      return;
     event.preventDefault();
     offer.click();
   };
@@ -102,7 +144,12 @@ export function commenting(context) {
   const actions = (comment) =>
     h(
       "p.links",
-      comment.span && h("button.link", { onclick: () => rangeOf(comment)?.startContainer.parentElement.scrollIntoView({ block: "center" }) }, "Show"),
+      comment.span &&
+        h(
+          "button.link",
+          { onclick: () => rangeOf(comment)?.startContainer.parentElement.scrollIntoView({ block: "center" }) },
+          "Show",
+        ),
       h("button.link", { id: `edit-${comment.id}`, onclick: () => write(comment) }, "Edit"),
       h("button.link", { onclick: () => save({ ...comment, text: "" }) }, "Delete"),
     );
@@ -113,11 +160,20 @@ export function commenting(context) {
       document.body.classList.toggle("can-comment", isOpen());
       keyed(element, [comments, isOpen()], () =>
         comments.length
-          ? h("div.card", h("header", h("h2", `Your comments (${comments.length})`), h("span.meta", "not sent yet")), comments.map((it) => commentCard(it, actions(it))))
-          : isOpen() && h("p.tip", "Select a passage to comment on it. Your comments go to the agent together, as one request for changes."),
+          ? h(
+              "div.card",
+              h("header", h("h2", `Your comments (${comments.length})`), h("span.meta", "not sent yet")),
+              comments.map((it) => commentCard(it, actions(it))),
+            )
+          : isOpen() &&
+            h(
+              "p.tip",
+              "Select a passage to comment on it. Your comments go to the agent together, as one request for changes.",
+            ),
       );
     },
-    highlight: () => CSS.highlights?.set("commented", new Highlight(...(context.detail?.comments ?? []).map(rangeOf).filter(Boolean))),
+    highlight: () =>
+      CSS.highlights?.set("commented", new Highlight(...(context.detail?.comments ?? []).map(rangeOf).filter(Boolean))),
     leave() {
       leaving.abort();
       offer.remove();

@@ -15,7 +15,14 @@ const remarks = new Map();
  */
 function ask(context, detail, { title, label, tone, content, reason, fields }) {
   const [trouble, button, key] = [h("div"), h(`button.${tone}`, label), `${detail.task.id} ${label}`];
-  const field = reason && h("textarea", { rows: 4, required: reason.required, autofocus: true, oninput: () => remarks.set(key, field.value) });
+  const field =
+    reason &&
+    h("textarea", {
+      rows: 4,
+      required: reason.required,
+      autofocus: true,
+      oninput: () => remarks.set(key, field.value),
+    });
   if (field) field.value = remarks.get(key) ?? "";
   const submit = async (event) => {
     event.preventDefault();
@@ -36,7 +43,8 @@ function ask(context, detail, { title, label, tone, content, reason, fields }) {
 }
 
 /** @param {any} detail */
-const unsent = ({ comments }) => comments.length > 0 && h("p.notice.warn", `${count(comments.length, "comment")} will not be sent.`);
+const unsent = ({ comments }) =>
+  comments.length > 0 && h("p.notice.warn", `${count(comments.length, "comment")} will not be sent.`);
 
 /** @param {import("./task.js").Context} context @param {any} detail */
 async function approve(context, detail) {
@@ -50,16 +58,26 @@ async function approve(context, detail) {
     tone: "go",
     content: [
       h("p", "Codex will implement the design with hash ", h("code", task.design_hash.slice(0, 12)), "."),
-      task.state === "awaiting_user_decision" && h("p.notice.warn", "The review rejected this design. Approving overrules it."),
+      task.state === "awaiting_user_decision" &&
+        h("p.notice.warn", "The review rejected this design. Approving overrules it."),
       unsent(detail),
-      checks.length > 0 && [h("p", "These commands will be run in your project:"), checks.map(({ check }) => h("pre.command", check))],
+      checks.length > 0 && [
+        h("p", "These commands will be run in your project:"),
+        checks.map(({ check }) => h("pre.command", check)),
+      ],
       typeof detail.checks_path === "string" && [
-        h("label.option", h("input", { type: "checkbox", name: "before", checked: true }), "Run them once now, before the work. What changes in the tree meanwhile is undone."),
+        h(
+          "label.option",
+          h("input", { type: "checkbox", name: "before", checked: true }),
+          "Run them once now, before the work. What changes in the tree meanwhile is undone.",
+        ),
         h("p.meta", "They run with PATH=", h("code", detail.checks_path)),
       ],
       cautions(detail),
-      checks.length < criteria.length && h("p.meta", `${criteria.length - checks.length} of the criteria will be judged by the model only.`),
-      accepted.length > 0 && h("div.notice.warn", h("p", "The working tree has changed since it was recorded:"), pathList(accepted)),
+      checks.length < criteria.length &&
+        h("p.meta", `${criteria.length - checks.length} of the criteria will be judged by the model only.`),
+      accepted.length > 0 &&
+        h("div.notice.warn", h("p", "The working tree has changed since it was recorded:"), pathList(accepted)),
       lost && refusal(lost),
     ],
     fields: (form) => ({ choice: "approve", accepted, check_before: form.has("before") }),
@@ -69,16 +87,25 @@ async function approve(context, detail) {
 /** @param {import("./task.js").Context} context @param {any} detail */
 function requestChanges(context, detail) {
   const { comments } = context.detail;
-  const option = (value, text) => h("label.option", h("input", { type: "radio", name: "choice", value, checked: value === "rework" }), text);
+  const option = (value, text) =>
+    h("label.option", h("input", { type: "radio", name: "choice", value, checked: value === "rework" }), text);
   ask(context, detail, {
     title: "Request changes",
     label: "Send request",
     tone: "primary",
     content: [
       detail.choices.includes("rework")
-        ? [option("rework", "Codex reworks the code; the design stays approved"), option("revise", "Claude revises the design; the approval is void")]
+        ? [
+            option("rework", "Codex reworks the code; the design stays approved"),
+            option("revise", "Claude revises the design; the approval is void"),
+          ]
         : h("p", `Claude will revise the design${detail.task.approved ? ", and the approval is void" : ""}.`),
-      comments.map((comment) => commentCard(comment, h("label.option.meta", h("input", { type: "checkbox", name: comment.id, checked: true }), "Send this one"))),
+      comments.map((comment) =>
+        commentCard(
+          comment,
+          h("label.option.meta", h("input", { type: "checkbox", name: comment.id, checked: true }), "Send this one"),
+        ),
+      ),
     ],
     reason: { label: comments.length ? "Anything else?" : "What must change?", required: !comments.length },
     fields: (form) => ({
@@ -100,10 +127,20 @@ async function complete(context, detail, overriding) {
     label: overriding ? "Override and complete" : "Complete",
     tone: overriding ? "danger" : "go",
     content: [
-      h("ul.paths", detail.criteria.map((criterion) => h("li", h("b", criterion.id), verdicts(detail, criterion), beforeAndAfter(detail, criterion)))),
+      h(
+        "ul.paths",
+        detail.criteria.map((criterion) =>
+          h("li", h("b", criterion.id), verdicts(detail, criterion), beforeAndAfter(detail, criterion)),
+        ),
+      ),
       cautions(detail),
       unplanned.length > 0 && h("div.notice.warn", h("p", "Changed, and not in the plan:"), pathList(unplanned)),
-      edited.length > 0 && refusal({ message: "The tree has changed since the validation:", paths: edited, hint: "First run `kahctl task accept-changes` or `kahctl task restore`." }),
+      edited.length > 0 &&
+        refusal({
+          message: "The tree has changed since the validation:",
+          paths: edited,
+          hint: "First run `kahctl task accept-changes` or `kahctl task restore`.",
+        }),
       troubles.map(refusal),
       unsent(detail),
     ],
@@ -126,7 +163,8 @@ const cancel = (context, detail) =>
 /** @param {import("./task.js").Context} context @param {any} detail @param {boolean} isCurrent False while an older version is shown. */
 export function decisionButtons(context, detail, isCurrent) {
   const can = (choice) => detail.choices.includes(choice);
-  const button = (tone, id, label, open) => h(`button.${tone}`, { id, disabled: !isCurrent && id !== "cancel", onclick: () => open(context, detail) }, label);
+  const button = (tone, id, label, open) =>
+    h(`button.${tone}`, { id, disabled: !isCurrent && id !== "cancel", onclick: () => open(context, detail) }, label);
   const unproven = detail.criteria.some((it) => it.check && proofOf(detail, it).run?.outcome !== "passed");
   const overriding = !can("complete") || (unproven && !detail.verdict_is_stale);
   const comments = detail.comments.length ? ` (${detail.comments.length})` : "";
@@ -134,6 +172,9 @@ export function decisionButtons(context, detail, isCurrent) {
     can("cancel") && button("quiet", "cancel", "Cancel task", cancel),
     can("revise") && button(comments ? "primary" : "plain", "request", `Request changes${comments}`, requestChanges),
     can("approve") && button("go", "approve", `Approve v${detail.task.design_version}`, approve),
-    can("override") && button(overriding ? "plain" : "go", "complete", overriding ? "Override…" : "Complete", () => complete(context, detail, overriding)),
+    can("override") &&
+      button(overriding ? "plain" : "go", "complete", overriding ? "Override…" : "Complete", () =>
+        complete(context, detail, overriding),
+      ),
   ];
 }

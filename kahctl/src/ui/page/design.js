@@ -14,7 +14,13 @@ export function artifactCard({ kind, title, version, intact, html }, ...extras) 
     "section.card",
     { id: kind, tabindex: -1 },
     h("header", h("h2", title), extras, commentButton(source)),
-    !intact && h("p.notice.bad", withCode(`This file was edited or removed after it was submitted. Put it back, or adopt it with \`kahctl task edit ${kind}\`.`)),
+    !intact &&
+      h(
+        "p.notice.bad",
+        withCode(
+          `This file was edited or removed after it was submitted. Put it back, or adopt it with \`kahctl task edit ${kind}\`.`,
+        ),
+      ),
     text,
   );
 }
@@ -23,12 +29,18 @@ export function artifactCard({ kind, title, version, intact, html }, ...extras) 
 function diffCard(file, from, version) {
   const title = words(file.path.replace(/\.md$/, ""));
   const source = `${title}, from v${from} to v${version}`;
-  return h("section.card.wrapped", h("header", h("h2", title), tally(file), commentButton(source)), diffLines(file, source));
+  return h(
+    "section.card.wrapped",
+    h("header", h("h2", title), tally(file), commentButton(source)),
+    diffLines(file, source),
+  );
 }
 
 /** @param {any} detail @param {any} artifact */
 function verdict(detail, artifact) {
-  const event = detail.events.find((it) => it.artifacts.some(({ kind, version }) => kind === artifact.kind && version === artifact.version));
+  const event = detail.events.find((it) =>
+    it.artifacts.some(({ kind, version }) => kind === artifact.kind && version === artifact.version),
+  );
   if (artifact.kind !== "codex-review") return badge(event.actor === "user" ? "by you" : `by ${words(event.actor)}`);
   return event.to === "awaiting_approval" ? badge("approves", "good") : badge("requests changes", "warn");
 }
@@ -45,33 +57,72 @@ export async function designTab({ place, detail, query, body, beside, go }) {
   const toolbar = () =>
     h(
       "div.toolbar",
-      choice("version", "Version", versions.map((it) => [it === newest ? "" : it, it === newest ? `${it} (newest)` : it]), version === newest ? "" : version, (value) => go({ version: value, from: "" })),
-      version > 1 && choice("from", "Compare with", [["", "nothing"], ...versions.filter((it) => it < version).map((it) => [it, `version ${it}`])], from || "", (value) => go({ from: value })),
+      choice(
+        "version",
+        "Version",
+        versions.map((it) => [it === newest ? "" : it, it === newest ? `${it} (newest)` : it]),
+        version === newest ? "" : version,
+        (value) => go({ version: value, from: "" }),
+      ),
+      version > 1 &&
+        choice(
+          "from",
+          "Compare with",
+          [["", "nothing"], ...versions.filter((it) => it < version).map((it) => [it, `version ${it}`])],
+          from || "",
+          (value) => go({ from: value }),
+        ),
       version === newest && h("span.meta", "hash ", h("code", detail.task.design_hash.slice(0, 12))),
     );
   const news = () =>
     version < newest
-      ? h("p.notice.warn", `This is version ${version}. `, h("button.link", { onclick: () => go({ version: "", from: "" }) }, `Go to version ${newest}`))
-      : detail.last_decided && !from && !detail.task.approved &&
-        h("p.notice", `You last decided on version ${detail.last_decided}. `, h("button.link", { id: "since", onclick: () => go({ from: detail.last_decided }) }, "Show what changed"));
+      ? h(
+          "p.notice.warn",
+          `This is version ${version}. `,
+          h("button.link", { onclick: () => go({ version: "", from: "" }) }, `Go to version ${newest}`),
+        )
+      : detail.last_decided &&
+        !from &&
+        !detail.task.approved &&
+        h(
+          "p.notice",
+          `You last decided on version ${detail.last_decided}. `,
+          h("button.link", { id: "since", onclick: () => go({ from: detail.last_decided }) }, "Show what changed"),
+        );
   const contents = (sections) =>
-    h("nav.contents", { "aria-label": "Sections" }, sections.map(({ kind, title }) => h("button.link", { onclick: () => jumpTo(kind) }, title)));
+    h(
+      "nav.contents",
+      { "aria-label": "Sections" },
+      sections.map(({ kind, title }) => h("button.link", { onclick: () => jumpTo(kind) }, title)),
+    );
 
   await Promise.all([
     keyed(body, ["design", version, from, newest, detail.task.approved], async () => {
       if (from) {
         const files = await api("design-diff", { ...place, from, version });
-        return [toolbar(), news(), files.length ? files.map((file) => diffCard(file, from, version)) : empty("These versions are the same.")];
+        return [
+          toolbar(),
+          news(),
+          files.length ? files.map((file) => diffCard(file, from, version)) : empty("These versions are the same."),
+        ];
       }
       const { sections } = await design();
-      const hashes = (kind) => detail.events.flatMap((event) => event.artifacts).filter((it) => it.kind === kind && it.version <= version).map((it) => it.sha256);
-      const isChanged = (it) => version > 1 && it.version === version && hashes(it.kind).at(-1) !== hashes(it.kind).at(-2);
+      const hashes = (kind) =>
+        detail.events
+          .flatMap((event) => event.artifacts)
+          .filter((it) => it.kind === kind && it.version <= version)
+          .map((it) => it.sha256);
+      const isChanged = (it) =>
+        version > 1 && it.version === version && hashes(it.kind).at(-1) !== hashes(it.kind).at(-2);
       const cards = sections.map((it) => artifactCard(it, isChanged(it) && badge(`changed in v${version}`, "accent")));
-      return newest ? [toolbar(), news(), contents(sections), cards] : [cards, empty("Claude has not submitted a design yet.")];
+      return newest
+        ? [toolbar(), news(), contents(sections), cards]
+        : [cards, empty("Claude has not submitted a design yet.")];
     }),
     keyed(beside, [version, detail.events.length], async () => {
       const { about } = await design();
-      const unreviewed = newest > 0 && !about.some((it) => it.kind === "codex-review") && empty("Codex has not reviewed this version.");
+      const unreviewed =
+        newest > 0 && !about.some((it) => it.kind === "codex-review") && empty("Codex has not reviewed this version.");
       return [unreviewed, about.map((it) => artifactCard(it, verdict(detail, it)))];
     }),
   ]);

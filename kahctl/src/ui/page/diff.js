@@ -29,7 +29,15 @@ export function lazily(element, lines, build) {
 
 /** Numbers and signs are drawn by the style sheet, so a selection has only the text. @param {any} line */
 const row = ({ sign, number, parts }) =>
-  h(`div.line.${KINDS[sign]}`, { "data-number": number || "", "data-sign": sign }, h("span", parts.map((part, index) => (index % 2 ? h("mark", part) : part)), "\n"));
+  h(
+    `div.line.${KINDS[sign]}`,
+    { "data-number": number || "", "data-sign": sign },
+    h(
+      "span",
+      parts.map((part, index) => (index % 2 ? h("mark", part) : part)),
+      "\n",
+    ),
+  );
 
 /** @param {{remarks: string[], lines: any[]}} file @param {string} source */
 export function diffLines({ remarks, lines }, source) {
@@ -42,4 +50,5 @@ export function diffLines({ remarks, lines }, source) {
 }
 
 /** @param {{added: number, removed: number}} file */
-export const tally = ({ added, removed }) => h("span.tally", h("span.plus", `+${added}`), " ", h("span.minus", `−${removed}`));
+export const tally = ({ added, removed }) =>
+  h("span.tally", h("span.plus", `+${added}`), " ", h("span.minus", `−${removed}`));

@@ -72,7 +72,8 @@ const BLOCKS_IN_A_CHUNK = 100;
 export function prose(html) {
   const element = h("div.prose");
   element.innerHTML = html;
-  for (const link of element.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noreferrer", title: link.href });
+  for (const link of element.querySelectorAll("a"))
+    Object.assign(link, { target: "_blank", rel: "noreferrer", title: link.href });
   if (element.childElementCount < 3 * BLOCKS_IN_A_CHUNK) return element;
   const [blocks, chunks] = [[...element.childNodes], []];
   element.replaceChildren();
@@ -84,14 +85,23 @@ export function prose(html) {
 
 /** @param {{message: string, hint?: string, paths?: any[]}} refused */
 export const refusal = ({ message, hint, paths }) =>
-  h("div.notice.bad", { role: "alert" }, h("p", withCode(message)), paths && pathList(paths), hint && h("p", withCode(hint)));
+  h(
+    "div.notice.bad",
+    { role: "alert" },
+    h("p", withCode(message)),
+    paths && pathList(paths),
+    hint && h("p", withCode(hint)),
+  );
 
 /** The daemon's sentences put commands between backticks. @param {string} sentence */
 export const withCode = (sentence) => sentence.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
 /** @param {{path: string, change: string, in_design: boolean}[]} paths */
 export const pathList = (paths) =>
-  h("ul.paths", paths.map((it) => h("li", badge(it.change), h("code", it.path), it.in_design && badge("in the design", "warn"))));
+  h(
+    "ul.paths",
+    paths.map((it) => h("li", badge(it.change), h("code", it.path), it.in_design && badge("in the design", "warn"))),
+  );
 
 /** @param {string} text @param {string} [tone] */
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
@@ -122,7 +132,12 @@ export const pipeline = (stages) =>
     "ol.pipeline",
     { "aria-label": "Stages" },
     stages.map(({ name, by, progress }) =>
-      h(`li.${progress}.${by}`, { "aria-current": progress === "current" && "step" }, h("b", name), h("small", who(by))),
+      h(
+        `li.${progress}.${by}`,
+        { "aria-current": progress === "current" && "step" },
+        h("b", name),
+        h("small", who(by)),
+      ),
     ),
   );
 
@@ -131,7 +146,11 @@ export const choice = (id, label, options, chosen, choose) =>
   h(
     "label.choice",
     label,
-    h("select", { id, onchange: (event) => choose(event.target.value) }, options.map(([value, text]) => h("option", { value, selected: value == chosen }, text))),
+    h(
+      "select",
+      { id, onchange: (event) => choose(event.target.value) },
+      options.map(([value, text]) => h("option", { value, selected: value == chosen }, text)),
+    ),
   );
 
 /**
@@ -140,9 +159,16 @@ export const choice = (id, label, options, chosen, choose) =>
  * @returns {HTMLDialogElement}
  */
 export function openDialog(title, onsubmit, content, button) {
-  const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing && button.click();
+  const onkeydown = (event) =>
+    event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing && button.click();
   const back = h("button", { type: "button", onclick: () => dialog.close() }, "Back");
-  const form = h("form", { onsubmit, onkeydown }, h("h2", title), h("div.content", content), h("div.buttons", back, button));
+  const form = h(
+    "form",
+    { onsubmit, onkeydown },
+    h("h2", title),
+    h("div.content", content),
+    h("div.buttons", back, button),
+  );
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();

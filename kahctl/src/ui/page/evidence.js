@@ -37,15 +37,23 @@ export function beforeAndAfter(detail, criterion) {
 /** @param {any} detail @param {any} criterion */
 export function verdicts(detail, criterion) {
   const { run, finding } = proofOf(detail, criterion);
-  const check = run ? badge(`check ${run.outcome}`, run.outcome === "passed" ? "good" : "bad") : badge(criterion.check ? "check not run" : "judged by the model only", detail.task.approved ? "warn" : "plain");
-  return [criterion.guard && badge("guard"), check, finding && badge(finding.met ? "met" : "not met", finding.met ? "good" : "bad")];
+  const check = run
+    ? badge(`check ${run.outcome}`, run.outcome === "passed" ? "good" : "bad")
+    : badge(criterion.check ? "check not run" : "judged by the model only", detail.task.approved ? "warn" : "plain");
+  return [
+    criterion.guard && badge("guard"),
+    check,
+    finding && badge(finding.met ? "met" : "not met", finding.met ? "good" : "bad"),
+  ];
 }
 
 /** @param {any} detail @param {any} criterion */
 function criterionCard(detail, criterion) {
   const { run, finding } = proofOf(detail, criterion);
   const source = `Criterion ${criterion.id}`;
-  const ran = run && `Exit ${run.exit_code ?? "by signal"} after ${(run.duration_ms / 1000).toFixed(1)} s, run by ${who(detail.evidence.caller).replace("You", "you")}`;
+  const ran =
+    run &&
+    `Exit ${run.exit_code ?? "by signal"} after ${(run.duration_ms / 1000).toFixed(1)} s, run by ${who(detail.evidence.caller).replace("You", "you")}`;
   return h(
     "section.card.criterion",
     h("header", h("h2", criterion.id), verdicts(detail, criterion), commentButton(source)),
@@ -55,7 +63,10 @@ function criterionCard(detail, criterion) {
       h("p.text", withCode(criterion.text)),
       criterion.check && h("pre.command", criterion.check),
       beforeAndAfter(detail, criterion),
-      run && (run.output.trim() ? h("details", { open: run.outcome !== "passed" }, h("summary.meta", ran), h("pre", run.output)) : h("p.meta", ran)),
+      run &&
+        (run.output.trim()
+          ? h("details", { open: run.outcome !== "passed" }, h("summary.meta", ran), h("pre", run.output))
+          : h("p.meta", ran)),
       finding && h("blockquote.text", h("b", "Claude: "), withCode(finding.evidence)),
     ),
   );
@@ -66,17 +77,24 @@ export function evidenceTab({ place, detail, query, body, go }) {
   const report = async ({ kind, version: newest }) => {
     const version = Number(query[kind]) || newest;
     const versions = Array.from({ length: newest }, (_, index) => [index ? newest - index : "", newest - index]);
-    const switcher = newest > 1 && choice(`version-${kind}`, "Version", versions, query[kind] ?? "", (value) => go({ [kind]: value }));
+    const switcher =
+      newest > 1 && choice(`version-${kind}`, "Version", versions, query[kind] ?? "", (value) => go({ [kind]: value }));
     return artifactCard(await api("artifact", { ...place, kind, version }), switcher);
   };
   const { evidence, criteria } = detail;
-  const reason = evidence?.hint ? `it changed ${evidence.changed.join(", ")}. ${evidence.hint}` : "it was of another tree. Run `kahctl task verify`.";
+  const reason = evidence?.hint
+    ? `it changed ${evidence.changed.join(", ")}. ${evidence.hint}`
+    : "it was of another tree. Run `kahctl task verify`.";
   // A validation report stays in the timeline when its verdict no longer holds.
-  const reports = REPORTS.filter((kind) => kind !== "validation-report" || detail.judgements.length > 0 || detail.task.state === "implementing");
+  const reports = REPORTS.filter(
+    (kind) => kind !== "validation-report" || detail.judgements.length > 0 || detail.task.state === "implementing",
+  );
   return keyed(body, ["evidence", detail.events.length, detail.verdict_is_stale, query], async () => [
     evidence && !evidence.counts && h("p.notice.warn", withCode(`The newest run does not count: ${reason}`)),
     cautions(detail),
-    criteria.length ? criteria.map((criterion) => criterionCard(detail, criterion)) : empty("The criteria come with the design."),
+    criteria.length
+      ? criteria.map((criterion) => criterionCard(detail, criterion))
+      : empty("The criteria come with the design."),
     await Promise.all(reports.flatMap((kind) => detail.task.artifacts.filter((it) => it.kind === kind)).map(report)),
   ]);
 }

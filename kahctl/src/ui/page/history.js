@@ -31,14 +31,28 @@ const DEEDS = {
 /** @param {import("./task.js").Context} context */
 export function timelineTab({ place, detail, body }) {
   const link = (event, { kind, version }) => {
-    const where = /report|verification/.test(kind) ? { tab: "evidence", [kind]: version } : { tab: "design", version: event.design_version || "" };
+    const where = /report|verification/.test(kind)
+      ? { tab: "evidence", [kind]: version }
+      : { tab: "design", version: event.design_version || "" };
     return h("a", { href: taskLink(place, where) }, `${words(kind)} v${version}`);
   };
   const item = (event) =>
     h(
       `li.${event.actor}`,
-      h("p", h("b", who(event.actor)), ` ${DEEDS[event.action] ?? event.action} `, event.from !== event.to && badge(words(event.to)), " ", time(event.time), event.model && h("span.meta", ` · ${event.model}`)),
-      event.artifacts.length > 0 && h("p.links", event.artifacts.map((artifact) => link(event, artifact))),
+      h(
+        "p",
+        h("b", who(event.actor)),
+        ` ${DEEDS[event.action] ?? event.action} `,
+        event.from !== event.to && badge(words(event.to)),
+        " ",
+        time(event.time),
+        event.model && h("span.meta", ` · ${event.model}`),
+      ),
+      event.artifacts.length > 0 &&
+        h(
+          "p.links",
+          event.artifacts.map((artifact) => link(event, artifact)),
+        ),
       event.note && h("blockquote", prose(event.note_html)),
     );
   return keyed(body, ["timeline", detail.events.length], () => h("ol.timeline", detail.events.map(item)));
@@ -51,12 +65,20 @@ export async function conversationTab({ place, query, body, go }) {
   const item = ({ message, html }) =>
     h(
       `article.message.${message.sender}`,
-      h("p.meta", h("b", who(message.sender)), ` to ${message.to.map(who).join(" and ")} · `, time(message.timestamp), " ", message.unread_by.length > 0 && badge("unread", "accent")),
+      h(
+        "p.meta",
+        h("b", who(message.sender)),
+        ` to ${message.to.map(who).join(" and ")} · `,
+        time(message.timestamp),
+        " ",
+        message.unread_by.length > 0 && badge("unread", "accent"),
+      ),
       prose(html),
       message.attachments?.map(({ path }) => h("p.meta", "Attached: ", h("code", path))),
     );
   await keyed(body, ["conversation", messages.map(({ message }) => [message.id, message.unread_by])], () => [
-    messages.length >= last && h("button", { id: "earlier", onclick: () => go({ last: last * 4 }) }, "Show earlier messages"),
+    messages.length >= last &&
+      h("button", { id: "earlier", onclick: () => go({ last: last * 4 }) }, "Show earlier messages"),
     messages.length ? messages.map(item) : empty("Nothing has been said in this slot."),
   ]);
 }

@@ -20,27 +20,53 @@ const taskCard = ({ status, stages }) =>
   h(
     `a.card.task${status.needs_user ? ".yours" : ""}`,
     { id: status.task.id, href: taskLink({ project: status.project, id: status.task.id }) },
-    h("div", h("p.meta", { title: status.project }, place(status), " · ", time(status.task.updated_at)), h("h3", status.task.title), h("p", withCode(standing(status)))),
+    h(
+      "div",
+      h("p.meta", { title: status.project }, place(status), " · ", time(status.task.updated_at)),
+      h("h3", status.task.title),
+      h("p", withCode(standing(status))),
+    ),
     pipeline(stages),
   );
 
 /** @param {any} agent */
 const presence = (agent) =>
-  badge(`${words(agent.agent)} ${agent.presence}${agent.unread ? `, ${agent.unread} unread` : ""}`, agent.presence === "not connected" ? "plain" : "good");
+  badge(
+    `${words(agent.agent)} ${agent.presence}${agent.unread ? `, ${agent.unread} unread` : ""}`,
+    agent.presence === "not connected" ? "plain" : "good",
+  );
 
 /** A project's row, which lists its tasks when it is opened. @param {string} project */
 function projectRow(project) {
   const [agents, list] = [h("span.agents"), h("div.tasks")];
   let slots = [];
   const row = (task) =>
-    h("a", { href: taskLink({ project, id: task.id }) }, h("span", task.title), stateBadge(task), time(task.updated_at));
+    h(
+      "a",
+      { href: taskLink({ project, id: task.id }) },
+      h("span", task.title),
+      stateBadge(task),
+      time(task.updated_at),
+    );
   const fill = () =>
     element.open &&
-    keyed(list, slots.map((status) => status.task?.updated_at), async () => {
-      const { tasks, problems = [] } = await api("tasks", { project });
-      return [tasks.length ? tasks.map(row) : empty("No tasks yet. Start one with `kahctl task create`."), problems.map(refusal)];
-    });
-  const element = h("details.card.project", { ontoggle: fill }, h("summary", h("b", folderName(project)), h("span.meta", project), agents), list);
+    keyed(
+      list,
+      slots.map((status) => status.task?.updated_at),
+      async () => {
+        const { tasks, problems = [] } = await api("tasks", { project });
+        return [
+          tasks.length ? tasks.map(row) : empty("No tasks yet. Start one with `kahctl task create`."),
+          problems.map(refusal),
+        ];
+      },
+    );
+  const element = h(
+    "details.card.project",
+    { ontoggle: fill },
+    h("summary", h("b", folderName(project)), h("span.meta", project), agents),
+    list,
+  );
   const update = (now) => {
     slots = now;
     keyed(agents, slots[0].agents, () => slots[0].agents.map(presence));
@@ -53,7 +79,9 @@ export function homeView() {
   const [tasks, projects, rows] = [h("div"), h("div"), new Map()];
   const update = async () => {
     const { slots, problems } = await api("overview");
-    const active = slots.filter((slot) => slot.status.task).sort((a, b) => a.status.task.updated_at.localeCompare(b.status.task.updated_at));
+    const active = slots
+      .filter((slot) => slot.status.task)
+      .sort((a, b) => a.status.task.updated_at.localeCompare(b.status.task.updated_at));
     const [yours, others] = [true, false].map((needs) => active.filter((slot) => slot.status.needs_user === needs));
     document.title = yours.length ? `(${yours.length}) kah` : "kah";
     keyed(tasks, [active, problems], () => [
@@ -69,7 +97,9 @@ export function homeView() {
     }
     keyed(projects, paths, () => [
       h("h2", "Projects"),
-      paths.length ? paths.map((path) => rows.get(path).element) : empty("None is set up. Run `kahctl init --workflow` in one."),
+      paths.length
+        ? paths.map((path) => rows.get(path).element)
+        : empty("None is set up. Run `kahctl init --workflow` in one."),
     ]);
   };
   return { element: h("div.home", tasks, projects), update };

@@ -21,13 +21,31 @@ import { standing } from "./home.js";
  * @property {() => Promise<void>} refresh
  */
 
-const TABS = { design: designTab, evidence: evidenceTab, code: codeTab, timeline: timelineTab, conversation: conversationTab };
+const TABS = {
+  design: designTab,
+  evidence: evidenceTab,
+  code: codeTab,
+  timeline: timelineTab,
+  conversation: conversationTab,
+};
 
 /** @param {import("./api.js").Place} place @param {() => Promise<void>} refresh */
 export function taskView(place, refresh) {
-  const [heading, tabs, buttons, body, beside] = [h("div.heading"), h("nav.tabs"), h("div.buttons"), h("div.body"), h("div")];
+  const [heading, tabs, buttons, body, beside] = [
+    h("div.heading"),
+    h("nav.tabs"),
+    h("div.buttons"),
+    h("div.body"),
+    h("div"),
+  ];
   /** @type {Context} */
-  const context = { place, body, beside, refresh, go: (changes) => (location.hash = taskLink(place, { ...context.query, ...changes })) };
+  const context = {
+    place,
+    body,
+    beside,
+    refresh,
+    go: (changes) => (location.hash = taskLink(place, { ...context.query, ...changes })),
+  };
   const comments = commenting(context);
   const aside = h("aside", comments.element, beside);
   const element = h("div.task-view", heading, h("div.bar", tabs, buttons), h("div.columns", body, aside));
@@ -50,21 +68,32 @@ export function taskView(place, refresh) {
         "div",
         h("h1", task.title),
         h("p.meta", stateBadge(task, status?.needs_user), ` ${task.id} · ${task.type} · slot ${task.slot}`),
-        task.unverified && h("p.notice.bad", "This task's file was edited or comes from another machine, so nothing here is proven."),
+        task.unverified &&
+          h("p.notice.bad", "This task's file was edited or comes from another machine, so nothing here is proven."),
         status && h("p.standing", { role: "status" }, withCode(standing(status))),
       ),
       pipeline(stages),
     ]);
     keyed(tabs, tab, () =>
-      Object.keys(TABS).map((name) => h("a", { id: `tab-${name}`, href: taskLink(place, { tab: name }), "aria-current": name === tab && "page" }, words(name))),
+      Object.keys(TABS).map((name) =>
+        h(
+          "a",
+          { id: `tab-${name}`, href: taskLink(place, { tab: name }), "aria-current": name === tab && "page" },
+          words(name),
+        ),
+      ),
     );
     comments.update();
     if (tab !== "design") keyed(beside, null, () => []);
     await TABS[tab](context);
     // Only now, so that no button stands for a version that is not on screen yet.
     if (mine !== updates) return;
-    const isCurrent = (await context.body.drawn) && (tab !== "design" || !query.version || Number(query.version) === task.design_version);
-    keyed(buttons, [task, detail.tree_hash, detail.comments.length, isCurrent], () => decisionButtons(context, detail, isCurrent));
+    const isCurrent =
+      (await context.body.drawn) &&
+      (tab !== "design" || !query.version || Number(query.version) === task.design_version);
+    keyed(buttons, [task, detail.tree_hash, detail.comments.length, isCurrent], () =>
+      decisionButtons(context, detail, isCurrent),
+    );
   };
   return { element, update, leave: comments.leave };
 }
