@@ -20,17 +20,23 @@ pub trait DiskFile: Read + Write + Seek + Send {
     fn identity(&self) -> io::Result<Identity>;
 }
 
-/// Which file a handle is of, and how long that is now.
-#[derive(Debug, PartialEq)]
+/// Which file a handle or a path leads to, and how long that is now.
 pub struct Identity {
-    pub device: u64,
-    pub number: u64,
+    /// Its device, and its number there.
+    pub file: (u64, u64),
     pub length: u64,
+}
+
+impl Identity {
+    fn of(metadata: cap_std::fs::Metadata) -> Self {
+        Self { file: (metadata.dev(), metadata.ino()), length: metadata.len() }
+    }
 }
 
 /// The path `""` is `.bridge/` itself.
 pub trait Disk: Send + Sync {
     fn open(&self, path: &str, how: Open) -> io::Result<Box<dyn DiskFile>>;
+    fn identity(&self, path: &str) -> io::Result<Identity>;
     fn create_dir(&self, path: &str) -> io::Result<()>;
     fn list(&self, path: &str) -> io::Result<Vec<String>>;
     fn rename(&self, from: &str, to: &str) -> io::Result<()>;
@@ -50,8 +56,7 @@ impl DiskFile for std::fs::File {
     }
 
     fn identity(&self) -> io::Result<Identity> {
-        let metadata = cap_std::fs::Metadata::from_file(self)?;
-        Ok(Identity { device: metadata.dev(), number: metadata.ino(), length: metadata.len() })
+        cap_std::fs::Metadata::from_file(self).map(Identity::of)
     }
 }
 
@@ -119,6 +124,15 @@ impl Confined {
 impl Disk for Confined {
     fn open(&self, path: &str, how: Open) -> io::Result<Box<dyn DiskFile>> {
         Ok(Box::new(self.open_file(path, how)?))
+    }
+
+    fn identity(&self, path: &str) -> io::Result<Identity> {
+        // Windows gives a file's number only for an open handle.
+        if cfg!(windows) {
+            self.open_file(path, Open::Read)?.identity()
+        } else {
+            self.0.symlink_metadata(path).map(Identity::of)
+        }
     }
 
     fn create_dir(&self, path: &str) -> io::Result<()> {

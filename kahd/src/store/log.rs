@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kah_proto::{Code, IoContext, Place, Refusal, Result, sha256_hex};
 use memchr::memmem;
 
+use super::disk::Identity;
 use super::{DiskFile, Open, Store, format, shown};
 use crate::mailbox::{Mailbox, Record, StoredMessage};
 
@@ -18,6 +19,7 @@ const CHUNK: u64 = 64 * 1024;
 pub struct Log {
     path: String,
     file: Box<dyn DiskFile>,
+    identity: (u64, u64),
     length: u64,
     checkpoint_due: u64,
     /// Bytes of a failed append may follow `length`.
@@ -66,9 +68,10 @@ impl Store {
     }
 
     fn attach(&self, path: String) -> Result<Log> {
-        let opened = self.disk.open(&path, Open::Update).and_then(|mut file| Ok((file.seek(SeekFrom::End(0))?, file)));
-        let (length, file) = opened.cannot(format_args!("open {}", shown(&path)))?;
-        Ok(Log { path, file, length, checkpoint_due: length + CHECKPOINT_INTERVAL, ragged: false, unsynced: false })
+        let opened = self.disk.open(&path, Open::Update).and_then(|file| Ok((file.identity()?, file)));
+        let (Identity { file: identity, length }, file) = opened.cannot(format_args!("open {}", shown(&path)))?;
+        let checkpoint_due = length + CHECKPOINT_INTERVAL;
+        Ok(Log { path, file, identity, length, checkpoint_due, ragged: false, unsynced: false })
     }
 }
 
@@ -186,9 +189,9 @@ impl Log {
 
     /// Whether a restarted daemon would read this very file, as this one has written it.
     pub fn is_in_place(&self, store: &Store) -> bool {
-        let Ok(named) = store.disk.open(&self.path, Open::Read).and_then(|file| file.identity()) else { return false };
+        let Ok(named) = store.disk.identity(&self.path) else { return false };
         let has_our_length = named.length == self.length || (self.ragged && named.length > self.length);
-        has_our_length && self.file.identity().is_ok_and(|held| held == named)
+        has_our_length && named.file == self.identity
     }
 
     /// Appends `records`, all or none, and then applies them to `mailbox`. They are synced if `durable`.

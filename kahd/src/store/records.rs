@@ -1,7 +1,8 @@
 //! Records of the working tree, and the content that Git does not hold. They live in the task's folder under
 //! `active/`, and go with it.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
 
@@ -11,6 +12,8 @@ use super::tasks::active_folder;
 use super::{DiskFile, Open, Store, format, migration, shown};
 use crate::tree::{Snapshot, Source, Vault};
 use crate::workflow::Task;
+
+const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 fn record_file(task: &str, id: &str) -> String {
     format!("{}/record-{id}.jsonl", active_folder(task))
@@ -22,6 +25,7 @@ pub struct Packs<'a> {
     task: &'a str,
     new_pack: u32,
     writer: Mutex<Option<PackWriter>>,
+    readers: Mutex<BTreeMap<u32, Box<dyn DiskFile>>>,
 }
 
 struct PackWriter {
@@ -40,7 +44,10 @@ impl Vault for Packs<'_> {
         let mut guard = self.writer.lock().map_err(|_| io::Error::other("another copy failed"))?;
         let writer = match guard.take() {
             Some(writer) => writer,
-            None => PackWriter { file: BufWriter::new(self.store.create(&self.file(self.new_pack))?), length: 0 },
+            None => PackWriter {
+                file: BufWriter::with_capacity(WRITE_BUFFER_BYTES, self.store.create(&self.file(self.new_pack))?),
+                length: 0,
+            },
         };
         let writer = guard.insert(writer);
         let offset = writer.length;
@@ -50,16 +57,20 @@ impl Vault for Packs<'_> {
     }
 
     fn get(&self, pack: u32, offset: u64, size: u64) -> io::Result<Vec<u8>> {
-        let mut file = self.store.disk.open(&self.file(pack), Open::Read)?;
+        let mut readers = self.readers.lock().map_err(|_| io::Error::other("another read failed"))?;
+        let file = match readers.entry(pack) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(place) => place.insert(self.store.disk.open(&self.file(pack), Open::Read)?),
+        };
         file.seek(SeekFrom::Start(offset))?;
-        let mut content = Vec::new();
+        let mut content = Vec::with_capacity(size as usize);
         file.take(size).read_to_end(&mut content).map(|_| content)
     }
 }
 
 impl Store {
     pub fn packs<'a>(&'a self, task: &'a str) -> Packs<'a> {
-        Packs { store: self, task, new_pack: rand::random(), writer: Mutex::new(None) }
+        Packs { store: self, task, new_pack: rand::random(), writer: Mutex::default(), readers: Mutex::default() }
     }
 
     /// Saves `snapshot` once `keep` has copied its content. The id is the hash of its file, which the task's seal covers.

@@ -136,6 +136,10 @@ impl Disk for Simulated {
         Ok(Box::new(File { disk: self.clone(), node: node?, position: 0 }))
     }
 
+    fn identity(&self, path: &str) -> io::Result<Identity> {
+        self.open(path, Open::Read)?.identity()
+    }
+
     fn create_dir(&self, path: &str) -> io::Result<()> {
         self.write(|state| state.create(path).map(drop))
     }
@@ -202,11 +206,7 @@ impl Seek for File {
 
 impl DiskFile for File {
     fn identity(&self) -> io::Result<Identity> {
-        Ok(Identity {
-            device: 0,
-            number: self.node as u64,
-            length: self.disk.state().nodes[self.node].now.bytes.len() as u64,
-        })
+        Ok(Identity { file: (0, self.node as u64), length: self.disk.state().nodes[self.node].now.bytes.len() as u64 })
     }
 
     fn sync(&mut self) -> io::Result<()> {
