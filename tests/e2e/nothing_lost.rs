@@ -25,6 +25,17 @@ fn a_task_comes_through_git_clean_and_git_stash() {
 }
 
 #[test]
+fn so_does_one_in_a_worktree() {
+    let mut sandbox = project();
+    sandbox.sh("git worktree add -q ../second; rm .git/info/exclude");
+    sandbox.project = sandbox.root.join("second");
+    sandbox.ok(&["init", "--workflow"]);
+    sandbox.ok(&CREATE);
+    sandbox.sh("git add -A; git clean -xfdq");
+    assert_eq!(sandbox.json(&["task", "status"])["task"]["state"], "discovery");
+}
+
+#[test]
 fn that_protection_never_breaks_git_add() {
     let sandbox = sandbox!();
     sandbox.ok(&["init", "--workflow"]);

@@ -78,11 +78,11 @@ impl Store {
         if self.git_settings().is_ok_and(|settings| settings.unprotected) {
             return;
         }
-        let mut exclude_file = self.exclude_file.lock().unwrap_or_else(PoisonError::into_inner);
-        *exclude_file = tree::exclude_file(root);
-        let is_ignored = exclude_file.as_deref().map_or(Ok(false), |file| {
-            add_line(file).and_then(|()| self.workspace(root).ignores_bridge()).cannot("have Git ignore .bridge/")
-        });
+        let _one_at_a_time = self.protecting.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_ignored = match tree::exclude_file(root) {
+            Some(file) => self.have_git_ignore_bridge(root, &file).cannot("have Git ignore .bridge/"),
+            None => Ok(false),
+        };
         let done = if is_ignored == Ok(true) { self.add_repository() } else { self.remove_repository() };
         if let Err(refusal) = is_ignored.and(done) {
             tracing::warn!(%refusal, "`git clean` can delete .bridge/");
@@ -91,10 +91,19 @@ impl Store {
 
     /// The same, but only if the line has gone. This reads one small file.
     pub fn repair_protection(&self, root: &Path) {
-        let exclude_file = self.exclude_file.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        if exclude_file.is_some_and(|file| !has_line(&std::fs::read(file).unwrap_or_default())) {
+        if tree::exclude_file(root).is_some_and(|file| !has_line(&std::fs::read(file).unwrap_or_default())) {
             self.protect_from_git(root);
         }
+    }
+
+    /// Returns whether it does.
+    fn have_git_ignore_bridge(&self, root: &Path, exclude_file: &Path) -> io::Result<bool> {
+        add_line(exclude_file)?;
+        // Only a rule that starts with `!` can take back what the line ignores.
+        let has_such_a_rule =
+            |file: PathBuf| file.is_file() && std::fs::read(file).is_ok_and(|text| text.contains(&b'!'));
+        let mut rule_files = root.ancestors().map(|folder| folder.join(".gitignore")).chain([exclude_file.into()]);
+        if rule_files.any(has_such_a_rule) { self.workspace(root).ignores_bridge() } else { Ok(true) }
     }
 
     fn add_repository(&self) -> Result<()> {

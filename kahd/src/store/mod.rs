@@ -19,7 +19,6 @@ mod tasks;
 
 use std::collections::HashSet;
 use std::io::{self, Read};
-use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
@@ -41,13 +40,13 @@ pub struct Store {
     secret: Secret,
     /// That a folder exists does not show that it was synced: its maker may have failed, or died, in between.
     durable_folders: Mutex<HashSet<String>>,
-    /// The `info/exclude` of the repository around the project, when one was last looked for.
-    exclude_file: Mutex<Option<PathBuf>>,
+    /// Held while the protection from `git clean` is made or removed.
+    protecting: Mutex<()>,
 }
 
 impl Store {
     pub fn new(disk: Box<dyn Disk>, secret: Secret) -> Self {
-        Self { disk, secret, durable_folders: Mutex::default(), exclude_file: Mutex::default() }
+        Self { disk, secret, durable_folders: Mutex::default(), protecting: Mutex::default() }
     }
 
     /// `None` where there is no such file.

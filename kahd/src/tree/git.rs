@@ -63,17 +63,28 @@ pub fn unreadable_repository(folder: &Path, error: &io::Error) -> Refusal {
     )
 }
 
-/// A submodule has a `.git` file too, but no `commondir` where that leads.
-pub fn is_linked_worktree(root: &Path, path: &str, directory: &Directory) -> bool {
-    let Ok(pointer) = directory.open_file(".git") else { return false };
-    let folder = names::under(root, path);
-    let text = io::read_to_string(pointer.take(LONGEST_POINTER)).unwrap_or_default();
-    text.strip_prefix("gitdir:").is_some_and(|target| folder.join(target.trim()).join("commondir").is_file())
+/// Where the `.git` in `top` leads: to itself if it is a folder.
+fn git_folder(top: &Path) -> Option<PathBuf> {
+    let entry = top.join(".git");
+    if !entry.is_file() {
+        return entry.join("HEAD").is_file().then_some(entry);
+    }
+    let text = io::read_to_string(std::fs::File::open(entry).ok()?.take(LONGEST_POINTER)).ok()?;
+    Some(top.join(text.strip_prefix("gitdir:")?.trim())).filter(|folder| folder.is_dir())
 }
 
-/// The `info/exclude` of the repository around the project. The file need not exist.
+/// A submodule has a `.git` file too, but no `commondir` where that leads.
+pub fn is_linked_worktree(root: &Path, path: &str, directory: &Directory) -> bool {
+    let is_shared = |folder: PathBuf| folder.join("commondir").is_file();
+    directory.status(".git").is_ok() && git_folder(&names::under(root, path)).is_some_and(is_shared)
+}
+
+/// The `info/exclude` of the repository around the project. The file need not exist. This is asked all the time, also
+/// in projects without tasks, for which loading libgit2 would add 2 MiB to the daemon.
 pub fn exclude_file(root: &Path) -> Option<PathBuf> {
-    Some(open(root, "")?.commondir().join("info/exclude"))
+    let folder = root.ancestors().find_map(git_folder)?;
+    let common = std::fs::read_to_string(folder.join("commondir")).unwrap_or_default();
+    Some(folder.join(common.trim()).join("info/exclude"))
 }
 
 /// Whether the project is only a part of its repository's working tree.
