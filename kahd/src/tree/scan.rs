@@ -151,20 +151,7 @@ impl Walk<'_> {
         // A cache that appears with its own `.gitignore` hides nothing that was ever in view.
         let is_new_cache = last.is_none() && is_cache(&visit.path);
         if self.fresh_rules || is_new_cache {
-            let may_have_rules = match (&listed, last) {
-                (None, Some(last)) => !last.rules.is_empty(),
-                _ => listed.iter().flatten().any(|name| name == ".git" || name.eq_ignore_ascii_case(".gitignore")),
-            };
-            if may_have_rules || visit.path.is_empty() {
-                self.read_rules(directory, visit, &mut folder)?;
-            }
-            // A submodule that is not checked out is an empty folder, and Git commits what the index says of it.
-            let is_empty = listed.as_ref().map_or_else(|| last.is_some_and(|last| last.is_bare()), Vec::is_empty);
-            if let Some(checkout) = visit.checkout.as_ref().filter(|_| is_empty && !folder.rules.repository) {
-                folder.head = checkout.submodule_commit(&visit.path)?;
-            }
-            folder.rules.ignored = visit.ignored && !folder.rules.repository;
-            visit.has_other_rules |= last.is_some_and(|last| !last.rules.ignore_alike(&folder.rules));
+            self.read_rules(directory, listed.as_deref(), visit, &mut folder)?;
         } else if let Some(last) = last {
             folder.rules = last.rules.clone();
             folder.head = last.head.clone();
@@ -192,12 +179,40 @@ impl Walk<'_> {
         Ok(Arc::new(folder))
     }
 
-    fn read_rules(&self, directory: &Directory, visit: &mut Visit, folder: &mut Folder) -> io::Result<()> {
-        let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory, visit.checkout.as_deref())?;
-        folder.rules = rules;
-        if let Some(checkout) = checkout {
-            folder.head = checkout.head.clone().filter(|_| !visit.path.is_empty());
-            visit.checkout = Some(Arc::new(checkout));
+    /// Notes the present rules in `folder`, and any commit. `listed` is `None` if its names are the last snapshot's.
+    fn read_rules(
+        &self,
+        directory: &Directory,
+        listed: Option<&[String]>,
+        visit: &mut Visit,
+        folder: &mut Folder,
+    ) -> io::Result<()> {
+        let last = self.last.folders.get(&visit.path);
+        let may_have_rules = match listed {
+            Some(names) => names.iter().any(|name| name == ".git" || name.eq_ignore_ascii_case(".gitignore")),
+            None => last.is_some_and(|last| !last.rules.is_empty()),
+        };
+        if may_have_rules || visit.path.is_empty() {
+            let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory, visit.checkout.as_deref())?;
+            folder.rules = rules;
+            if let Some(checkout) = checkout {
+                folder.head = checkout.head.clone().filter(|_| !visit.path.is_empty());
+                visit.checkout = Some(Arc::new(checkout));
+            }
+        }
+        folder.rules.ignored = visit.ignored && !folder.rules.repository;
+        visit.has_other_rules |= last.is_some_and(|last| !last.rules.ignore_alike(&folder.rules));
+
+        // A submodule that is not checked out is an empty folder, and Git commits what the index says of it.
+        let is_empty = match listed {
+            Some(names) => names.is_empty(),
+            None => last.is_some_and(|last| last.is_bare()),
+        };
+        if let Some(checkout) = &visit.checkout
+            && is_empty
+            && !folder.rules.repository
+        {
+            folder.head = checkout.submodule_commit(&visit.path)?;
         }
         Ok(())
     }
