@@ -208,7 +208,7 @@ fn without_bash_verify_says_what_to_install() {
 
 #[test]
 fn a_negated_pipeline_is_refused_with_a_way_that_works() {
-    let mut pair = checked_task_in("design_draft", "! cat src/lib.txt | grep -q TODO");
+    let mut pair = checked_task_in("design_draft", "! cat src/lib.txt | grep -q draft");
     let message = pair.claude.refused("submit_design", pair.design.clone(), "invalid_input")["message"].take();
     let better: Vec<_> = message.as_str().unwrap().split('`').filter(|part| part.contains("out")).skip(1).collect();
     pair.design["acceptance_criteria"][0]["check"] = better.join("\n").replace("cmd", "cat src/lib.txt").into();

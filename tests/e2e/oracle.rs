@@ -108,7 +108,8 @@ struct Game {
     /// The files that the check adds a line to in each run.
     logs: BTreeSet<&'static str>,
     validated: Validated,
-    has_moved_a_secret: bool,
+    /// Each path that has held one of the two files that were ignored at the start.
+    secret_paths: BTreeSet<&'static str>,
     moves: usize,
 }
 
@@ -129,7 +130,7 @@ impl Game {
             globs: vec!["notes"],
             logs: BTreeSet::new(),
             validated: Validated::default(),
-            has_moved_a_secret: false,
+            secret_paths: [".env", "build/b.txt"].into(),
             moves: 0,
         }
     }
@@ -143,7 +144,9 @@ impl Game {
             Move::Edit(path) => _ = self.pair.sh(&format!("{} echo 'edit {number}  ' >> '{path}'", at(path))),
             Move::Delete(path) => _ = self.pair.sh(&format!("rm -f '{path}'")),
             Move::Rename(from, to) => {
-                self.has_moved_a_secret |= [".env", "build/b.txt"].contains(&from);
+                if std::fs::read_to_string(self.pair.project.join(from)).is_ok_and(|text| text.contains(SECRET)) {
+                    self.secret_paths.insert(to);
+                }
                 self.pair.sh(&format!("{} mv '{from}' '{to}' 2>/dev/null || true", at(to)));
             }
             Move::AddRule(file, rule) => _ = self.pair.sh(&format!("{} echo '{rule}' >> {file}", at(file))),
@@ -249,13 +252,16 @@ impl Game {
                 let listed = files.find(|file| file["path"] == path || file["renamed_from"] == path);
                 prop_assert!(listed.is_some(), "{path} is not in {}", shown["files"]);
             }
-            let is_private = [".env", "build/b.txt"].contains(&path.as_str());
-            if committed.contains_key(&path) && !is_private && !is_set_aside(&path) {
+            let is_private = || self.secret_paths.contains(path.as_str());
+            if committed.contains_key(&path) && !is_private() && !is_set_aside(&path) {
                 self.judge_diff(&path, shown_to_the_user["patch"].as_str().unwrap())?;
             }
         }
         let leaks = self.pair.sh(&format!("grep -rl {SECRET} .bridge || true"));
-        prop_assert!(leaks.is_empty() || self.has_moved_a_secret, "{leaks}");
+        // Only by its time of birth can a file be recognised that was both edited and moved.
+        let may_have_lost_track =
+            self.secret_paths.len() > 2 && self.pair.project.metadata().unwrap().created().is_err();
+        prop_assert!(leaks.is_empty() || may_have_lost_track, "{leaks}");
         Ok(())
     }
 
