@@ -200,6 +200,13 @@ impl Format {
         })
     }
 
+    /// Prints what people read on the way to the report. With JSON, the report must be all of the output.
+    pub fn show(self, text: &Text) {
+        if !self.json {
+            text.print_if_read();
+        }
+    }
+
     /// The one place that prints a refusal and picks its exit code.
     pub fn refuse(self, refusal: &Refusal) -> ExitCode {
         let mut text = Text::default();

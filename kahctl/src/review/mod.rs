@@ -27,6 +27,12 @@ pub const UNVERIFIED: &str =
     "Unverified: this task's file was edited or comes from another machine, so nothing here is proven.";
 pub const STALE_VERDICT: &str = "The verdict is stale: the tree has changed since the validation.";
 
+/// The globs that exempt files from the check of the tree, each list with its label. Empty lists are left out.
+pub fn exemptions(detail: &TaskDetail) -> impl Iterator<Item = (&str, String)> {
+    let lists = [("Not checked, unless planned", &detail.ignore), ("Output of the checks", &detail.outputs)];
+    lists.into_iter().filter(|(_, globs)| !globs.is_empty()).map(|(label, globs)| (label, globs.join(", ")))
+}
+
 pub fn title_of(kind: ArtifactKind) -> String {
     let words = kind.name().replace('-', " ");
     words[..1].to_uppercase() + &words[1..]

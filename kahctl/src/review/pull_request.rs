@@ -5,7 +5,7 @@ use kah_proto::{ArtifactKind, ArtifactText, Change, Criterion, Party, Result, St
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::markdown::OPTIONS;
-use super::{Opened, STALE_VERDICT, UNVERIFIED, title_of};
+use super::{Opened, STALE_VERDICT, UNVERIFIED, exemptions, title_of};
 
 /// The output of the checks stays out: it is long, and may hold secrets.
 pub fn write(opened: &mut Opened) -> Result<String> {
@@ -71,10 +71,8 @@ fn summary(detail: &TaskDetail) -> String {
     if detail.verdict_is_stale {
         text += &format!("- **{STALE_VERDICT}**\n");
     }
-    for (what, globs) in [("Not checked, unless planned", &detail.ignore), ("Output of the checks", &detail.outputs)] {
-        if !globs.is_empty() {
-            text += &format!("- {what}: {}\n", plain(&globs.join(", ")));
-        }
+    for (label, globs) in exemptions(detail) {
+        text += &format!("- {label}: {}\n", plain(&globs));
     }
     text
 }

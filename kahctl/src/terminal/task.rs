@@ -4,7 +4,7 @@ use kah_proto::{ArtifactText, Change, CheckOutcome, CodeChanges, Origin, Result,
 
 use crate::output::{BOLD, CYAN, DIM, GREEN, RED, Text, YELLOW};
 use crate::review::stages::{self, Progress};
-use crate::review::{STALE_VERDICT, UNVERIFIED, title_of, without_title};
+use crate::review::{STALE_VERDICT, UNVERIFIED, exemptions, title_of, without_title};
 
 /// Enough of a hash to tell two designs apart, and to pass to `--hash`.
 pub fn short_hash(hash: &str) -> &str {
@@ -143,9 +143,7 @@ pub fn changed_files(changes: Result<CodeChanges>, detail: &TaskDetail, text: &m
             text.styled(DIM, format_args!("  … and {more} more, in `kahctl task diff --implementation`")).end();
         }
     }
-    for (what, globs) in [("Not checked, unless planned", &detail.ignore), ("Output of the checks", &detail.outputs)] {
-        if !globs.is_empty() {
-            text.end().styled(YELLOW, format_args!("{what}: {}", globs.join(", "))).end();
-        }
+    for (label, globs) in exemptions(detail) {
+        text.end().styled(YELLOW, format_args!("{label}: {globs}")).end();
     }
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::git::Blobs;
 use super::os::Directory;
-use super::{File, Kind, Snapshot, Source, Vault, names, split};
+use super::{File, Kind, Snapshot, Source, Status, Vault, names, split};
 
 pub struct Contents<'a> {
     root: &'a Path,
@@ -43,6 +43,11 @@ impl File {
 
 pub fn open_folder(root: &Path, folder: &str) -> io::Result<Directory> {
     Directory::open(names::under(root, folder).components().as_path())
+}
+
+pub fn status_at(root: &Path, path: &str) -> io::Result<Status> {
+    let (folder, name) = split(path);
+    open_folder(root, folder)?.status(name)
 }
 
 /// What the tree has for `file` now, if it is long enough. Whoever uses it as that file's content checks its hash.

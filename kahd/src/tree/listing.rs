@@ -8,8 +8,7 @@ use super::contents::Contents;
 use super::git::Checkout;
 use super::history::Pulled;
 use super::{
-    Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join, moved_repositories, names,
-    renames, split,
+    Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join, moved_repositories, names, renames,
 };
 use crate::globs::{Globs, is_at_or_below};
 
@@ -116,8 +115,7 @@ impl Implemented<'_> {
     }
 
     fn is_still_a_file(&self, path: &str) -> bool {
-        let (folder, name) = split(path);
-        let status = contents::open_folder(&self.workspace.root, folder).and_then(|folder| folder.status(name));
+        let status = contents::status_at(&self.workspace.root, path);
         status.is_ok_and(|status| matches!(status.kind, Kind::File | Kind::Link))
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use kah_proto::Result;
 use serde::{Deserialize, Serialize};
 
-use super::contents::open_folder;
+use super::contents::status_at;
 use super::git::Blobs;
 use super::rules::{Chain, Rules};
 use super::{Snapshot, Source, Workspace, folders_of, join, names, split};
@@ -113,8 +113,7 @@ impl Workspace {
 
     /// A file's number is soon given to another, so its time of birth must agree too, or else its size and write time.
     fn identity(&self, path: &str) -> Option<u64> {
-        let (folder, name) = split(path.trim_end_matches('/'));
-        let status = open_folder(&self.root, folder).and_then(|folder| folder.status(name)).ok()?;
+        let status = status_at(&self.root, path.trim_end_matches('/')).ok()?;
         let born = names::under(&self.root, path).symlink_metadata().and_then(|metadata| metadata.created());
         let mut hasher = DefaultHasher::new();
         match born {

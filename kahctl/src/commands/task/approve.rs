@@ -130,12 +130,7 @@ fn check_before(
     is_interrupted: &dyn Fn() -> bool,
     format: Format,
 ) -> Result<TaskReply> {
-    let show = |text: &mut Text| {
-        if !format.json {
-            text.print_if_read();
-        }
-    };
-    show(
+    format.show(
         Text::default()
             .styled(BOLD, "Approved. The checks before the work:")
             .styled(DIM, " (Ctrl-C skips them. Edit nothing meanwhile: it would be undone.)")
@@ -144,10 +139,10 @@ fn check_before(
     let ended = opened.check_before(bash, |runner, criterion, command| {
         let label = format!("Running {}", clean(&criterion.id));
         let check = with_progress(&label, || runner.run(&criterion.id, command, is_interrupted))?;
-        show(&mut line_before_the_work(&check, criterion));
+        format.show(&line_before_the_work(&check, criterion));
         Ok(check)
     });
-    show(Text::default().end());
+    format.show(Text::default().end());
     let mut reply = match ended {
         Err(refusal) if refusal.code == Code::WrongState => {
             let notice = "The task moved on while the checks ran. Their results were dropped, and nothing was undone.";

@@ -36,7 +36,7 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         runs_left -= 1;
         match with_progress("Checking the working tree", || client.call(storing)) {
             Err(refusal) if refusal.code == Code::RepeatNeeded && runs_left > 0 => {
-                show(Text::default().styled(YELLOW, format_args!("{refusal} They are run once more.")).end(), format);
+                format.show(Text::default().styled(YELLOW, format_args!("{refusal} They are run once more.")).end());
             }
             stored => break stored?,
         }
@@ -52,12 +52,6 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     });
     format.report(&report, |_, text| summarise(&reply, &detail, text))?;
     detail.evidence.as_ref().map_or(Ok(()), require_passed).map(|()| ExitCode::SUCCESS)
-}
-
-fn show(text: &Text, format: Format) {
-    if !format.json {
-        text.print_if_read();
-    }
 }
 
 fn run_all(runner: &Runner, plan: &CheckPlan, format: Format) -> Result<Run> {
@@ -77,7 +71,7 @@ fn run_all(runner: &Runner, plan: &CheckPlan, format: Format) -> Result<Run> {
                 .styled(DIM, " has no check: it is judged by the model only")
                 .end();
         }
-        show(&text, format);
+        format.show(&text);
     }
     Ok(run)
 }
