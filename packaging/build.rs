@@ -2,8 +2,9 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=packaging/build.rs");
-    let is =
-        |name: &str, value: &str| std::env::var(name).is_ok_and(|found| found.split(',').any(|part| part == value));
+    let is = |name: &str, value: &str| {
+        std::env::var(name).is_ok_and(|found| found.split(',').any(|part| part == value))
+    };
     if is("CARGO_CFG_TARGET_OS", "linux")
         && is("CARGO_CFG_TARGET_ENV", "gnu")
         && !is("CARGO_CFG_TARGET_FEATURE", "crt-static")
@@ -11,6 +12,8 @@ fn main() {
         // The unwinder is linked in, which leaves one library less to load.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
         // At a fixed address nothing is relocated. The daemon, which has C code and starts once, stays movable.
-        ["kahctl", "kah"].iter().for_each(|program| println!("cargo::rustc-link-arg-bin={program}=-no-pie"));
+        ["kahctl", "kah"]
+            .iter()
+            .for_each(|program| println!("cargo::rustc-link-arg-bin={program}=-no-pie"));
     }
 }

@@ -46,13 +46,18 @@ pub struct FileDiff {
 pub fn hunks(old: &str, new: &str, deadline: Instant) -> Vec<Hunk> {
     let old_lines: Vec<_> = old.split_inclusive('\n').collect();
     let new_lines: Vec<_> = new.split_inclusive('\n').collect();
-    let diff = TextDiff::configure().deadline(deadline).diff_slices(&old_lines, &new_lines);
+    let diff = TextDiff::configure()
+        .deadline(deadline)
+        .diff_slices(&old_lines, &new_lines);
     let mut hunks = Vec::new();
     // The lines between two hunks are the same on both sides, so each hunk shifts all that follow it.
     let mut shift = 0;
     for group in diff.grouped_ops(CONTEXT_LINES) {
         let mut lines = Vec::new();
-        for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+        for change in group
+            .iter()
+            .flat_map(|operation| diff.iter_changes(operation))
+        {
             let sign = match change.tag() {
                 ChangeTag::Equal => Sign::Same,
                 ChangeTag::Delete => Sign::Removed,
@@ -61,7 +66,11 @@ pub fn hunks(old: &str, new: &str, deadline: Instant) -> Vec<Hunk> {
             lines.push(DiffLine(sign, change.value().to_owned()));
         }
         let old_offset = group[0].old_range().start as u32;
-        let hunk = Hunk { old_offset, new_offset: (i64::from(old_offset) + shift) as u32, lines };
+        let hunk = Hunk {
+            old_offset,
+            new_offset: (i64::from(old_offset) + shift) as u32,
+            lines,
+        };
         shift += hunk.growth();
         hunks.push(hunk);
     }
@@ -99,17 +108,24 @@ impl Hunk {
 impl FileDiff {
     pub fn lines(&self, sign: Sign) -> impl Iterator<Item = &str> {
         let all = self.hunks.iter().flat_map(|hunk| &hunk.lines);
-        all.filter(move |line| line.0 == sign).map(|line| line.1.as_str())
+        all.filter(move |line| line.0 == sign)
+            .map(|line| line.1.as_str())
     }
 
     fn write_patch(&self, patch: &mut String) -> std::fmt::Result {
         let new_name = self.path.replace('\n', "\\n");
-        let old_name = self.old_path.as_ref().unwrap_or(&self.path).replace('\n', "\\n");
+        let old_name = self
+            .old_path
+            .as_ref()
+            .unwrap_or(&self.path)
+            .replace('\n', "\\n");
         writeln!(patch, "diff --git a/{old_name} b/{new_name}")?;
         match (self.old_mode, self.new_mode) {
             (None, Some(new)) => writeln!(patch, "new file mode {new:o}")?,
             (Some(old), None) => writeln!(patch, "deleted file mode {old:o}")?,
-            (Some(old), Some(new)) if old != new => writeln!(patch, "old mode {old:o}\nnew mode {new:o}")?,
+            (Some(old), Some(new)) if old != new => {
+                writeln!(patch, "old mode {old:o}\nnew mode {new:o}")?
+            }
             _ => {}
         }
         if self.old_path.is_some() {
@@ -140,7 +156,8 @@ impl FileDiff {
 pub fn patch_text(files: &[FileDiff]) -> String {
     let mut patch = String::new();
     for file in files {
-        file.write_patch(&mut patch).expect("writing to a string cannot fail");
+        file.write_patch(&mut patch)
+            .expect("writing to a string cannot fail");
     }
     patch
 }
@@ -158,7 +175,11 @@ mod tests {
             path: "f".into(),
             old_mode: mode,
             new_mode: mode,
-            hunks: hunks(&old, &new, Instant::now() + std::time::Duration::from_secs(3600)),
+            hunks: hunks(
+                &old,
+                &new,
+                Instant::now() + std::time::Duration::from_secs(3600),
+            ),
             ..Default::default()
         };
         assert_eq!(

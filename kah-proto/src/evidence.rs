@@ -38,13 +38,24 @@ pub struct CheckRun {
 impl CheckRun {
     /// "failed, exit 1, 0.4 s".
     pub fn summary(&self) -> String {
-        let code = self.exit_code.map(|code| format!(", exit {code}")).unwrap_or_default();
-        format!("{}{code}, {:.1} s", self.outcome, self.duration_ms as f64 / 1000.0)
+        let code = self
+            .exit_code
+            .map(|code| format!(", exit {code}"))
+            .unwrap_or_default();
+        format!(
+            "{}{code}, {:.1} s",
+            self.outcome,
+            self.duration_ms as f64 / 1000.0
+        )
     }
 
     /// Test runners end with their totals, so this shows at a glance how much was tested.
     pub fn last_line(&self) -> Option<String> {
-        let line = self.output.lines().map(str::trim).rfind(|line| !line.is_empty())?;
+        let line = self
+            .output
+            .lines()
+            .map(str::trim)
+            .rfind(|line| !line.is_empty())?;
         Some(excerpt(line, 160).into_owned())
     }
 
@@ -59,8 +70,13 @@ impl CheckRun {
 
 /// The result of `criterion`'s check among `runs`. It is found by its command, which a new design may have changed.
 pub fn run_of<'a>(runs: &'a [CheckRun], criterion: &Criterion) -> Option<&'a CheckRun> {
-    let mut same_command = runs.iter().filter(|run| Some(&run.command) == criterion.check.as_ref());
-    same_command.clone().find(|run| run.id == criterion.id).or_else(|| same_command.next())
+    let mut same_command = runs
+        .iter()
+        .filter(|run| Some(&run.command) == criterion.check.as_ref());
+    same_command
+        .clone()
+        .find(|run| run.id == criterion.id)
+        .or_else(|| same_command.next())
 }
 
 /// One run of all the checks.

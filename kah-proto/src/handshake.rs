@@ -56,22 +56,40 @@ impl Greeting {
     pub const BYTES: usize = 24;
 
     pub fn ours(stop: bool) -> Self {
-        Self { version: Version::CURRENT, pid: std::process::id(), stop }
+        Self {
+            version: Version::CURRENT,
+            pid: std::process::id(),
+            stop,
+        }
     }
 
     pub fn to_bytes(self) -> Vec<u8> {
         let [major, minor, patch] = self.version.release;
         let numbers = [self.version.protocol, major, minor, patch, self.pid];
-        MAGIC.into_iter().chain([self.stop.into()]).chain(numbers.into_iter().flat_map(u32::to_le_bytes)).collect()
+        MAGIC
+            .into_iter()
+            .chain([self.stop.into()])
+            .chain(numbers.into_iter().flat_map(u32::to_le_bytes))
+            .collect()
     }
 
     pub fn from_bytes(bytes: [u8; Self::BYTES]) -> std::io::Result<Self> {
         if !bytes.starts_with(&MAGIC) {
-            return Err(std::io::Error::new(std::io::ErrorKind::InvalidData, "the other end is not kah"));
+            return Err(std::io::Error::new(
+                std::io::ErrorKind::InvalidData,
+                "the other end is not kah",
+            ));
         }
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
-        let version = Version { protocol: word(1), release: [word(2), word(3), word(4)] };
-        Ok(Self { version, pid: word(5), stop: bytes[3] == 1 })
+        let version = Version {
+            protocol: word(1),
+            release: [word(2), word(3), word(4)],
+        };
+        Ok(Self {
+            version,
+            pid: word(5),
+            stop: bytes[3] == 1,
+        })
     }
 }
 
@@ -81,7 +99,14 @@ mod tests {
 
     #[test]
     fn the_layout_is_fixed() {
-        let greeting = Greeting { version: Version { protocol: 1, release: [2, 3, 4] }, pid: 5, stop: true };
+        let greeting = Greeting {
+            version: Version {
+                protocol: 1,
+                release: [2, 3, 4],
+            },
+            pid: 5,
+            stop: true,
+        };
         let bytes = *b"kah\x01\x01\0\0\0\x02\0\0\0\x03\0\0\0\x04\0\0\0\x05\0\0\0";
         assert_eq!(greeting.to_bytes(), bytes);
         assert_eq!(Greeting::from_bytes(bytes).unwrap(), greeting);

@@ -13,7 +13,9 @@ use crate::{IoContext, Refusal, Result};
 
 /// A variable's value as a path. An empty one counts as unset.
 pub fn path_from_env(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 pub fn user_home() -> Result<PathBuf> {
@@ -28,7 +30,9 @@ pub struct Home {
 impl Home {
     pub fn from_env() -> Result<Self> {
         let folder = path_from_env("KAH_HOME").map_or_else(os::default_folder, Ok)?;
-        Ok(Self { folder: std::path::absolute(folder).cannot("resolve KAH_HOME")? })
+        Ok(Self {
+            folder: std::path::absolute(folder).cannot("resolve KAH_HOME")?,
+        })
     }
 
     pub fn at(folder: PathBuf) -> Self {

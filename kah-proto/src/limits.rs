@@ -47,11 +47,18 @@ pub fn slot_name(name: &str) -> Result<String> {
     let hint = "A slot name has 1 to 64 letters, digits, `-` or `_`.";
     let composed: String = name.nfc().take(SLOT_CHARS + 1).collect();
     if composed.chars().count() > SLOT_CHARS {
-        return Err(Refusal::new(Code::TooLarge, "The slot name is over the limit of 64 characters.", hint));
+        return Err(Refusal::new(
+            Code::TooLarge,
+            "The slot name is over the limit of 64 characters.",
+            hint,
+        ));
     }
     let allowed = |c: char| c.is_alphanumeric() || is_combining_mark(c) || c == '-' || c == '_';
     if composed.is_empty() || !composed.chars().all(allowed) {
-        return Err(Refusal::invalid(format!("{composed:?} is not a slot name."), hint));
+        return Err(Refusal::invalid(
+            format!("{composed:?} is not a slot name."),
+            hint,
+        ));
     }
     Ok(composed)
 }
@@ -65,7 +72,10 @@ mod tests {
         assert_eq!(slot_name("\u{1112}\u{1161}\u{11ab}-1_").unwrap(), "한-1_");
         assert!(slot_name("हिन्दी").is_ok());
         assert!(slot_name(&"가".repeat(64)).is_ok());
-        assert_eq!(slot_name(&"가".repeat(65)).unwrap_err().code, Code::TooLarge);
+        assert_eq!(
+            slot_name(&"가".repeat(65)).unwrap_err().code,
+            Code::TooLarge
+        );
         for bad in ["", "..", "a/b", "a b", "a\n"] {
             assert_eq!(slot_name(bad).unwrap_err().code, Code::InvalidInput);
         }

@@ -121,7 +121,11 @@ pub const MESSAGE_BUDGET: usize = crate::limits::RESULT_BYTES - 256;
 impl Message {
     /// The bytes that this adds to a result, which lists the paths of attachments a second time.
     pub fn result_bytes(&self) -> usize {
-        let paths: Vec<_> = self.attachments.iter().map(|attachment| &attachment.path).collect();
+        let paths: Vec<_> = self
+            .attachments
+            .iter()
+            .map(|attachment| &attachment.path)
+            .collect();
         serde_json::to_vec(&(self, paths)).map_or(usize::MAX, |json| json.len())
     }
 }

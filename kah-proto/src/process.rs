@@ -38,7 +38,8 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
     let (mut next, mut child_started) = (pid, u64::MAX);
     let step = move || {
         // Windows goes on naming a dead parent, whose id a younger process may have by now.
-        let (process, parent) = os::with_parent(next).filter(|(process, _)| process.started <= child_started)?;
+        let (process, parent) =
+            os::with_parent(next).filter(|(process, _)| process.started <= child_started)?;
         (next, child_started) = (parent, process.started);
         Some(process)
     };
@@ -46,7 +47,10 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
 }
 
 pub fn children(parent: u32) -> Vec<u32> {
-    os::all().into_iter().filter(|&pid| os::with_parent(pid).is_some_and(|(_, found)| found == parent)).collect()
+    os::all()
+        .into_iter()
+        .filter(|&pid| os::with_parent(pid).is_some_and(|(_, found)| found == parent))
+        .collect()
 }
 
 /// What the clients put in the environment of the commands that they run.
@@ -61,7 +65,10 @@ impl Marks {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         Self {
             claude_pid: variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
-            codex_threads: ["CODEX_THREAD_ID", "CODEX_SESSION_ID"].into_iter().filter_map(variable).collect(),
+            codex_threads: ["CODEX_THREAD_ID", "CODEX_SESSION_ID"]
+                .into_iter()
+                .filter_map(variable)
+                .collect(),
         }
     }
 }

@@ -58,7 +58,12 @@ pub struct ChangedPaths {
 
 impl Refusal {
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: hint.into(), changed: None }
+        Self {
+            code,
+            message: message.into(),
+            hint: hint.into(),
+            changed: None,
+        }
     }
 
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -66,7 +71,14 @@ impl Refusal {
     }
 
     pub fn with_paths(self, paths: Vec<Change>) -> Self {
-        Self { changed: Some(Box::new(ChangedPaths { path_count: paths.len(), paths, all_paths: None })), ..self }
+        Self {
+            changed: Some(Box::new(ChangedPaths {
+                path_count: paths.len(),
+                paths,
+                all_paths: None,
+            })),
+            ..self
+        }
     }
 }
 

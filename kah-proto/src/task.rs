@@ -200,12 +200,20 @@ named_enum! {
 impl Choice {
     pub fn action(self, reason: String, accept_changes: bool, check_before: bool) -> Action {
         match self {
-            Self::Approve => Action::Approve { accept_changes, check_before },
-            Self::Revise | Self::Rework => Action::RequestChanges { reason, implementation: self == Self::Rework },
-            Self::Complete | Self::Override => {
-                Action::Complete { override_reason: (self == Self::Override).then_some(reason) }
-            }
-            Self::Cancel => Action::Cancel { reason: Some(reason).filter(|reason| !reason.is_empty()) },
+            Self::Approve => Action::Approve {
+                accept_changes,
+                check_before,
+            },
+            Self::Revise | Self::Rework => Action::RequestChanges {
+                reason,
+                implementation: self == Self::Rework,
+            },
+            Self::Complete | Self::Override => Action::Complete {
+                override_reason: (self == Self::Override).then_some(reason),
+            },
+            Self::Cancel => Action::Cancel {
+                reason: Some(reason).filter(|reason| !reason.is_empty()),
+            },
         }
     }
 }
@@ -243,7 +251,10 @@ impl TaskDetail {
     /// Who ran a criterion's check, and the result, if the newest run counts.
     pub fn run_of(&self, criterion: &Criterion) -> Option<(Party, &CheckRun)> {
         let evidence = self.evidence.as_ref().filter(|evidence| evidence.counts)?;
-        Some((evidence.caller, crate::run_of(&evidence.run.checks, criterion)?))
+        Some((
+            evidence.caller,
+            crate::run_of(&evidence.run.checks, criterion)?,
+        ))
     }
 
     pub fn run_before(&self, criterion: &Criterion) -> Option<&CheckRun> {

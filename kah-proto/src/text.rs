@@ -4,7 +4,11 @@ use std::borrow::Cow;
 
 /// `text` cut to at most `bytes` at a character boundary, with an ellipsis where something was left out.
 pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
-    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]).into() }
+    if text.len() <= bytes {
+        text.into()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
+    }
 }
 
 /// "1 file", "2 files".
@@ -15,7 +19,11 @@ pub fn count(number: usize, noun: &str) -> String {
 /// The first few items, then how many more there are.
 pub fn some_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>, shown: usize) -> String {
     let mut items = items.into_iter();
-    let first: Vec<String> = items.by_ref().take(shown).map(|item| excerpt(item.as_ref(), 300).into_owned()).collect();
+    let first: Vec<String> = items
+        .by_ref()
+        .take(shown)
+        .map(|item| excerpt(item.as_ref(), 300).into_owned())
+        .collect();
     match items.count() {
         0 => first.join(", "),
         more => format!("{} and {more} more", first.join(", ")),
@@ -36,7 +44,15 @@ pub fn fenced(info: &str, body: &str) -> String {
 
 /// A Markdown quotation.
 pub fn quoted(text: &str) -> String {
-    text.lines().map(|line| if line.is_empty() { ">\n".to_owned() } else { format!("> {line}\n") }).collect()
+    text.lines()
+        .map(|line| {
+            if line.is_empty() {
+                ">\n".to_owned()
+            } else {
+                format!("> {line}\n")
+            }
+        })
+        .collect()
 }
 
 /// The last `bytes` of `text` at most, from a character boundary.
@@ -47,10 +63,15 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 /// Whether `reported` is the model `wanted`, one of its point releases, or a provider's spelling of either.
 pub fn is_model(reported: &str, wanted: &str) -> bool {
     let words = |name: &str| -> Vec<String> {
-        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+        name.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect()
     };
     let wanted = words(wanted);
-    words(reported).windows(wanted.len().max(1)).any(|run| run == wanted)
+    words(reported)
+        .windows(wanted.len().max(1))
+        .any(|run| run == wanted)
 }
 
 #[cfg(test)]
@@ -58,11 +79,21 @@ mod tests {
     #[test]
     fn a_model_is_known_in_each_spelling() {
         let is_fable = |name| super::is_model(name, "claude-fable-5");
-        for name in ["claude-fable-5", "claude-fable-5-2[1m]", "us.anthropic.claude-fable-5-v1:0", "Claude-Fable-5.2@1"]
-        {
+        for name in [
+            "claude-fable-5",
+            "claude-fable-5-2[1m]",
+            "us.anthropic.claude-fable-5-v1:0",
+            "Claude-Fable-5.2@1",
+        ] {
             assert!(is_fable(name), "{name}");
         }
-        for name in ["claude-fable-50", "claude-fable-4-5", "claude-opus-5-6", "claude-fable", ""] {
+        for name in [
+            "claude-fable-50",
+            "claude-fable-4-5",
+            "claude-opus-5-6",
+            "claude-fable",
+            "",
+        ] {
             assert!(!is_fable(name), "{name}");
         }
     }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kah_proto::{Action, CheckOutcome, CheckRun, Criterion, Request, Result, Seen, Step, TaskReply};
+use kah_proto::{
+    Action, CheckOutcome, CheckRun, Criterion, Request, Result, Seen, Step, TaskReply,
+};
 
 use crate::checks::Runner;
 use crate::output::with_progress;
@@ -18,11 +20,17 @@ impl Opened {
         mut run_one: impl FnMut(&Runner, &Criterion, &str) -> Result<CheckRun>,
     ) -> Result<TaskReply> {
         let limit = Duration::from_secs(self.detail.policy.check_timeout_s.into());
-        let runner = Runner { bash, root: self.client.project().into(), limit };
+        let runner = Runner {
+            bash,
+            root: self.client.project().into(),
+            limit,
+        };
         let mut run = runner.new_run();
         let mut failure = None;
         for criterion in &self.detail.criteria {
-            let Some(command) = &criterion.check else { continue };
+            let Some(command) = &criterion.check else {
+                continue;
+            };
             match run_one(&runner, criterion, command) {
                 Ok(check) if check.outcome == CheckOutcome::Interrupted => break,
                 Ok(check) => run.checks.push(check),
@@ -32,10 +40,19 @@ impl Opened {
                 }
             }
         }
-        let step = Step { task: self.selector(), action: Action::CheckBefore(run), seen: Seen::default(), model: None };
-        let mut reply: TaskReply =
-            with_progress("Undoing what the checks changed", || self.client.call(Request::Step(step)))?;
-        reply.notice = failure.into_iter().chain(reply.notice).reduce(|first, second| format!("{first}\n{second}"));
+        let step = Step {
+            task: self.selector(),
+            action: Action::CheckBefore(run),
+            seen: Seen::default(),
+            model: None,
+        };
+        let mut reply: TaskReply = with_progress("Undoing what the checks changed", || {
+            self.client.call(Request::Step(step))
+        })?;
+        reply.notice = failure
+            .into_iter()
+            .chain(reply.notice)
+            .reduce(|first, second| format!("{first}\n{second}"));
         Ok(reply)
     }
 }

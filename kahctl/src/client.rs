@@ -39,7 +39,11 @@ impl Client {
 
     /// Connects with the first call. Without a `project`, only requests about the daemon are answered.
     pub fn new(project: Option<String>) -> Result<Self> {
-        let opening = Opening { project, origin: rand::random(), marks: Marks::from_env() };
+        let opening = Opening {
+            project,
+            origin: rand::random(),
+            marks: Marks::from_env(),
+        };
         Ok(Self {
             home: Home::from_env()?,
             opening,
@@ -52,7 +56,10 @@ impl Client {
 
     /// Makes this a client that starts no daemon, and gives up on one that is silent for `patience`.
     pub fn passive(self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self }
+        Self {
+            patience: Some(patience),
+            ..self
+        }
     }
 
     pub fn project(&self) -> &str {
@@ -73,7 +80,10 @@ impl Client {
     /// A repeat carries the same request id, so it takes effect once.
     pub fn call<T: FromReply>(&mut self, request: Request) -> Result<T> {
         self.last_number += 1;
-        let frame = codec::encode(&Call { number: self.last_number, request })?;
+        let frame = codec::encode(&Call {
+            number: self.last_number,
+            request,
+        })?;
         let mut attempts = 0;
         loop {
             let obstacle = match self.exchange(&frame) {
@@ -99,8 +109,14 @@ impl Client {
             Some(mut stream) => stream.get_mut().write_all(frame).map(|()| stream)?,
             None => {
                 // The call travels with the greeting, which saves a round trip.
-                let opening = codec::encode(&self.opening).map_err(|_| io::Error::from(io::ErrorKind::InvalidInput))?;
-                let (stream, daemon) = greet(&self.home, false, &[&opening, frame].concat(), self.patience)?;
+                let opening = codec::encode(&self.opening)
+                    .map_err(|_| io::Error::from(io::ErrorKind::InvalidInput))?;
+                let (stream, daemon) = greet(
+                    &self.home,
+                    false,
+                    &[&opening, frame].concat(),
+                    self.patience,
+                )?;
                 Obstacle::check_version(daemon.version)?;
                 stream
             }
@@ -108,7 +124,9 @@ impl Client {
         let stream = self.stream.insert(stream);
         loop {
             match codec::read(stream)? {
-                FromDaemon::Reply { number, result } if number == self.last_number => return Ok(*result),
+                FromDaemon::Reply { number, result } if number == self.last_number => {
+                    return Ok(*result);
+                }
                 FromDaemon::Stopping => return Err(Obstacle::Stopping),
                 _ => {}
             }
@@ -124,17 +142,25 @@ fn greet(
     patience: Option<Duration>,
 ) -> io::Result<(BufReader<Stream>, Greeting)> {
     let at_first = patience.unwrap_or(GREETING_PATIENCE);
-    let mut stream =
-        ConnectOptions::new().name(home.socket_name()?).wait_mode(ConnectWaitMode::Timeout(at_first)).connect_sync()?;
+    let mut stream = ConnectOptions::new()
+        .name(home.socket_name()?)
+        .wait_mode(ConnectWaitMode::Timeout(at_first))
+        .connect_sync()?;
     launch::check_owner(&stream)?;
     // Named pipes have no time-outs, so these fail on Windows.
-    let _ = (stream.set_recv_timeout(Some(at_first)), stream.set_send_timeout(Some(at_first)));
+    let _ = (
+        stream.set_recv_timeout(Some(at_first)),
+        stream.set_send_timeout(Some(at_first)),
+    );
     stream.write_all(&[&Greeting::ours(stop).to_bytes(), more].concat())?;
     let mut stream = BufReader::new(stream);
     let mut bytes = [0; Greeting::BYTES];
     stream.read_exact(&mut bytes)?;
     if patience.is_none() {
-        let _ = (stream.get_ref().set_recv_timeout(None), stream.get_ref().set_send_timeout(None));
+        let _ = (
+            stream.get_ref().set_recv_timeout(None),
+            stream.get_ref().set_send_timeout(None),
+        );
     }
     Ok((stream, Greeting::from_bytes(bytes)?))
 }
@@ -151,8 +177,13 @@ pub fn running_daemon(home: &Home) -> Result<Option<(Version, u32)>> {
 /// Waits for the project to change. It starts no daemon, so that a view left open does not undo `daemon stop`.
 pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
     loop {
-        match Client::new(Some(project.into()))?.passive(Duration::from_secs(3600)).call(Request::Watch { seen }) {
-            Err(refusal) if refusal.code == Code::DaemonUnavailable => std::thread::sleep(Duration::from_millis(300)),
+        match Client::new(Some(project.into()))?
+            .passive(Duration::from_secs(3600))
+            .call(Request::Watch { seen })
+        {
+            Err(refusal) if refusal.code == Code::DaemonUnavailable => {
+                std::thread::sleep(Duration::from_millis(300))
+            }
             other => return other,
         }
     }
@@ -161,7 +192,11 @@ pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
 /// Yields at once, then whenever the project has changed, until it can no longer be opened.
 pub fn changes(project: &str) -> impl Iterator<Item = ()> {
     let mut seen = None;
-    std::iter::from_fn(move || next_change(project, seen).ok().map(|revision| seen = Some(revision)))
+    std::iter::from_fn(move || {
+        next_change(project, seen)
+            .ok()
+            .map(|revision| seen = Some(revision))
+    })
 }
 
 /// Ends the process after `patience`, whatever it is waiting for then. Some waits have no time-out of their own.

@@ -21,7 +21,9 @@ pub fn defer() -> Deferred {
             _ => _ = CAME.fetch_add(1, Ordering::SeqCst),
         });
     });
-    Deferred { came_before: CAME.load(Ordering::SeqCst) }
+    Deferred {
+        came_before: CAME.load(Ordering::SeqCst),
+    }
 }
 
 impl Deferred {

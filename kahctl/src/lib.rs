@@ -34,15 +34,23 @@ pub use commands::Cli;
 pub fn main(service_file: &str) -> ExitCode {
     // The clients run these two all the time, and building the parser would be a good part of their cost.
     let words: Vec<_> = std::env::args_os().skip(1).collect();
-    match words.iter().map(|word| word.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
+    match words
+        .iter()
+        .map(|word| word.to_str().unwrap_or_default())
+        .collect::<Vec<_>>()[..]
+    {
         ["hook", "--agent", agent] if let Ok(agent) = agent.parse() => return hook::run(agent),
         ["statusline", "render"] => return statusline::render(false),
         ["statusline", "render", "--segment"] => return statusline::render(true),
         #[cfg(unix)]
-        [checks::supervisor::ARGUMENT, _, ..] => return checks::supervisor::run(&words[1], &words[2..]),
+        [checks::supervisor::ARGUMENT, _, ..] => {
+            return checks::supervisor::run(&words[1], &words[2..]);
+        }
         _ => {}
     }
     let cli = Cli::parse();
     let format = output::Format { json: cli.json };
-    cli.command.run(format, service_file).unwrap_or_else(|refusal| format.refuse(&refusal))
+    cli.command
+        .run(format, service_file)
+        .unwrap_or_else(|refusal| format.refuse(&refusal))
 }

@@ -32,13 +32,28 @@ fn is_unsafe(c: char) -> bool {
 /// Spells out what a terminal would act on.
 pub fn clean(text: &str) -> Cow<'_, str> {
     // Only these bytes can start such a character, and looking for them needs no decoding.
-    let is_suspect =
-        |byte: u8| (byte < 0x20 && byte != b'\n') | (byte == 0x7f) | (byte == 0xc2) | (byte == 0xe2) | (byte == 0xf3);
+    let is_suspect = |byte: u8| {
+        (byte < 0x20 && byte != b'\n')
+            | (byte == 0x7f)
+            | (byte == 0xc2)
+            | (byte == 0xe2)
+            | (byte == 0xf3)
+    };
     if !text.bytes().fold(false, |any, byte| any | is_suspect(byte)) || !text.contains(is_unsafe) {
         return text.into();
     }
-    let spelled = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
-    text.replace("\r\n", "\n").chars().map(spelled).collect::<String>().into()
+    let spelled = |c: char| {
+        if is_unsafe(c) {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
+    };
+    text.replace("\r\n", "\n")
+        .chars()
+        .map(spelled)
+        .collect::<String>()
+        .into()
 }
 
 /// Text for a terminal. Its only escape sequences are the styles given here.
@@ -77,13 +92,26 @@ impl Text {
     }
 
     /// Columns are as wide as their text shows, Korean included.
-    pub fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> &mut Self {
+    pub fn table(
+        &mut self,
+        header: &[&str],
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> &mut Self {
         let mut table = comfy_table::Table::new();
-        table.load_style(comfy_table::presets::NOTHING).set_header(header);
-        table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| clean(cell).into_owned()).collect::<Vec<_>>()));
-        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        table
+            .load_style(comfy_table::presets::NOTHING)
+            .set_header(header);
+        table.add_rows(rows.into_iter().map(|row| {
+            row.iter()
+                .map(|cell| clean(cell).into_owned())
+                .collect::<Vec<_>>()
+        }));
+        table
+            .column_iter_mut()
+            .for_each(|column| _ = column.set_padding((0, 2)));
         for (index, line) in table.lines().enumerate() {
-            self.styled(if index == 0 { DIM } else { PLAIN }, line.trim_end()).end();
+            self.styled(if index == 0 { DIM } else { PLAIN }, line.trim_end())
+                .end();
         }
         self
     }
@@ -91,15 +119,23 @@ impl Text {
     /// `mark` follows each path that the design names.
     pub fn changes(&mut self, changes: &[Change], mark: &str) -> &mut Self {
         for change in changes {
-            self.styled(DIM, format_args!("  {:<8} ", change.change)).plain(change.path.replace('\n', "\\n"));
+            self.styled(DIM, format_args!("  {:<8} ", change.change))
+                .plain(change.path.replace('\n', "\\n"));
             if let Some(old_path) = &change.renamed_from {
-                self.styled(DIM, format_args!("  (from {})", old_path.replace('\n', "\\n")));
+                self.styled(
+                    DIM,
+                    format_args!("  (from {})", old_path.replace('\n', "\\n")),
+                );
             }
             if let Some(origin) = change.origin {
                 self.styled(DIM, format_args!("  ({})", origin.in_words()));
             }
-            change.recorded_mode.iter().for_each(|mode| _ = self.styled(DIM, format_args!("  (was {mode})")));
-            self.styled(YELLOW, if change.in_design { mark } else { "" }).end();
+            change
+                .recorded_mode
+                .iter()
+                .for_each(|mode| _ = self.styled(DIM, format_args!("  (was {mode})")));
+            self.styled(YELLOW, if change.in_design { mark } else { "" })
+                .end();
         }
         self
     }
@@ -136,7 +172,10 @@ impl Text {
     pub fn unstyled(&self) -> String {
         let mut parts = self.0.split('\x1b');
         let first = parts.next();
-        first.into_iter().chain(parts.filter_map(|styled| Some(styled.split_once('m')?.1))).collect()
+        first
+            .into_iter()
+            .chain(parts.filter_map(|styled| Some(styled.split_once('m')?.1)))
+            .collect()
     }
 
     /// Keeps a long report from filling memory.
@@ -165,13 +204,30 @@ pub fn finish_write(mut stream: impl Write, bytes: &[u8]) -> bool {
 
 /// JSON that is safe on a terminal too: serde leaves some control characters as they are.
 pub fn json_text(value: &impl Serialize, pretty: bool) -> String {
-    let json = if pretty { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
+    let json = if pretty {
+        serde_json::to_string_pretty(value)
+    } else {
+        serde_json::to_string(value)
+    };
     let json = json.expect("reports have only string keys");
     if !json.contains(is_unsafe) {
         return json;
     }
-    let escaped = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
-    json.chars().map(|c| if is_unsafe(c) { escaped(c) } else { c.to_string() }).collect::<String>()
+    let escaped = |c: char| {
+        c.encode_utf16(&mut [0; 2])
+            .iter()
+            .map(|unit| format!("\\u{unit:04x}"))
+            .collect()
+    };
+    json.chars()
+        .map(|c| {
+            if is_unsafe(c) {
+                escaped(c)
+            } else {
+                c.to_string()
+            }
+        })
+        .collect::<String>()
 }
 
 #[derive(Clone, Copy)]
@@ -181,9 +237,16 @@ pub struct Format {
 
 impl Format {
     /// Prints `value` as JSON, or as `for_people` lays it out.
-    pub fn report<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T, &mut Text)) -> Result<ExitCode> {
+    pub fn report<T: Serialize>(
+        self,
+        value: &T,
+        for_people: impl FnOnce(&T, &mut Text),
+    ) -> Result<ExitCode> {
         if self.json {
-            finish_write(std::io::stdout().lock(), (json_text(value, true) + "\n").as_bytes());
+            finish_write(
+                std::io::stdout().lock(),
+                (json_text(value, true) + "\n").as_bytes(),
+            );
         } else {
             let mut text = Text::default();
             for_people(value, &mut text);
@@ -193,7 +256,11 @@ impl Format {
     }
 
     /// The same for a report that may be long, through the pager.
-    pub fn page<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T, &mut Text)) -> Result<ExitCode> {
+    pub fn page<T: Serialize>(
+        self,
+        value: &T,
+        for_people: impl FnOnce(&T, &mut Text),
+    ) -> Result<ExitCode> {
         self.report(value, |value, text| {
             for_people(value, text);
             crate::terminal::page(&std::mem::take(text));
@@ -222,14 +289,16 @@ impl Format {
 
 impl Text {
     pub fn refusal(&mut self, refusal: &Refusal) -> &mut Self {
-        self.styled(RED.bold(), format_args!("error[{}]", refusal.code)).line(format_args!(": {}", refusal.message));
+        self.styled(RED.bold(), format_args!("error[{}]", refusal.code))
+            .line(format_args!(": {}", refusal.message));
         if let Some(changed) = &refusal.changed {
             self.changes(&changed.paths, "  (in the design)");
             if let Some(file) = &changed.all_paths {
                 self.line(format_args!("  … all {} are in {file}", changed.path_count));
             }
         }
-        self.styled(CYAN.bold(), "hint").line(format_args!(": {}", refusal.hint))
+        self.styled(CYAN.bold(), "hint")
+            .line(format_args!(": {}", refusal.hint))
     }
 }
 
@@ -240,9 +309,14 @@ pub fn is_interactive() -> bool {
 
 /// One line from the user; empty at the end of input.
 pub fn ask(prompt: &str) -> Result<String> {
-    Text::default().styled(BOLD, prompt).plain(" ").print_to_stderr();
+    Text::default()
+        .styled(BOLD, prompt)
+        .plain(" ")
+        .print_to_stderr();
     let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).cannot("read the answer")?;
+    std::io::stdin()
+        .read_line(&mut answer)
+        .cannot("read the answer")?;
     Ok(answer.trim().to_owned())
 }
 
@@ -250,7 +324,11 @@ pub fn confirm(question: &str) -> Result<()> {
     // `ㅛ` is the Y key under a Korean input method.
     match ask(&format!("{question} [y/N]"))?.to_lowercase().as_str() {
         "y" | "yes" | "ㅛ" | "네" | "예" => Ok(()),
-        _ => Err(Refusal::new(Code::Declined, "Nothing was changed.", "Run the command again when you are ready.")),
+        _ => Err(Refusal::new(
+            Code::Declined,
+            "Nothing was changed.",
+            "Run the command again when you are ready.",
+        )),
     }
 }
 
@@ -262,7 +340,9 @@ pub fn with_progress<T>(label: &str, work: impl FnOnce() -> T) -> T {
     let (done, finished) = std::sync::mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            if finished.recv_timeout(Duration::from_secs(1)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+            if finished.recv_timeout(Duration::from_secs(1))
+                == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+            {
                 let spinner = indicatif::ProgressBar::new_spinner().with_message(label.to_owned());
                 spinner.enable_steady_tick(Duration::from_millis(100));
                 let _ = finished.recv();
@@ -276,8 +356,13 @@ pub fn with_progress<T>(label: &str, work: impl FnOnce() -> T) -> T {
 
 /// A stored time, in the user's zone.
 pub fn local_time(stored: &str) -> String {
-    let local = stored.parse::<jiff::Timestamp>().map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
-    local.map_or_else(|_| stored.to_owned(), |time| time.strftime("%Y-%m-%d %H:%M:%S").to_string())
+    let local = stored
+        .parse::<jiff::Timestamp>()
+        .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    local.map_or_else(
+        |_| stored.to_owned(),
+        |time| time.strftime("%Y-%m-%d %H:%M:%S").to_string(),
+    )
 }
 
 #[cfg(test)]
@@ -286,7 +371,10 @@ mod tests {
 
     #[test]
     fn control_sequences_are_spelled_out() {
-        assert_eq!(clean("a\x1b[2J\r\n\u{9b}\u{202e}한\tb\r"), "a\\u{1b}[2J\n\\u{9b}\\u{202e}한\tb\\r");
+        assert_eq!(
+            clean("a\x1b[2J\r\n\u{9b}\u{202e}한\tb\r"),
+            "a\\u{1b}[2J\n\\u{9b}\\u{202e}한\tb\\r"
+        );
         assert_eq!(json_text(&"\u{9b}\x1b", false), r#""\u009b\u001b""#);
     }
 }

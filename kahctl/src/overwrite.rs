@@ -21,7 +21,11 @@ fn hash(text: &[u8]) -> String {
 
 impl Exports {
     pub fn noted_in(file: PathBuf) -> Self {
-        Self { file, known: None, new_lines: String::new() }
+        Self {
+            file,
+            known: None,
+            new_lines: String::new(),
+        }
     }
 
     /// Whether nothing but an export's text is lost if `new` takes the place of `present`.
@@ -31,7 +35,13 @@ impl Exports {
         if present.split_inclusive(|&byte| byte == b'\n').all(is_kept) {
             return true;
         }
-        let read = || std::fs::read_to_string(&self.file).unwrap_or_default().lines().map(String::from).collect();
+        let read = || {
+            std::fs::read_to_string(&self.file)
+                .unwrap_or_default()
+                .lines()
+                .map(String::from)
+                .collect()
+        };
         self.known.get_or_insert_with(read).contains(&hash(present))
     }
 
@@ -45,7 +55,11 @@ impl Drop for Exports {
     /// If this fails, the next export only asks where it need not have.
     fn drop(&mut self) {
         let append = || {
-            std::fs::File::options().append(true).create(true).open(&self.file)?.write_all(self.new_lines.as_bytes())
+            std::fs::File::options()
+                .append(true)
+                .create(true)
+                .open(&self.file)?
+                .write_all(self.new_lines.as_bytes())
         };
         if !self.new_lines.is_empty() {
             let _: io::Result<()> = append();
@@ -56,7 +70,10 @@ impl Drop for Exports {
 /// For a file that holds something that kah did not write there.
 pub fn ask_to_replace(path: &Path) -> Result<()> {
     if is_interactive() {
-        confirm(&format!("{} has text that kah did not write. Replace it?", path.display()))
+        confirm(&format!(
+            "{} has text that kah did not write. Replace it?",
+            path.display()
+        ))
     } else {
         Err(refusal(path))
     }
@@ -65,7 +82,10 @@ pub fn ask_to_replace(path: &Path) -> Result<()> {
 pub fn refusal(path: &Path) -> Refusal {
     Refusal::new(
         Code::Io,
-        format!("{} has text that kah did not write, so it was left as it is.", path.display()),
+        format!(
+            "{} has text that kah did not write, so it was left as it is.",
+            path.display()
+        ),
         "Move it away, or pass --force to replace it.",
     )
 }

@@ -14,7 +14,9 @@ pub struct Hints {
 
 impl Hints {
     pub fn from_env() -> Self {
-        let slot = std::env::var("BRIDGE_SLOT").ok().filter(|slot| !slot.is_empty());
+        let slot = std::env::var("BRIDGE_SLOT")
+            .ok()
+            .filter(|slot| !slot.is_empty());
         let root = path_from_env("BRIDGE_WORKSPACE_ROOT");
         if (root.is_some() || slot.is_some()) && is_under_codex_shared_server() {
             return Self::default();
@@ -34,7 +36,10 @@ impl Hints {
         }
         Err(Refusal::new(
             Code::NotInitialised,
-            format!("{} is not in a kah project: no {BRIDGE_DIR}/ was found.", start.display()),
+            format!(
+                "{} is not in a kah project: no {BRIDGE_DIR}/ was found.",
+                start.display()
+            ),
             "Run `kahctl init --workflow` in the project, then restart the agents there.",
         ))
     }
@@ -49,16 +54,28 @@ impl Hints {
         let given = self.root.as_deref().unwrap_or(folder);
         let start = canonical(given).cannot(format_args!("find {}", given.display()))?;
         // `.bridge/` has a `.git` too, which only keeps `git clean` out.
-        let is_repository = |folder: &Path| folder.join(".git").exists() && !folder.ends_with(BRIDGE_DIR);
-        let ends_search = |folder: &&Path| self.root.is_some() || has_bridge(folder) || is_repository(folder);
-        Ok((start.ancestors().find(ends_search).unwrap_or(&start).to_owned(), start))
+        let is_repository =
+            |folder: &Path| folder.join(".git").exists() && !folder.ends_with(BRIDGE_DIR);
+        let ends_search =
+            |folder: &&Path| self.root.is_some() || has_bridge(folder) || is_repository(folder);
+        Ok((
+            start
+                .ancestors()
+                .find(ends_search)
+                .unwrap_or(&start)
+                .to_owned(),
+            start,
+        ))
     }
 }
 
 /// All that the shared server starts has the variables of the window that happened to start it.
 fn is_under_codex_shared_server() -> bool {
-    let is_server =
-        |ancestor: process::Process| process::command_line(ancestor.pid).iter().any(|word| word == "--managed-daemon");
+    let is_server = |ancestor: process::Process| {
+        process::command_line(ancestor.pid)
+            .iter()
+            .any(|word| word == "--managed-daemon")
+    };
     process::lineage(std::process::id()).skip(1).any(is_server)
 }
 
@@ -77,6 +94,9 @@ pub fn canonical(path: &Path) -> std::io::Result<PathBuf> {
 
 pub fn as_text(path: PathBuf) -> Result<String> {
     path.into_os_string().into_string().map_err(|path| {
-        Refusal::invalid(format!("The path {} is not valid UTF-8.", path.display()), "Rename the folder.")
+        Refusal::invalid(
+            format!("The path {} is not valid UTF-8.", path.display()),
+            "Rename the folder.",
+        )
     })
 }

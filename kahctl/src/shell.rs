@@ -22,7 +22,9 @@ pub fn command(line: &str) -> Command {
 pub fn quoted(path: &str) -> String {
     match cfg!(windows) {
         // No path on Windows holds a double quote. Git Bash, which Claude uses there, would eat backslashes.
-        true if path.contains([' ', '&', '(', ')', '^', ';', ',', '\'']) => format!("\"{}\"", path.replace('\\', "/")),
+        true if path.contains([' ', '&', '(', ')', '^', ';', ',', '\'']) => {
+            format!("\"{}\"", path.replace('\\', "/"))
+        }
         true => path.replace('\\', "/"),
         false => shlex::try_quote(path).map_or_else(|_| path.into(), Into::into),
     }

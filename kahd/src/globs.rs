@@ -22,11 +22,18 @@ pub struct Globs {
 
 /// macOS may store a Korean name as separate letters, while people type it as syllables.
 pub fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect::<String>().into() }
+    if text.is_ascii() || is_nfc(text) {
+        text.into()
+    } else {
+        text.nfc().collect::<String>().into()
+    }
 }
 
 fn invalid(glob: &str, cause: impl std::fmt::Display) -> Refusal {
-    Refusal::invalid(format!("{:?} is not a glob: {cause}", excerpt(glob, 100)), "Write globs like `src/**/*.rs`.")
+    Refusal::invalid(
+        format!("{:?} is not a glob: {cause}", excerpt(glob, 100)),
+        "Write globs like `src/**/*.rs`.",
+    )
 }
 
 impl Globs {
@@ -38,17 +45,32 @@ impl Globs {
         for glob in globs {
             let path = composed(glob.trim_end_matches('/'));
             if path.is_empty() || path.contains(|c: char| c.is_control() || c == '`') {
-                return Err(invalid(glob, "it is empty or has a character that no path should"));
+                return Err(invalid(
+                    glob,
+                    "it is empty or has a character that no path should",
+                ));
             }
             let anywhere = if path.contains('/') { "" } else { "**/" };
-            let path = path.strip_prefix("./").unwrap_or(&path).trim_start_matches('/');
+            let path = path
+                .strip_prefix("./")
+                .unwrap_or(&path)
+                .trim_start_matches('/');
             let compile = |pattern: String| {
-                let built = GlobBuilder::new(&pattern).literal_separator(true).backslash_escape(true).build();
+                let built = GlobBuilder::new(&pattern)
+                    .literal_separator(true)
+                    .backslash_escape(true)
+                    .build();
                 built.map_err(|error| invalid(glob, error.kind()))
             };
-            let has_plain_name = path.rsplit('/').next().is_some_and(|name| !name.contains(WILDCARDS));
+            let has_plain_name = path
+                .rsplit('/')
+                .next()
+                .is_some_and(|name| !name.contains(WILDCARDS));
             // Folders named like `[id]` are common in web projects, so the plain text matches too.
-            let mut spellings = vec![path.to_owned(), path.replace('[', "\\[").replace(']', "\\]")];
+            let mut spellings = vec![
+                path.to_owned(),
+                path.replace('[', "\\[").replace(']', "\\]"),
+            ];
             spellings.dedup();
             for spelling in spellings {
                 let itself = compile(format!("{anywhere}{spelling}"))?;
@@ -58,15 +80,24 @@ impl Globs {
                 all.add(itself);
                 all.add(compile(format!("{anywhere}{spelling}/**"))?);
             }
-            let fixed_parts: Vec<_> = path.split('/').take_while(|part| !part.contains(WILDCARDS)).collect();
-            reaches_everywhere |= !anywhere.is_empty() || fixed_parts.is_empty() || path.contains('[');
+            let fixed_parts: Vec<_> = path
+                .split('/')
+                .take_while(|part| !part.contains(WILDCARDS))
+                .collect();
+            reaches_everywhere |=
+                !anywhere.is_empty() || fixed_parts.is_empty() || path.contains('[');
             if !fixed_parts.is_empty() {
                 fixed_starts.push(fixed_parts.join("/"));
             }
         }
         let all = all.build().map_err(|error| invalid("", error))?;
         let by_name = by_name.build().map_err(|error| invalid("", error))?;
-        Ok(Self { all, by_name, fixed_starts, reaches_everywhere })
+        Ok(Self {
+            all,
+            by_name,
+            fixed_starts,
+            reaches_everywhere,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -85,7 +116,8 @@ impl Globs {
     /// False only if nothing in `folder` can match.
     pub fn may_match_inside(&self, folder: &str) -> bool {
         let folder = composed(folder);
-        let overlaps = |start: &String| is_at_or_below(start, &folder) || is_at_or_below(&folder, start);
+        let overlaps =
+            |start: &String| is_at_or_below(start, &folder) || is_at_or_below(&folder, start);
         self.reaches_everywhere || self.fixed_starts.iter().any(overlaps)
     }
 
@@ -95,7 +127,8 @@ impl Globs {
 }
 
 pub fn is_at_or_below(path: &str, folder: &str) -> bool {
-    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 #[cfg(test)]
@@ -104,10 +137,26 @@ mod tests {
 
     #[test]
     fn globs_read_as_people_write_them() {
-        let globs = ["*.log", "build/", "src/*.rs", "./docs/a.md", "app/[id]/page.tsx", "한/"].map(String::from);
+        let globs = [
+            "*.log",
+            "build/",
+            "src/*.rs",
+            "./docs/a.md",
+            "app/[id]/page.tsx",
+            "한/",
+        ]
+        .map(String::from);
         let globs = Globs::new(&globs).unwrap();
         let decomposed = "\u{1112}\u{1161}\u{11ab}/a";
-        for path in ["a.log", "x/y/a.log", "build/a/b", "src/a.rs", "docs/a.md", "app/[id]/page.tsx", decomposed] {
+        for path in [
+            "a.log",
+            "x/y/a.log",
+            "build/a/b",
+            "src/a.rs",
+            "docs/a.md",
+            "app/[id]/page.tsx",
+            decomposed,
+        ] {
             assert!(globs.matches(path), "{path}");
         }
         for path in ["src/a/b.rs", "x/docs/a.md", "builder"] {
@@ -120,7 +169,8 @@ mod tests {
     #[test]
     fn an_anchored_glob_reaches_only_its_own_folders() {
         let globs = Globs::new(&["src/app/**".into()]).unwrap();
-        let reached = ["src", "src/app/deep", "src/apple", "data"].map(|folder| globs.may_match_inside(folder));
+        let reached = ["src", "src/app/deep", "src/apple", "data"]
+            .map(|folder| globs.may_match_inside(folder));
         assert_eq!(reached, [true, true, false, false]);
     }
 }

@@ -38,13 +38,21 @@ pub fn run() {
     let mut pair = Pair::without_task(sandbox!().initialised());
     let (mut floor, Pair { claude, codex, .. }) = (Pipeline::start(&pair), &mut pair);
     let (original, small) = (Original::find(), "x".repeat(200));
-    for (size, text) in [("200 bytes", &small), ("9,000 Korean characters", &"한".repeat(9000))] {
+    for (size, text) in [
+        ("200 bytes", &small),
+        ("9,000 Korean characters", &"한".repeat(9000)),
+    ] {
         let mut bare = || {
             idle();
             floor.pass(text)
         };
         let times = race(500, &mut [&mut || deliver(claude, codex, text), &mut bare]);
-        ratio(&format!("send until a blocked wait returns, {size}"), times[0], ("the floor", times[1]), Some(1.5));
+        ratio(
+            &format!("send until a blocked wait returns, {size}"),
+            times[0],
+            ("the floor", times[1]),
+            Some(1.5),
+        );
     }
     let times = race(
         20,
@@ -55,18 +63,46 @@ pub fn run() {
     ratio("one durable send", times[0], ("the floor", times[1]), None);
     if let Some(original) = &original {
         let [mut from, mut to] = ["claude", "codex"].map(|agent| original.shim(agent));
-        [&mut from, &mut to].into_iter().for_each(|shim| drop(shim.ok("check_messages", json!({}))));
-        let times =
-            race(300, &mut [&mut || deliver(claude, codex, &small), &mut || deliver(&mut from, &mut to, &small)]);
-        faster("send until a blocked wait returns", times[0], ("the original", times[1]), Some(5.0));
+        [&mut from, &mut to]
+            .into_iter()
+            .for_each(|shim| drop(shim.ok("check_messages", json!({}))));
+        let times = race(
+            300,
+            &mut [&mut || deliver(claude, codex, &small), &mut || {
+                deliver(&mut from, &mut to, &small)
+            }],
+        );
+        faster(
+            "send until a blocked wait returns",
+            times[0],
+            ("the original", times[1]),
+            Some(5.0),
+        );
         let times = race(
             10,
-            &mut [&mut || durable_send(claude, codex, &small), &mut || durable_send(&mut from, &mut to, &small)],
+            &mut [&mut || durable_send(claude, codex, &small), &mut || {
+                durable_send(&mut from, &mut to, &small)
+            }],
         );
-        faster("one durable send", times[0], ("the original", times[1]), Some(5.0));
+        faster(
+            "one durable send",
+            times[0],
+            ("the original", times[1]),
+            Some(5.0),
+        );
     }
     if let Some(hcom) = Hcom::find() {
-        let times = race(30, &mut [&mut || deliver(claude, codex, &small), &mut || hcom.deliver(&small)]);
-        faster("send until a blocked wait returns", times[0], ("hcom", times[1]), Some(5.0));
+        let times = race(
+            30,
+            &mut [&mut || deliver(claude, codex, &small), &mut || {
+                hcom.deliver(&small)
+            }],
+        );
+        faster(
+            "send until a blocked wait returns",
+            times[0],
+            ("hcom", times[1]),
+            Some(5.0),
+        );
     }
 }

@@ -25,7 +25,11 @@ impl Tour {
     }
 
     fn tool(&mut self, agent: &str, name: &str, arguments: Value) {
-        let shim = if agent == "claude" { &mut self.pair.claude } else { &mut self.pair.codex };
+        let shim = if agent == "claude" {
+            &mut self.pair.claude
+        } else {
+            &mut self.pair.codex
+        };
         let time = timed(|| shim.ok(name, arguments));
         self.note(name, time);
     }
@@ -34,14 +38,20 @@ impl Tour {
         for line in lines {
             let mut command = self.pair.kahctl(&Vec::from_iter(line.split(' ')));
             let time = run_time(command.env("EDITOR", "echo More. >>"), b"");
-            self.note(&format!("kahctl {}", line.split(" --type").next().unwrap()), time);
+            self.note(
+                &format!("kahctl {}", line.split(" --type").next().unwrap()),
+                time,
+            );
         }
     }
 
     fn task(&mut self, round: usize, text: &str, files: usize) {
         let write_files = |pair: &Pair, word: &str| {
             (0..files).for_each(|n| {
-                pair.write(format!("src/{}/{n}.txt", n / 50), format!("{}{word} {round}\n", "same line\n".repeat(40)))
+                pair.write(
+                    format!("src/{}/{n}.txt", n / 50),
+                    format!("{}{word} {round}\n", "same line\n".repeat(40)),
+                )
             })
         };
         self.note("an empty process", empty_process(&self.pair));
@@ -61,11 +71,18 @@ impl Tour {
             "task create --type greenfield --title t --brief ../brief",
         ]);
         let mut design = design();
-        (design["architecture"], design["acceptance_criteria"][0]["check"]) = (text.into(), "true".into());
+        (
+            design["architecture"],
+            design["acceptance_criteria"][0]["check"],
+        ) = (text.into(), "true".into());
         self.tool("claude", "get_active_task", json!({}));
         self.tool("claude", "begin_design", json!({}));
         self.tool("claude", "submit_design", design.clone());
-        self.tool("codex", "submit_design_review", json!({"design_version": 1, "verdict": "approve", "review": text}));
+        self.tool(
+            "codex",
+            "submit_design_review",
+            json!({"design_version": 1, "verdict": "approve", "review": text}),
+        );
         self.commands(&[
             "task request-changes --reason r",
             "task edit architecture",
@@ -90,13 +107,23 @@ impl Tour {
         self.tool("codex", "report_implementation", json!({"report": text}));
         self.commands(&["task verify"]);
         self.tool("claude", "submit_validation", passing());
-        for request in ["overview", "task", "design", "design-diff", "code", "messages"] {
+        for request in [
+            "overview",
+            "task",
+            "design",
+            "design-diff",
+            "code",
+            "messages",
+        ] {
             let head = format!(
                 "GET /api/{request}?project={}&version=3&from=2&last=100\n{}",
                 self.pair.project.display(),
                 self.credential
             );
-            self.note(&format!("page: {request}"), timed(|| assert_eq!(self.page.send(&head, "").0, 200)));
+            self.note(
+                &format!("page: {request}"),
+                timed(|| assert_eq!(self.page.send(&head, "").0, 200)),
+            );
         }
         self.commands(&[
             "task diff --implementation",
@@ -119,13 +146,19 @@ impl Tour {
 }
 
 pub fn run() {
-    let paragraph =
-        "## Retry\n\nA failed upload is **retried** five times; 실패한 업로드는 `withRetry`로 다시 시도한다.\n\n";
+    let paragraph = "## Retry\n\nA failed upload is **retried** five times; 실패한 업로드는 `withRetry`로 다시 시도한다.\n\n";
     let [small, large] = [(10, 3, 15), (10_000, 2000, 3)].map(|(paragraphs, files, rounds)| {
         let pair = Pair::without_task(sandbox!().initialised());
         let page = Page::start(&pair);
-        let mut tour = Tour { credential: page.sign_in(), pair, page, times: Vec::new() };
-        let text: String = (0..paragraphs).map(|number| paragraph.replace("five", &number.to_string())).collect();
+        let mut tour = Tour {
+            credential: page.sign_in(),
+            pair,
+            page,
+            times: Vec::new(),
+        };
+        let text: String = (0..paragraphs)
+            .map(|number| paragraph.replace("five", &number.to_string()))
+            .collect();
         (0..rounds).for_each(|round| tour.task(round, &text, files));
         // The page's watcher must not outlive the daemon that the sandbox ends.
         drop(tour.page);
@@ -133,6 +166,10 @@ pub fn run() {
     });
     println!("  {:<44}{:>14}{:>14}", "", "small", "large");
     for ((name, mut small), (_, mut large)) in small.into_iter().zip(large) {
-        println!("  {name:<44}{:>14}{:>14}", ms(percentile(&mut small, 50)), ms(percentile(&mut large, 50)));
+        println!(
+            "  {name:<44}{:>14}{:>14}",
+            ms(percentile(&mut small, 50)),
+            ms(percentile(&mut large, 50))
+        );
     }
 }

@@ -14,18 +14,25 @@ pub fn run() {
         old.ok(&["task", "cancel"]);
     }
     for _ in 0..10_000 {
-        let sends: Vec<_> =
-            (0..100).map(|_| old.claude.begin("send_message", json!({"text": "x".repeat(100)}))).collect();
-        sends.into_iter().for_each(|send| drop(old.claude.finish(send).unwrap()));
+        let sends: Vec<_> = (0..100)
+            .map(|_| {
+                old.claude
+                    .begin("send_message", json!({"text": "x".repeat(100)}))
+            })
+            .collect();
+        sends
+            .into_iter()
+            .for_each(|send| drop(old.claude.finish(send).unwrap()));
         old.codex.read_all();
     }
     old.claude.read_all();
     [&mut old, &mut new].into_iter().for_each(Pair::create_task);
     let [old, new] = [old, new].map(|pair| pair.sandbox);
     println!("  1,000,000 read messages and 1,000 finished tasks");
-    for (name, is_cold, command) in
-        [("start-up, to the answer of `status`", true, &["status"][..]), ("task status", false, &["task", "status"])]
-    {
+    for (name, is_cold, command) in [
+        ("start-up, to the answer of `status`", true, &["status"][..]),
+        ("task status", false, &["task", "status"]),
+    ] {
         let time = |sandbox: &kah_testkit::Sandbox| {
             is_cold.then(|| sandbox.ok(&["daemon", "stop"]));
             run_time(&mut sandbox.kahctl(command), b"")
@@ -40,7 +47,19 @@ pub fn run() {
             &format!("{:.2}× a new project ({new:.1} MiB), aim ≤ 2×", old / new),
         );
     }
-    for command in [&["task", "list"][..], &["messages", "--last", "100"], &["messages"]] {
-        figure(&command.join(" "), ms(timed(|| old.kahctl(command).stdout(std::process::Stdio::null()).status())), "");
+    for command in [
+        &["task", "list"][..],
+        &["messages", "--last", "100"],
+        &["messages"],
+    ] {
+        figure(
+            &command.join(" "),
+            ms(timed(|| {
+                old.kahctl(command)
+                    .stdout(std::process::Stdio::null())
+                    .status()
+            })),
+            "",
+        );
     }
 }

@@ -16,8 +16,14 @@ const PROJECTS: usize = 50;
 fn sends_a_second(shims: &mut [Shim], rounds: usize) -> f64 {
     let arguments = json!({"text": "x".repeat(200)});
     let mut round = || {
-        let sends: Vec<_> = shims.iter_mut().map(|shim| shim.begin("send_message", arguments.clone())).collect();
-        shims.iter_mut().zip(sends).for_each(|(shim, send)| assert_eq!(shim.finish(send).unwrap()["sent"], true));
+        let sends: Vec<_> = shims
+            .iter_mut()
+            .map(|shim| shim.begin("send_message", arguments.clone()))
+            .collect();
+        shims
+            .iter_mut()
+            .zip(sends)
+            .for_each(|(shim, send)| assert_eq!(shim.finish(send).unwrap()["sent"], true));
     };
     (0..rounds / 4).for_each(|_| round());
     (PROJECTS * rounds) as f64 / timed(|| (0..rounds).for_each(|_| round())).as_secs_f64()
@@ -26,16 +32,20 @@ fn sends_a_second(shims: &mut [Shim], rounds: usize) -> f64 {
 pub fn run() {
     let mut large = Pair::new(crate::tree::repository(50_000, false));
     large.write("stray", "");
-    let folders: Vec<_> = (0..PROJECTS).map(|number| large.add_project(&format!("p{number}"))).collect();
-    let [mut senders, mut readers] =
-        ["claude", "codex"].map(|agent| Vec::from_iter(folders.iter().map(|folder| large.shim_in(folder, agent))));
+    let folders: Vec<_> = (0..PROJECTS)
+        .map(|number| large.add_project(&format!("p{number}")))
+        .collect();
+    let [mut senders, mut readers] = ["claude", "codex"]
+        .map(|agent| Vec::from_iter(folders.iter().map(|folder| large.shim_in(folder, agent))));
     large.sh("sync");
 
     let is_over = AtomicBool::new(false);
     let mut times: Vec<_> = std::thread::scope(|scope| {
         scope.spawn(|| {
             while !is_over.load(Ordering::Relaxed) {
-                large.claude.refused("begin_design", Value::Null, "tree_changed");
+                large
+                    .claude
+                    .refused("begin_design", Value::Null, "tree_changed");
             }
         });
         let talk = |(seed, (from, to)): (u64, (&mut Shim, &mut Shim))| {
@@ -46,9 +56,14 @@ pub fn run() {
             };
             (0..61).map(pause_and_send).skip(1).collect::<Vec<_>>()
         };
-        let talking: Vec<_> =
-            (0..).zip(senders.iter_mut().zip(&mut readers)).map(|pair| scope.spawn(move || talk(pair))).collect();
-        let times = talking.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect();
+        let talking: Vec<_> = (0..)
+            .zip(senders.iter_mut().zip(&mut readers))
+            .map(|pair| scope.spawn(move || talk(pair)))
+            .collect();
+        let times = talking
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap_or_default())
+            .collect();
         is_over.store(true, Ordering::Relaxed);
         times
     });
@@ -66,7 +81,8 @@ pub fn run() {
     if let Some(original) = Original::find() {
         let start = |number| {
             original.sandbox.sh(&format!("git init -q ../p{number}"));
-            let mut shim = original.shim_in(&original.sandbox.root.join(format!("p{number}")), "claude");
+            let mut shim =
+                original.shim_in(&original.sandbox.root.join(format!("p{number}")), "claude");
             shim.send("It has started its broker.");
             shim
         };

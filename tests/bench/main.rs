@@ -26,7 +26,10 @@ const SECTIONS: &[(&str, fn())] = &[
 ];
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     if arguments.first().is_some_and(|first| first == floor::RELAY) {
         return floor::relay(arguments.get(1));
     }

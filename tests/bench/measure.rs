@@ -17,9 +17,15 @@ pub fn percentile(samples: &mut [Duration], percent: usize) -> Duration {
 pub fn race(rounds: usize, contestants: &mut [&mut dyn FnMut() -> Duration]) -> Vec<Duration> {
     let mut samples = vec![Vec::new(); contestants.len()];
     for _ in 0..rounds + rounds.div_ceil(10) {
-        contestants.iter_mut().zip(&mut samples).for_each(|(contestant, samples)| samples.push(contestant()));
+        contestants
+            .iter_mut()
+            .zip(&mut samples)
+            .for_each(|(contestant, samples)| samples.push(contestant()));
     }
-    samples.iter_mut().map(|samples| percentile(&mut samples[rounds.div_ceil(10)..], 50)).collect()
+    samples
+        .iter_mut()
+        .map(|samples| percentile(&mut samples[rounds.div_ceil(10)..], 50))
+        .collect()
 }
 
 pub fn ms(time: Duration) -> String {
@@ -33,7 +39,15 @@ pub fn figure(name: &str, value: impl std::fmt::Display, remark: &str) {
 /// `aim` is the most that `ours` should be, as a multiple of `base`.
 pub fn ratio(name: &str, ours: Duration, (base_name, base): (&str, Duration), aim: Option<f64>) {
     let aim = aim.map(|aim| format!(", aim ≤ {aim}×")).unwrap_or_default();
-    figure(name, ms(ours), &format!("{:.2}× {base_name} ({}){aim}", ours.div_duration_f64(base), ms(base)));
+    figure(
+        name,
+        ms(ours),
+        &format!(
+            "{:.2}× {base_name} ({}){aim}",
+            ours.div_duration_f64(base),
+            ms(base)
+        ),
+    );
 }
 
 /// `aim` is the least by which `ours` should be faster.
@@ -42,6 +56,10 @@ pub fn faster(name: &str, ours: Duration, (rival_name, rival): (&str, Duration),
     figure(
         name,
         ms(ours),
-        &format!("{:.1}× faster than {rival_name} ({}){aim}", rival.div_duration_f64(ours), ms(rival)),
+        &format!(
+            "{:.1}× faster than {rival_name} ({}){aim}",
+            rival.div_duration_f64(ours),
+            ms(rival)
+        ),
     );
 }

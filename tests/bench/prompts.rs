@@ -15,22 +15,42 @@ fn write_history(sandbox: &Sandbox, count: u64) {
     let (words, claude): (Vec<_>, _) = (WORDS.split(' ').collect(), sandbox.home.join(".claude"));
     let mut file = BufWriter::new(std::fs::File::create(claude.join("history.jsonl")).unwrap());
     let mix = |number: u64| {
-        number.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 20
+        number
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            .rotate_left(23)
+            .wrapping_mul(0xbf58_476d_1ce4_e5b9)
+            >> 20
     };
     for number in 0..count {
-        let text: Vec<_> =
-            (0..3 + mix(number) % 50).map(|word| words[mix(number * 64 + word) as usize % words.len()]).collect();
-        let (mut text, mut pastes) =
-            (text.join(" ") + if mix(number + 1) % 100 == 0 { " on Kubernetes" } else { "" }, json!({}));
+        let text: Vec<_> = (0..3 + mix(number) % 50)
+            .map(|word| words[mix(number * 64 + word) as usize % words.len()])
+            .collect();
+        let (mut text, mut pastes) = (
+            text.join(" ")
+                + if mix(number + 1) % 100 == 0 {
+                    " on Kubernetes"
+                } else {
+                    ""
+                },
+            json!({}),
+        );
         if number % 500 == 0 {
             let body = format!("{number} {}", WORDS.repeat(20));
             let hash = &kah_proto::sha256_hex(&body)[..16];
             std::fs::write(claude.join(format!("paste-cache/{hash}.txt")), &body).unwrap();
-            (text, pastes) = (text + " [Pasted text #1]", json!({"1": {"id": 1, "type": "text", "contentHash": hash}}));
+            (text, pastes) = (
+                text + " [Pasted text #1]",
+                json!({"1": {"id": 1, "type": "text", "contentHash": hash}}),
+            );
         }
-        let (session, time) = (number / 40, 1_730_000_000_000 + number * (63_000_000_000 / count));
-        let (project, id) =
-            (format!("/home/user/work/project-{}", mix(session) % 40), format!("{:036x}", mix(session)));
+        let (session, time) = (
+            number / 40,
+            1_730_000_000_000 + number * (63_000_000_000 / count),
+        );
+        let (project, id) = (
+            format!("/home/user/work/project-{}", mix(session) % 40),
+            format!("{:036x}", mix(session)),
+        );
         writeln!(
             file,
             "{}",
@@ -43,14 +63,23 @@ fn write_history(sandbox: &Sandbox, count: u64) {
 /// The most memory that the command had, in MiB.
 #[expect(clippy::zombie_processes, reason = "`wait4` collects it")]
 fn peak_mib(sandbox: &Sandbox, arguments: &[&str]) -> f64 {
-    let child = sandbox.kahctl(arguments).stdout(Stdio::null()).spawn().unwrap();
+    let child = sandbox
+        .kahctl(arguments)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     // SAFETY: all zeros is a valid `rusage`, and both pointers are valid for the call.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         libc::wait4(child.id() as i32, &mut 0, 0, &mut usage);
         usage
     };
-    usage.ru_maxrss as f64 / if cfg!(target_os = "macos") { 1024.0 * 1024.0 } else { 1024.0 }
+    usage.ru_maxrss as f64
+        / if cfg!(target_os = "macos") {
+            1024.0 * 1024.0
+        } else {
+            1024.0
+        }
 }
 
 pub fn run() {
@@ -58,21 +87,44 @@ pub fn run() {
         let sandbox = sandbox!();
         write_history(&sandbox, count);
         let history = sandbox.home.join(".claude/history.jsonl");
-        println!("  {count} prompts, {:.1} MB", history.metadata().unwrap().len() as f64 / 1e6);
+        println!(
+            "  {count} prompts, {:.1} MB",
+            history.metadata().unwrap().len() as f64 / 1e6
+        );
         let mut peak = 0.0;
         let first = timed(|| peak = peak_mib(&sandbox, &["prompts", "sync"]));
         figure("the first sync", ms(first), &format!("peak {peak:.0} MiB"));
         // A history that has only just changed is read again, in case it changes twice in one tick of the clock.
         std::thread::sleep(std::time::Duration::from_millis(2100));
-        let mut grep = || run_time(sandbox.command("grep").args(["-ci", "kubernetes"]).arg(&history), b"");
+        let mut grep = || {
+            run_time(
+                sandbox
+                    .command("grep")
+                    .args(["-ci", "kubernetes"])
+                    .arg(&history),
+                b"",
+            )
+        };
         for (name, command, aim) in [
             ("sync, nothing new", "sync", Some(0.5)),
             ("list", "list", Some(2.0)),
             ("search, 1 in 100 matches", "search kubernetes", Some(2.0)),
-            ("search, 2 in 3 match, newest 50", "search 버그 --limit 50", Some(2.0)),
+            (
+                "search, 2 in 3 match, newest 50",
+                "search 버그 --limit 50",
+                Some(2.0),
+            ),
             ("search, 2 in 3 match, all printed", "search 버그", None),
-            ("keyword export, again", "export --keyword kubernetes", Some(2.0)),
-            ("keyword export, to a new folder", "export --keyword kubernetes --out", Some(2.0)),
+            (
+                "keyword export, again",
+                "export --keyword kubernetes",
+                Some(2.0),
+            ),
+            (
+                "keyword export, to a new folder",
+                "export --keyword kubernetes --out",
+                Some(2.0),
+            ),
             ("sync, one new prompt", "sync", None),
         ] {
             let mut round = 0;
@@ -80,11 +132,22 @@ pub fn run() {
                 round += 1;
                 if name.ends_with("one new prompt") {
                     let line = json!({"display": "new", "timestamp": 1_800_000_000_000u64 + round});
-                    writeln!(std::fs::File::options().append(true).open(&history).unwrap(), "{line}").unwrap();
+                    writeln!(
+                        std::fs::File::options()
+                            .append(true)
+                            .open(&history)
+                            .unwrap(),
+                        "{line}"
+                    )
+                    .unwrap();
                 }
                 format!(
                     "prompts {command}{}",
-                    if command.ends_with("--out") { format!(" out{round}") } else { String::new() }
+                    if command.ends_with("--out") {
+                        format!(" out{round}")
+                    } else {
+                        String::new()
+                    }
                 )
             };
             let peak = peak_mib(&sandbox, &Vec::from_iter(arguments().split(' ')));

@@ -20,9 +20,11 @@ struct Timing {
 }
 
 fn hook_time(sandbox: &Sandbox) -> Duration {
-    let event =
-        json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "/elsewhere"}});
-    run_time(&mut sandbox.kahctl(&["hook", "--agent", "claude"]), event.to_string().as_bytes())
+    let event = json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "/elsewhere"}});
+    run_time(
+        &mut sandbox.kahctl(&["hook", "--agent", "claude"]),
+        event.to_string().as_bytes(),
+    )
 }
 
 fn beside_hooks<T>(sandbox: &Sandbox, work: impl FnOnce() -> T) -> Timing {
@@ -38,7 +40,10 @@ fn beside_hooks<T>(sandbox: &Sandbox, work: impl FnOnce() -> T) -> Timing {
         });
         let work = timed(work);
         is_done.store(true, Ordering::Relaxed);
-        Timing { work, slowest_hook: hooks.join().unwrap() }
+        Timing {
+            work,
+            slowest_hook: hooks.join().unwrap(),
+        }
     })
 }
 
@@ -54,13 +59,26 @@ fn fill(sandbox: &Sandbox, folder: &str, count: usize, word: &str) {
 }
 
 fn create(sandbox: &Sandbox) -> Timing {
-    beside_hooks(sandbox, || sandbox.ok(&["task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"]))
+    beside_hooks(sandbox, || {
+        sandbox.ok(&[
+            "task",
+            "create",
+            "--type",
+            "greenfield",
+            "--title",
+            "t",
+            "--goal",
+            "g",
+        ])
+    })
 }
 
 fn report(pair: &mut Pair) -> Timing {
     pair.write("src/lib.txt", "one\ntwo\nthree\n");
     let Pair { codex, sandbox, .. } = pair;
-    let timing = beside_hooks(sandbox, || codex.ok("report_implementation", json!({"report": "Done."})));
+    let timing = beside_hooks(sandbox, || {
+        codex.ok("report_implementation", json!({"report": "Done."}))
+    });
     assert!(pair.patch().contains("+three\n"));
     timing
 }
@@ -86,7 +104,13 @@ fn files_from_a_check(count: usize) -> Vec<Timing> {
         beside_hooks(&pair, || pair.ok(&["task", "verify"]))
     };
     let mut timings = vec![verify("one"), verify("two")];
-    pair.ok(&["task", "request-changes", "--implementation", "--reason", "r"]);
+    pair.ok(&[
+        "task",
+        "request-changes",
+        "--implementation",
+        "--reason",
+        "r",
+    ]);
     timings.push(report(&mut pair));
     timings
 }
@@ -95,29 +119,69 @@ fn sparse_data(mebibytes: usize) -> Vec<Timing> {
     let sandbox = sandbox!().initialised();
     sandbox.sh("mkdir data");
     for number in 0..mebibytes / 100 {
-        std::fs::File::create(sandbox.project.join(format!("data/{number}"))).unwrap().set_len(100 << 20).unwrap();
+        std::fs::File::create(sandbox.project.join(format!("data/{number}")))
+            .unwrap()
+            .set_len(100 << 20)
+            .unwrap();
     }
     std::thread::sleep(Duration::from_millis(50));
     let record = create(&sandbox);
     let mut pair = Pair::without_task(sandbox);
-    pair.id = pair.json(&["task", "status"])["task"]["id"].as_str().unwrap().into();
+    pair.id = pair.json(&["task", "status"])["task"]["id"]
+        .as_str()
+        .unwrap()
+        .into();
     vec![record, report(&mut pair.advance_to("implementing"))]
 }
 
 /// Times `scenario` at `size` and at ten times that. It gives a timing for each of `names`.
 fn compare(names: &[&str], unit: &str, size: usize, scenario: fn(usize) -> Vec<Timing>) {
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| [scenario(size), scenario(10 * size)]).collect();
+    let rounds: Vec<_> = (0..ROUNDS)
+        .map(|_| [scenario(size), scenario(10 * size)])
+        .collect();
     for (place, name) in names.iter().enumerate() {
-        let median =
-            |side: usize| percentile(&mut Vec::from_iter(rounds.iter().map(|round| round[side][place].work)), 50);
-        ratio(&format!("{name}, {} {unit}", 10 * size), median(1), (&format!("{size} {unit}"), median(0)), Some(12.0));
-        let slowest = rounds.iter().map(|round| round[1][place].slowest_hook).max().unwrap();
+        let median = |side: usize| {
+            percentile(
+                &mut Vec::from_iter(rounds.iter().map(|round| round[side][place].work)),
+                50,
+            )
+        };
+        ratio(
+            &format!("{name}, {} {unit}", 10 * size),
+            median(1),
+            (&format!("{size} {unit}"), median(0)),
+            Some(12.0),
+        );
+        let slowest = rounds
+            .iter()
+            .map(|round| round[1][place].slowest_hook)
+            .max()
+            .unwrap();
         figure("  the slowest hook meanwhile", ms(slowest), "");
     }
 }
 
 pub fn run() {
-    compare(&["first record", "report"], "unignored files", 3000, unignored_files);
-    compare(&["verify that creates", "verify that rewrites", "report after that"], "files", 4000, files_from_a_check);
-    compare(&["first record", "report"], "MiB of sparse data", 500, sparse_data);
+    compare(
+        &["first record", "report"],
+        "unignored files",
+        3000,
+        unignored_files,
+    );
+    compare(
+        &[
+            "verify that creates",
+            "verify that rewrites",
+            "report after that",
+        ],
+        "files",
+        4000,
+        files_from_a_check,
+    );
+    compare(
+        &["first record", "report"],
+        "MiB of sparse data",
+        500,
+        sparse_data,
+    );
 }

@@ -18,17 +18,27 @@ pub struct Original {
 
 impl Original {
     pub fn find() -> Option<Self> {
-        let [bun, checkout] = ["KAH_BENCH_BUN", "KAH_BENCH_ORIGINAL"].map(|name| std::env::var(name).ok());
+        let [bun, checkout] =
+            ["KAH_BENCH_BUN", "KAH_BENCH_ORIGINAL"].map(|name| std::env::var(name).ok());
         let (bun, checkout, sandbox) = (bun?, checkout?, sandbox!());
         // It starts its broker by that name.
         sandbox.sh(&format!("ln -s '{bun}' ../bin/bun; git init -q"));
-        Some(Self { sandbox, bun, checkout })
+        Some(Self {
+            sandbox,
+            bun,
+            checkout,
+        })
     }
 
     pub fn shim_in(&self, folder: &Path, agent: &str) -> Shim {
         let mut command = self.sandbox.command(&self.bun);
-        command.arg(format!("{}/start-{agent}.ts", self.checkout)).current_dir(folder).stderr(Stdio::null());
-        command.env("BRIDGE_WORKSPACE_ROOT", folder).env("BRIDGE_DISABLE_AUTOREPLY", "1");
+        command
+            .arg(format!("{}/start-{agent}.ts", self.checkout))
+            .current_dir(folder)
+            .stderr(Stdio::null());
+        command
+            .env("BRIDGE_WORKSPACE_ROOT", folder)
+            .env("BRIDGE_DISABLE_AUTOREPLY", "1");
         Shim::start(command, "bench")
     }
 
@@ -54,9 +64,18 @@ impl Hcom {
     pub fn find() -> Option<Self> {
         let (program, sandbox) = (std::env::var("KAH_BENCH_HCOM").ok()?, sandbox!());
         let join = |()| {
-            Ran::of(sandbox.command(&program).arg("start")).succeeded().split([':', ']']).nth(1).unwrap().to_owned()
+            Ran::of(sandbox.command(&program).arg("start"))
+                .succeeded()
+                .split([':', ']'])
+                .nth(1)
+                .unwrap()
+                .to_owned()
         };
-        Some(Self { names: [(), ()].map(join), sandbox, program })
+        Some(Self {
+            names: [(), ()].map(join),
+            sandbox,
+            program,
+        })
     }
 
     /// From the start of a send until a listener that was blocked prints.
@@ -70,9 +89,13 @@ impl Hcom {
             .spawn()
             .unwrap();
         std::thread::sleep(Duration::from_millis(150));
-        let (mut send, mut output, mut sender) =
-            (self.sandbox.command(&self.program), listener.stdout.take().unwrap(), None);
-        send.args(["send", &format!("@{to}"), "--name", from, "--", text]).stdout(Stdio::null());
+        let (mut send, mut output, mut sender) = (
+            self.sandbox.command(&self.program),
+            listener.stdout.take().unwrap(),
+            None,
+        );
+        send.args(["send", &format!("@{to}"), "--name", from, "--", text])
+            .stdout(Stdio::null());
         let taken = timed(|| {
             sender = send.spawn().ok();
             output.read_exact(&mut [0]).unwrap();

@@ -16,7 +16,12 @@ pub fn run() {
         })
     };
     let times = race(200, &mut [&mut || empty_process(&sandbox), &mut to_tools]);
-    ratio("shim start to tools/list", times[1], ("an empty process", times[0]), Some(3.5));
+    ratio(
+        "shim start to tools/list",
+        times[1],
+        ("an empty process", times[0]),
+        Some(3.5),
+    );
 
     if let Some(original) = Original::find() {
         let mut theirs = || {
@@ -27,9 +32,16 @@ pub fn run() {
             })
         };
         let times = race(20, &mut [&mut to_tools, &mut theirs]);
-        faster("shim start to tools/list", times[0], ("the original", times[1]), Some(25.0));
+        faster(
+            "shim start to tools/list",
+            times[0],
+            ("the original", times[1]),
+            Some(25.0),
+        );
 
-        let (cold, first_result) = (sandbox!().initialised(), |mut shim: Shim| (shim.send("hello"), shim));
+        let (cold, first_result) = (sandbox!().initialised(), |mut shim: Shim| {
+            (shim.send("hello"), shim)
+        });
         let mut ours = || {
             cold.ok(&["daemon", "stop"]);
             timed(|| first_result(cold.shim_in(&cold.project, "claude")))
@@ -40,7 +52,12 @@ pub fn run() {
             timed(|| first_result(original.shim("claude")))
         };
         let times = race(10, &mut [&mut ours, &mut theirs]);
-        faster("with no daemon, to the first send's result", times[0], ("the original", times[1]), Some(10.0));
+        faster(
+            "with no daemon, to the first send's result",
+            times[0],
+            ("the original", times[1]),
+            Some(10.0),
+        );
     }
 
     let mut claude = FakeClient::start(&sandbox, "claude");
@@ -51,12 +68,19 @@ pub fn run() {
             serde_json::json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": edit}).to_string();
         let mut hook = || {
             run_time(
-                sandbox.kahctl(&["hook", "--agent", "claude"]).env("CLAUDE_PID", claude.pid().to_string()),
+                sandbox
+                    .kahctl(&["hook", "--agent", "claude"])
+                    .env("CLAUDE_PID", claude.pid().to_string()),
                 event.as_bytes(),
             )
         };
         let times = race(200, &mut [&mut || empty_process(&sandbox), &mut hook]);
-        ratio(&format!("hook, {size}"), times[1], ("an empty process", times[0]), (content == 100).then_some(2.0));
+        ratio(
+            &format!("hook, {size}"),
+            times[1],
+            ("an empty process", times[0]),
+            (content == 100).then_some(2.0),
+        );
     }
 
     let session = serde_json::json!({
@@ -68,14 +92,31 @@ pub fn run() {
     .to_string();
     let mut render = || {
         run_time(
-            sandbox.kahctl(&["statusline", "render"]).env("CLAUDE_PID", claude.pid().to_string()),
+            sandbox
+                .kahctl(&["statusline", "render"])
+                .env("CLAUDE_PID", claude.pid().to_string()),
             session.as_bytes(),
         )
     };
     let times = race(200, &mut [&mut || empty_process(&sandbox), &mut render]);
-    ratio("statusline render", times[1], ("an empty process", times[0]), Some(2.0));
+    ratio(
+        "statusline render",
+        times[1],
+        ("an empty process", times[0]),
+        Some(2.0),
+    );
     if let Some(ccline) = std::env::var_os("KAH_BENCH_CCLINE") {
-        let times = race(50, &mut [&mut render, &mut || run_time(&mut sandbox.command(&ccline), session.as_bytes())]);
-        faster("statusline render", times[0], ("ccline", times[1]), Some(4.0));
+        let times = race(
+            50,
+            &mut [&mut render, &mut || {
+                run_time(&mut sandbox.command(&ccline), session.as_bytes())
+            }],
+        );
+        faster(
+            "statusline render",
+            times[0],
+            ("ccline", times[1]),
+            Some(4.0),
+        );
     }
 }

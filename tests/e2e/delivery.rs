@@ -20,18 +20,29 @@ fn a_cancellation_that_crosses_the_result_gives_the_message_back() {
     let sent = pair.claude.send("crossed");
     pair.codex.await_output();
     pair.codex.cancel(wait);
-    assert_eq!(pair.codex.ok("wait_for_messages", Null)["messages"][0]["id"], sent["message_id"]);
+    assert_eq!(
+        pair.codex.ok("wait_for_messages", Null)["messages"][0]["id"],
+        sent["message_id"]
+    );
 }
 
 #[test]
 fn two_waits_never_get_the_same_message() {
     let mut pair = chat();
     let mut other = pair.shim("codex");
-    let (first, second, third) = (pair.codex.begin_wait(), pair.codex.begin_wait(), other.begin_wait());
+    let (first, second, third) = (
+        pair.codex.begin_wait(),
+        pair.codex.begin_wait(),
+        other.begin_wait(),
+    );
     for text in ["a", "b", "c"] {
         pair.claude.send(text);
     }
-    let results = [pair.codex.finish(first), pair.codex.finish(second), other.finish(third)];
+    let results = [
+        pair.codex.finish(first),
+        pair.codex.finish(second),
+        other.finish(third),
+    ];
     let contents = results.map(|result| {
         let result = result.unwrap();
         assert_eq!(result["returned_messages"], 1);
@@ -46,16 +57,27 @@ fn a_message_comes_again_if_the_shim_dies_before_writing_it_out() {
     let wait = pair.codex.begin_wait();
     signal(pair.codex.child.id(), libc::SIGSTOP);
     let sent = pair.claude.send("held");
-    assert_eq!(sent["peer"], "waiting", "call {wait} was handed the message");
+    assert_eq!(
+        sent["peer"], "waiting",
+        "call {wait} was handed the message"
+    );
     let mut next = pair.shim("codex");
     assert!(next.read_all().is_empty());
     pair.codex.child.kill().unwrap();
-    assert_eq!(next.ok("wait_for_messages", Null)["messages"][0]["id"], sent["message_id"]);
+    assert_eq!(
+        next.ok("wait_for_messages", Null)["messages"][0]["id"],
+        sent["message_id"]
+    );
 }
 
 #[test]
 fn killing_the_daemon_loses_and_repeats_nothing() {
-    let Pair { mut claude, mut codex, sandbox, .. } = chat();
+    let Pair {
+        mut claude,
+        mut codex,
+        sandbox,
+        ..
+    } = chat();
     let texts: Vec<_> = (0..300).map(|number| format!("message {number}")).collect();
     let (progress, sent) = std::sync::mpsc::sync_channel(0);
     let mut received = Vec::new();
@@ -64,22 +86,34 @@ fn killing_the_daemon_loses_and_repeats_nothing() {
             while received.len() < texts.len() {
                 let result = codex.ok("wait_for_messages", Null);
                 assert_eq!(result["has_new"], true);
-                received.extend(result["messages"].as_array().unwrap().iter().map(|m| m["content"].clone()));
+                received.extend(
+                    result["messages"]
+                        .as_array()
+                        .unwrap()
+                        .iter()
+                        .map(|m| m["content"].clone()),
+                );
             }
         });
         scope.spawn(|| {
             // Each burst is in flight while the daemon is killed.
             for burst in texts.chunks(30) {
-                let pid = claude.ok("health_check", Null)["daemon"]["pid"].as_u64().unwrap() as u32;
-                let calls: Vec<_> =
-                    burst.iter().map(|text| claude.begin("send_message", json!({"text": text}))).collect();
+                let pid = claude.ok("health_check", Null)["daemon"]["pid"]
+                    .as_u64()
+                    .unwrap() as u32;
+                let calls: Vec<_> = burst
+                    .iter()
+                    .map(|text| claude.begin("send_message", json!({"text": text})))
+                    .collect();
                 claude.await_output();
                 progress.send(pid).unwrap();
                 assert!(calls.into_iter().all(|call| claude.finish(call).is_ok()));
                 eventually("the daemon is dead", || !is_running(pid));
             }
         });
-        sent.iter().take(10).for_each(|pid| signal(pid, libc::SIGKILL));
+        sent.iter()
+            .take(10)
+            .for_each(|pid| signal(pid, libc::SIGKILL));
     });
     assert_eq!(received, texts);
     assert!(codex.read_all().is_empty());
@@ -90,7 +124,9 @@ fn killing_the_daemon_loses_and_repeats_nothing() {
 #[test]
 fn large_korean_messages_come_in_several_whole_results() {
     let mut pair = chat();
-    let texts: Vec<_> = (0..200).map(|number| format!("{number:03}{}", "한".repeat(8997))).collect();
+    let texts: Vec<_> = (0..200)
+        .map(|number| format!("{number:03}{}", "한".repeat(8997)))
+        .collect();
     texts.iter().for_each(|text| drop(pair.claude.send(text)));
     pair.kill_daemon();
     assert_eq!(pair.codex.read_texts(), texts);
@@ -102,11 +138,20 @@ fn a_torn_last_record_is_trimmed_and_damage_further_up_stops_only_that_log() {
     for text in ["first", "second"] {
         pair.claude.send(text);
     }
-    let log = pair.sh("ls .bridge/slots/*/conversation-1.jsonl").trim().to_owned();
+    let log = pair
+        .sh("ls .bridge/slots/*/conversation-1.jsonl")
+        .trim()
+        .to_owned();
     pair.ok(&["daemon", "stop"]);
     let sound = pair.read(&log);
     pair.write(&log, format!("{sound}{{\"message\":{{\"turn\":3,"));
-    assert_eq!(pair.json(&["messages"])["messages"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        pair.json(&["messages"])["messages"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     assert_eq!(pair.read(&log), sound);
 
     pair.ok(&["daemon", "stop"]);
@@ -123,7 +168,10 @@ fn a_torn_last_record_is_trimmed_and_damage_further_up_stops_only_that_log() {
 #[test]
 fn a_hand_over_lost_in_a_crash_is_issued_again_and_only_once() {
     let mut pair = task_in("design_draft");
-    let log = pair.sh("ls .bridge/slots/*/conversation-1.jsonl").trim().to_owned();
+    let log = pair
+        .sh("ls .bridge/slots/*/conversation-1.jsonl")
+        .trim()
+        .to_owned();
     let before = pair.read(&log);
     pair.claude.ok("submit_design", design());
     pair.ok(&["daemon", "stop"]);
@@ -141,11 +189,16 @@ fn a_cancelled_check_does_not_let_later_messages_overtake() {
         pair.claude.send(text);
     }
     signal(daemon, libc::SIGSTOP);
-    let cancelled = pair.codex.begin("check_messages", json!({"max_messages": 1}));
+    let cancelled = pair
+        .codex
+        .begin("check_messages", json!({"max_messages": 1}));
     pair.codex.tools();
     pair.codex.cancel(cancelled);
     let next = pair.codex.begin("check_messages", Null);
     pair.codex.tools();
     signal(daemon, libc::SIGCONT);
-    assert_eq!(pair.codex.finish(next).unwrap()["messages"][0]["content"], "first");
+    assert_eq!(
+        pair.codex.finish(next).unwrap()["messages"][0]["content"],
+        "first"
+    );
 }

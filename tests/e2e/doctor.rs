@@ -10,20 +10,33 @@ fn check(sandbox: &Sandbox, name: &str) -> Value {
     let ran = sandbox.run(&["doctor", "--json"]);
     let report: Value = serde_json::from_str(&ran.stdout).unwrap();
     assert_eq!(ran.code, Some(i32::from(report["ok"] == false)));
-    report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap().clone()
+    report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|check| check["name"] == name)
+        .unwrap()
+        .clone()
 }
 
 #[track_caller]
 fn finds(sandbox: &Sandbox, name: &str, detail: &str, fix: &str) {
     let found = check(sandbox, name);
-    assert!(found["ok"] == false && says(&found["detail"], detail) && says(&found["fix"], fix), "{found}");
+    assert!(
+        found["ok"] == false && says(&found["detail"], detail) && says(&found["fix"], fix),
+        "{found}"
+    );
 }
 
 #[test]
 fn a_moved_binary_and_a_missing_registration() {
     let sandbox = project();
     let program = sandbox.kahctl.to_str().unwrap();
-    for file in ["../home/.codex/config.toml", "../home/.codex/hooks.json", ".claude/settings.local.json"] {
+    for file in [
+        "../home/.codex/config.toml",
+        "../home/.codex/hooks.json",
+        ".claude/settings.local.json",
+    ] {
         sandbox.write(file, sandbox.read(file).replace(program, "/moved/kahctl"));
     }
     sandbox.write(".mcp.json", "{}");
@@ -33,9 +46,15 @@ fn a_moved_binary_and_a_missing_registration() {
         ("Claude's hooks", "moved"),
         ("Claude's bridge", "no `bridge`"),
     ];
-    faults.iter().for_each(|(name, detail)| finds(&sandbox, name, detail, "kahctl init"));
+    faults
+        .iter()
+        .for_each(|(name, detail)| finds(&sandbox, name, detail, "kahctl init"));
     sandbox.ok(&["init"]);
-    assert!(faults.iter().all(|(name, _)| check(&sandbox, name)["ok"] == true));
+    assert!(
+        faults
+            .iter()
+            .all(|(name, _)| check(&sandbox, name)["ok"] == true)
+    );
 }
 
 #[test]
@@ -57,10 +76,20 @@ fn a_daemon_of_another_version() {
     sandbox.ok(&["daemon", "stop"]);
     let listener = std::os::unix::net::UnixListener::bind(socket.as_str().unwrap()).unwrap();
     let old_daemon = std::thread::spawn(move || {
-        let ours = Greeting { version: Version { protocol: 0, release: [0, 0, 1] }, pid: 1, stop: false };
+        let ours = Greeting {
+            version: Version {
+                protocol: 0,
+                release: [0, 0, 1],
+            },
+            pid: 1,
+            stop: false,
+        };
         for mut stream in listener.incoming().flatten() {
             let mut theirs = [0; Greeting::BYTES];
-            if stream.read_exact(&mut theirs).and_then(|()| stream.write_all(&ours.to_bytes())).is_ok()
+            if stream
+                .read_exact(&mut theirs)
+                .and_then(|()| stream.write_all(&ours.to_bytes()))
+                .is_ok()
                 && Greeting::from_bytes(theirs).unwrap().stop
             {
                 return;

@@ -18,22 +18,50 @@ fn a_format_1_bridge_opens_whole() {
     let mut pair = Pair::without_task(stored());
     let tasks = pair.json(&["task", "list"])["tasks"].take();
     assert_eq!(
-        [&tasks[0]["state"], &tasks[0]["approved"], &tasks[1]["state"]],
-        [&json!("awaiting_completion_approval"), &json!(true), &json!("completed")]
+        [
+            &tasks[0]["state"],
+            &tasks[0]["approved"],
+            &tasks[1]["state"]
+        ],
+        [
+            &json!("awaiting_completion_approval"),
+            &json!(true),
+            &json!("completed")
+        ]
     );
-    assert!(pair.ok(&["task", "export", tasks[1]["id"].as_str().unwrap()]).contains("The check passed"));
-    assert!(pair.ok(&["task", "diff", "--implementation"]).contains("+second\n"));
+    assert!(
+        pair.ok(&["task", "export", tasks[1]["id"].as_str().unwrap()])
+            .contains("The check passed")
+    );
+    assert!(
+        pair.ok(&["task", "diff", "--implementation"])
+            .contains("+second\n")
+    );
 
-    let unread: Vec<_> = pair.codex.read_all().into_iter().filter(|message| message["sender"] == "claude").collect();
-    assert_eq!((unread.len(), &unread[0]["content"]), (1, &json!("읽지 않음")));
-    assert_eq!(pair.read(unread[0]["attachments"][0]["path"].as_str().unwrap()), "start\n");
+    let unread: Vec<_> = pair
+        .codex
+        .read_all()
+        .into_iter()
+        .filter(|message| message["sender"] == "claude")
+        .collect();
+    assert_eq!(
+        (unread.len(), &unread[0]["content"]),
+        (1, &json!("읽지 않음"))
+    );
+    assert_eq!(
+        pair.read(unread[0]["attachments"][0]["path"].as_str().unwrap()),
+        "start\n"
+    );
     assert!(pair.ok(&["messages"]).contains("already read"));
 
     assert_eq!(flags(&pair), ["other_shell"]);
     pair.write("notes.txt", "edited");
     pair.ok(&["task", "restore"]);
     assert_eq!(pair.read("notes.txt"), "start\nfirst\nsecond\n");
-    assert_eq!(pair.json(&["task", "complete"])["task"]["state"], "completed");
+    assert_eq!(
+        pair.json(&["task", "complete"])["task"]["state"],
+        "completed"
+    );
 }
 
 const ACTIVE: &str = "task_equzphgn9mbg";
@@ -43,17 +71,32 @@ fn a_format_1_task_goes_through_another_round_with_its_approval_and_its_hash() {
     let mut pair = Pair::without_task(stored());
     pair.id = ACTIVE.into();
     let hash = pair.task()["design_hash"].take();
-    pair.ok(&["task", "request-changes", "--implementation", "--reason", "A third."]);
-    assert!(pair.read(pair.task_file()).starts_with("{\n  \"format\": 2,"));
+    pair.ok(&[
+        "task",
+        "request-changes",
+        "--implementation",
+        "--reason",
+        "A third.",
+    ]);
+    assert!(
+        pair.read(pair.task_file())
+            .starts_with("{\n  \"format\": 2,")
+    );
     pair.kill_daemon();
     pair.write("notes.txt", "start\nfirst\nsecond\nthird\n");
     pair.report();
     assert!(pair.patch().contains(" first\n+second\n+third\n"));
     pair.ok(&["task", "verify"]);
     let findings = json!([{"id": "A", "met": true, "evidence": "Ran."}]);
-    pair.claude.ok("submit_validation", json!({"verdict": "pass", "report": "r", "criteria": findings}));
+    pair.claude.ok(
+        "submit_validation",
+        json!({"verdict": "pass", "report": "r", "criteria": findings}),
+    );
     let task = pair.json(&["task", "complete"])["task"].take();
-    assert_eq!((&task["state"], &task["design_hash"]), (&json!("completed"), &hash));
+    assert_eq!(
+        (&task["state"], &task["design_hash"]),
+        (&json!("completed"), &hash)
+    );
 }
 
 #[test]
@@ -61,9 +104,15 @@ fn a_format_1_task_whose_seal_fails_gains_no_approval_and_keeps_its_hash() {
     let sandbox = stored();
     let file = format!(".bridge/tasks/{ACTIVE}/task.json");
     let stored = sandbox.read(&file);
-    sandbox.write(&file, stored.replace("\"title\": \"second\"", "\"title\": \"edited\""));
+    sandbox.write(
+        &file,
+        stored.replace("\"title\": \"second\"", "\"title\": \"edited\""),
+    );
     let task = sandbox.json(&["task", "status"])["task"].take();
-    assert_eq!((&task["state"], &task["approved"]), (&json!("awaiting_approval"), &json!(false)));
+    assert_eq!(
+        (&task["state"], &task["approved"]),
+        (&json!("awaiting_approval"), &json!(false))
+    );
     assert!(stored.contains(task["design_hash"].as_str().unwrap()));
 }
 
@@ -79,6 +128,10 @@ fn a_format_1_prompt_archive_opens_whole() {
         .collect();
     assert_eq!(
         found,
-        ["claude app 첫 프롬프트 a large paste", "claude app-b6bec3 둘째 프롬프트", "codex unknown 셋째 프롬프트"]
+        [
+            "claude app 첫 프롬프트 a large paste",
+            "claude app-b6bec3 둘째 프롬프트",
+            "codex unknown 셋째 프롬프트"
+        ]
     );
 }

@@ -5,8 +5,15 @@ use crate::prelude::*;
 const SECRET: &str = "KEY=hunter2\n";
 
 fn assert_secret_is_nowhere(pair: &mut Pair, file: &str) {
-    pair.claude.refused("send_message", json!({"text": "t", "attachments": [file]}), "invalid_input");
-    assert_eq!(pair.sh("grep -rl hunter2 .bridge ../home/.local/state/kah || true"), "");
+    pair.claude.refused(
+        "send_message",
+        json!({"text": "t", "attachments": [file]}),
+        "invalid_input",
+    );
+    assert_eq!(
+        pair.sh("grep -rl hunter2 .bridge ../home/.local/state/kah || true"),
+        ""
+    );
     assert!(!pair.patch().contains("hunter2"));
 }
 
@@ -21,13 +28,24 @@ fn a_planned_file_that_git_ignores_is_flagged_and_shown_once_it_is_not() {
         pair.sh("echo audit > lib/audit.py; mkdir src/__pycache__; touch src/__pycache__/a.pyc");
         pair.report();
         assert_eq!(pair.listed(), ["lib/audit.py ignored"]);
-        assert!(pair.told_to_validator().contains("will not be committed: lib/audit.py."));
+        assert!(
+            pair.told_to_validator()
+                .contains("will not be committed: lib/audit.py.")
+        );
         pair.pass();
-        assert!(pair.ok(&["task", "review"]).contains("will not be committed: lib/audit.py."));
+        assert!(
+            pair.ok(&["task", "review"])
+                .contains("will not be committed: lib/audit.py.")
+        );
 
         pair.sh("kahctl task request-changes --implementation --reason r; echo __pycache__/ > .gitignore");
         pair.report();
-        assert!(pair.patch().contains("+audit\n") && pair.listed().contains(&"lib/old.txt no longer ignored".into()));
+        assert!(
+            pair.patch().contains("+audit\n")
+                && pair
+                    .listed()
+                    .contains(&"lib/old.txt no longer ignored".into())
+        );
     }
 }
 
@@ -45,7 +63,11 @@ fn a_file_that_is_no_longer_ignored_is_named_and_never_copied() {
         pair.sh("kahctl task pause; kahctl task resume; kahctl daemon restart");
         let mut pair = pair.advance_to("awaiting_completion_approval");
         for file in [".env", "build/deep/key"] {
-            assert!(pair.listed().contains(&format!("{file} no longer ignored")), "{state}: {:?}", pair.listed());
+            assert!(
+                pair.listed().contains(&format!("{file} no longer ignored")),
+                "{state}: {:?}",
+                pair.listed()
+            );
             assert_secret_is_nowhere(&mut pair, file);
         }
         assert!(flags(&pair).contains(&"no_longer_ignored".into()));
@@ -56,7 +78,11 @@ fn a_file_that_is_no_longer_ignored_is_named_and_never_copied() {
 fn a_rule_or_a_forced_add_after_the_verdict_changes_what_would_be_committed() {
     for (change, path, kind) in [
         ("git add -f .env", ".env", "no longer ignored"),
-        ("echo .bridge/ > .git/info/exclude; rm -r .claude", "local", "no longer ignored"),
+        (
+            "echo .bridge/ > .git/info/exclude; rm -r .claude",
+            "local",
+            "no longer ignored",
+        ),
         ("echo new >> .git/info/exclude", "src/new", "ignored"),
     ] {
         let pair = task_in("implementing");
@@ -64,7 +90,10 @@ fn a_rule_or_a_forced_add_after_the_verdict_changes_what_would_be_committed() {
         let pair = pair.advance_to("awaiting_completion_approval");
         pair.sh(change);
         let refusal = pair.refused(&["task", "complete"], "tree_changed");
-        assert_eq!([&refusal["paths"][0]["path"], &refusal["paths"][0]["change"]], [path, kind]);
+        assert_eq!(
+            [&refusal["paths"][0]["path"], &refusal["paths"][0]["change"]],
+            [path, kind]
+        );
         pair.ok(&["task", "accept-changes"]);
         pair.advance_to("completed");
     }
@@ -80,8 +109,14 @@ fn the_rules_are_gits_own_whatever_started_the_daemon() {
             "key",
             "mkdir -p ../xdg/git; echo key > ../mine; git config -f ../xdg/git/config core.excludesFile \"$PWD/../mine\"",
         ),
-        ("key", "echo key > .mine; git config core.excludesFile .mine"),
-        (DECOMPOSED, "echo 비밀/ >> .gitignore; git config core.precomposeUnicode true"),
+        (
+            "key",
+            "echo key > .mine; git config core.excludesFile .mine",
+        ),
+        (
+            DECOMPOSED,
+            "echo 비밀/ >> .gitignore; git config core.precomposeUnicode true",
+        ),
     ] {
         let sandbox = project();
         sandbox.sh(layout);
@@ -91,10 +126,12 @@ fn the_rules_are_gits_own_whatever_started_the_daemon() {
         let folder = pair.root.join("xdg");
         pair.sandbox.set_env("XDG_CONFIG_HOME", folder);
         let attaching = json!({"text": "t", "attachments": [file]});
-        pair.shim("claude").refused("send_message", attaching.clone(), "invalid_input");
+        pair.shim("claude")
+            .refused("send_message", attaching.clone(), "invalid_input");
         pair.create_task();
         let mut pair = pair.advance_to("awaiting_validation");
-        pair.codex.refused("send_message", attaching, "invalid_input");
+        pair.codex
+            .refused("send_message", attaching, "invalid_input");
         assert_secret_is_nowhere(&mut pair, file);
         assert_eq!(pair.listed(), ["src/lib.txt modified"]);
     }
@@ -103,14 +140,21 @@ fn the_rules_are_gits_own_whatever_started_the_daemon() {
 #[test]
 fn a_secret_stays_private_when_it_is_moved_or_lies_where_no_scan_goes() {
     let sandbox = project();
-    sandbox.sh("echo config/key >> .gitignore; mkdir config local; echo a > config/app; git init -q tool");
-    ["config/key", "local/.env", "tool/.env"].iter().for_each(|file| sandbox.write(file, SECRET));
+    sandbox.sh(
+        "echo config/key >> .gitignore; mkdir config local; echo a > config/app; git init -q tool",
+    );
+    ["config/key", "local/.env", "tool/.env"]
+        .iter()
+        .for_each(|file| sandbox.write(file, SECRET));
     sandbox.set_policy("ignore", json!(["local"]));
     let mut pair = Pair::new(sandbox).advance_to("implementing");
     pair.sh("mv config settings; echo /queue > .gitignore");
     assert_secret_is_nowhere(&mut pair, "settings/key");
     pair.report();
-    assert!(pair.listed().contains(&"settings/key no longer ignored".into()));
+    assert!(
+        pair.listed()
+            .contains(&"settings/key no longer ignored".into())
+    );
     for file in ["settings/key", "local/.env", "tool/.env"] {
         assert_secret_is_nowhere(&mut pair, file);
     }
@@ -147,5 +191,8 @@ fn a_file_that_was_committed_or_deleted_before_the_work_is_no_secret() {
     let mut pair = pair.advance_to("implementing");
     pair.sh("echo new | tee build/committed > build/deleted");
     pair.report();
-    assert_eq!(pair.listed(), ["build/committed modified", "build/deleted added"]);
+    assert_eq!(
+        pair.listed(),
+        ["build/committed modified", "build/deleted added"]
+    );
 }

@@ -58,7 +58,12 @@ mod prelude {
     /// The kinds of the task's flags.
     pub fn flags(pair: &Pair) -> Vec<String> {
         let flags = pair.json(&["task", "review"])["flags"].take();
-        flags.as_array().unwrap().iter().map(|flag| flag["kind"].as_str().unwrap().into()).collect()
+        flags
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|flag| flag["kind"].as_str().unwrap().into())
+            .collect()
     }
 
     /// Whether a JSON string holds `part`.

@@ -8,12 +8,18 @@ use crate::prelude::*;
 fn a_message_has_its_fields_and_is_read_once() {
     let mut pair = chat();
     let sent = pair.claude.send("안녕하세요");
-    assert_eq!((&sent["sent"], &sent["trigger_sent"], &sent["peer"]), (&json!(true), &json!(false), &json!("busy")));
+    assert_eq!(
+        (&sent["sent"], &sent["trigger_sent"], &sent["peer"]),
+        (&json!(true), &json!(false), &json!("busy"))
+    );
     assert_eq!(pair.claude.ok("check_messages", Null)["has_new"], false);
     let result = pair.codex.ok("check_messages", Null);
     let timestamp = &result["messages"][0]["timestamp"];
     let message = json!({"id": sent["message_id"], "sender": "claude", "content": "안녕하세요", "turn": 1, "timestamp": timestamp});
-    assert_eq!(result, json!({"has_new": true, "messages": [message], "returned_messages": 1, "has_more": false}));
+    assert_eq!(
+        result,
+        json!({"has_new": true, "messages": [message], "returned_messages": 1, "has_more": false})
+    );
     assert!(pair.codex.read_all().is_empty());
     assert!(!pair.log().contains("안녕"));
 }
@@ -28,17 +34,30 @@ fn the_sender_learns_where_its_peer_is() {
     let wait = codex.begin_wait();
     assert_eq!(claude.send("b")["peer"], "waiting");
     assert_eq!(codex.finish(wait).unwrap()["messages"][0]["content"], "b");
-    assert_eq!(codex.ok("wait_for_messages", json!({"timeout_ms": 5}))["has_new"], false);
+    assert_eq!(
+        codex.ok("wait_for_messages", json!({"timeout_ms": 5}))["has_new"],
+        false
+    );
 }
 
 #[test]
 fn sends_in_flight_together_keep_their_order_and_batches_their_size() {
     let mut pair = chat();
     let texts: Vec<_> = (0..250).map(|number| number.to_string()).collect();
-    let calls: Vec<_> = texts.iter().map(|text| pair.claude.begin("send_message", json!({"text": text}))).collect();
-    assert!(calls.into_iter().all(|call| pair.claude.finish(call).is_ok()));
+    let calls: Vec<_> = texts
+        .iter()
+        .map(|text| pair.claude.begin("send_message", json!({"text": text})))
+        .collect();
+    assert!(
+        calls
+            .into_iter()
+            .all(|call| pair.claude.finish(call).is_ok())
+    );
     let first = pair.codex.ok("check_messages", json!({"max_messages": 3}));
-    assert_eq!((&first["returned_messages"], &first["has_more"]), (&json!(3), &json!(true)));
+    assert_eq!(
+        (&first["returned_messages"], &first["has_more"]),
+        (&json!(3), &json!(true))
+    );
     assert_eq!(pair.codex.read_texts(), texts[3..]);
 }
 
@@ -52,7 +71,10 @@ fn slots_are_apart_and_the_last_to_act_holds_one() {
     pair.kill_daemon();
     assert!(holds(&mut second) && !holds(&mut pair.claude));
 
-    assert_eq!(second.ok("join_slot", json!({"slot": "검색"}))["slot"], "검색");
+    assert_eq!(
+        second.ok("join_slot", json!({"slot": "검색"}))["slot"],
+        "검색"
+    );
     pair.kill_daemon();
     second.send("elsewhere");
     assert_eq!(pair.codex.read_texts(), ["from the second window"]);
@@ -67,12 +89,19 @@ fn slots_are_apart_and_the_last_to_act_holds_one() {
 fn a_reset_archives_the_conversation_and_hands_the_task_over_again() {
     let mut pair = task_in("awaiting_review");
     pair.claude.send("old words");
-    pair.claude.refused("reset_session", json!({"confirm": false}), "invalid_input");
+    pair.claude
+        .refused("reset_session", json!({"confirm": false}), "invalid_input");
     pair.claude.ok("reset_session", json!({"confirm": true}));
     let messages = pair.codex.read_all();
-    assert_eq!((messages.len(), &messages[0]["sender"]), (1, &json!("harness")));
+    assert_eq!(
+        (messages.len(), &messages[0]["sender"]),
+        (1, &json!("harness"))
+    );
     assert_eq!(pair.task()["state"], "awaiting_review");
-    assert!(pair.sh("cat .bridge/slots/*/conversation-1.jsonl").contains("old words"));
+    assert!(
+        pair.sh("cat .bridge/slots/*/conversation-1.jsonl")
+            .contains("old words")
+    );
 }
 
 #[test]
@@ -81,7 +110,10 @@ fn a_subagent_consumes_nothing() {
     pair.claude.send("for the main session");
     let mut subagent = pair.shim("codex");
     let meta = json!({"x-codex-turn-metadata": {"thread_source": "subagent"}});
-    let call = subagent.request("tools/call", json!({"name": "check_messages", "arguments": {}, "_meta": meta}));
+    let call = subagent.request(
+        "tools/call",
+        json!({"name": "check_messages", "arguments": {}, "_meta": meta}),
+    );
     assert_eq!(subagent.finish(call).unwrap_err()["code"], "wrong_role");
     assert_eq!(pair.codex.ok("health_check", Null)["holds_slot"], true);
     assert_eq!(pair.codex.read_texts(), ["for the main session"]);
@@ -91,17 +123,28 @@ fn a_subagent_consumes_nothing() {
 fn the_user_speaks_and_watches_without_consuming() {
     let mut pair = chat();
     pair.ok(&["send", "--to", "both", "stop \x1b[2J now"]);
-    let mut follower =
-        pair.kahctl(&["messages", "--follow", "--json"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut follower = pair
+        .kahctl(&["messages", "--follow", "--json"])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert!(lines.next().unwrap().contains("\"sender\":\"user\""));
     pair.codex.send("later");
     assert!(lines.next().unwrap().contains("later"));
     follower.kill().and_then(|()| follower.wait()).unwrap();
 
     let shown = pair.ok(&["messages"]);
-    assert!(shown.contains("stop \\u{1b}[2J now") && !shown.contains('\x1b'), "{shown}");
-    assert_eq!(pair.json(&["messages", "--last", "1"])["messages"][0]["content"], "later");
+    assert!(
+        shown.contains("stop \\u{1b}[2J now") && !shown.contains('\x1b'),
+        "{shown}"
+    );
+    assert_eq!(
+        pair.json(&["messages", "--last", "1"])["messages"][0]["content"],
+        "later"
+    );
     assert_eq!(pair.claude.read_texts(), ["stop \x1b[2J now", "later"]);
     assert_eq!(pair.codex.read_all()[0]["sender"], "user");
 }
@@ -114,9 +157,16 @@ fn each_agent_lists_only_its_tools_within_the_budget() {
         (&mut pair.codex, "start_implementation", "submit_design"),
     ] {
         let tools = shim.tools();
-        let names: Vec<_> = tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
+        let names: Vec<_> = tools
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool["name"].as_str().unwrap())
+            .collect();
         assert!(names.contains(&own) && names.contains(&"send_message") && !names.contains(&other));
-        assert!(tools.to_string().len() + shim.initialized["instructions"].to_string().len() < 8000);
+        assert!(
+            tools.to_string().len() + shim.initialized["instructions"].to_string().len() < 8000
+        );
     }
 }
 
@@ -135,12 +185,23 @@ fn discovery_is_declined_and_bad_calls_are_refused() {
     shim.write_line("not JSON");
     shim.write_line(r#"{"jsonrpc":"2.0","id":900,"method":"tools/call","params":{"name":"send_message","arguments":{"text":"\ud83d"}}}"#);
     assert_eq!(shim.response(900)["error"]["code"], -32602);
-    assert!(says(&shim.refused("send_message", json!({"text": 5}), "invalid_input")["message"], "text"));
+    assert!(says(
+        &shim.refused("send_message", json!({"text": 5}), "invalid_input")["message"],
+        "text"
+    ));
     shim.refused("send_message", json!({"text": " "}), "invalid_input");
-    shim.refused("check_messages", json!({"max_messages": -1}), "invalid_input");
+    shim.refused(
+        "check_messages",
+        json!({"max_messages": -1}),
+        "invalid_input",
+    );
     shim.refused("no_such_tool", Null, "invalid_input");
     assert!(says(
-        &shim.refused("send_message", json!({"text": "x".repeat((8 << 20) + 1)}), "too_large")["message"],
+        &shim.refused(
+            "send_message",
+            json!({"text": "x".repeat((8 << 20) + 1)}),
+            "too_large"
+        )["message"],
         "8 MiB"
     ));
 }

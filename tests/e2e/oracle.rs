@@ -24,7 +24,9 @@ const FILES: [&str; 12] = [
     ".DS_Store",
     "한 글.txt",
 ];
-const RULES: [&str; 7] = [".env", "/build/", "out/", "*.py", "top.txt", "sub/", "!b.txt"];
+const RULES: [&str; 7] = [
+    ".env", "/build/", "out/", "*.py", "top.txt", "sub/", "!b.txt",
+];
 const RULE_FILES: [&str; 3] = [".gitignore", ".git/info/exclude", "src/.gitignore"];
 const SECRET: &str = "secret-from-before";
 
@@ -84,13 +86,24 @@ type Commit = BTreeMap<String, String>;
 
 /// What `git add -A` would commit in a copy of `folder`.
 fn commit_of(pair: &Pair, folder: &str) -> Commit {
-    let listed = pair.sh(&format!("rm -rf ../copy; cp -Rp {folder} ../copy; cd ../copy; git add -A; git ls-files -sz"));
-    let entries = listed.split_terminator('\0').map(|entry| entry.split_once('\t').unwrap());
-    entries.map(|(content, path)| (path.into(), content.into())).collect()
+    let listed = pair.sh(&format!(
+        "rm -rf ../copy; cp -Rp {folder} ../copy; cd ../copy; git add -A; git ls-files -sz"
+    ));
+    let entries = listed
+        .split_terminator('\0')
+        .map(|entry| entry.split_once('\t').unwrap());
+    entries
+        .map(|(content, path)| (path.into(), content.into()))
+        .collect()
 }
 
 fn differences(before: &Commit, after: &Commit) -> BTreeSet<String> {
-    before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)).cloned().collect()
+    before
+        .keys()
+        .chain(after.keys())
+        .filter(|path| before.get(*path) != after.get(*path))
+        .cloned()
+        .collect()
 }
 
 /// The tree and the diff when the validator passed them.
@@ -116,7 +129,8 @@ struct Game {
 impl Game {
     fn new() -> Self {
         let sandbox = project();
-        sandbox.sh("mkdir notes build; echo 1 > notes/tracked.txt; echo 2 > top.txt; touch ../script");
+        sandbox
+            .sh("mkdir notes build; echo 1 > notes/tracked.txt; echo 2 > top.txt; touch ../script");
         sandbox.commit();
         sandbox.sh(&format!("echo {SECRET} | tee .env > build/b.txt"));
         sandbox.set_policy("ignore", json!(["notes"]));
@@ -139,29 +153,50 @@ impl Game {
         self.moves += 1;
         let number = self.moves;
         let at = |path: &str| format!("mkdir -p \"$(dirname '{path}')\";");
-        let in_check = |line: String| self.pair.write("../script", self.pair.read("../script") + &line + "\n");
+        let in_check = |line: String| {
+            self.pair
+                .write("../script", self.pair.read("../script") + &line + "\n")
+        };
         match *next {
-            Move::Edit(path) => _ = self.pair.sh(&format!("{} echo 'edit {number}  ' >> '{path}'", at(path))),
+            Move::Edit(path) => {
+                _ = self
+                    .pair
+                    .sh(&format!("{} echo 'edit {number}  ' >> '{path}'", at(path)))
+            }
             Move::Delete(path) => _ = self.pair.sh(&format!("rm -f '{path}'")),
             Move::Rename(from, to) => {
-                if std::fs::read_to_string(self.pair.project.join(from)).is_ok_and(|text| text.contains(SECRET)) {
+                if std::fs::read_to_string(self.pair.project.join(from))
+                    .is_ok_and(|text| text.contains(SECRET))
+                {
                     self.secret_paths.insert(to);
                 }
-                self.pair.sh(&format!("{} mv '{from}' '{to}' 2>/dev/null || true", at(to)));
+                self.pair.sh(&format!(
+                    "{} mv '{from}' '{to}' 2>/dev/null || true",
+                    at(to)
+                ));
             }
-            Move::AddRule(file, rule) => _ = self.pair.sh(&format!("{} echo '{rule}' >> {file}", at(file))),
+            Move::AddRule(file, rule) => {
+                _ = self
+                    .pair
+                    .sh(&format!("{} echo '{rule}' >> {file}", at(file)))
+            }
             Move::RemoveRule(file, rule) => {
                 self.pair.sh(&format!(
                     "test -e {file} || exit 0; grep -vxF '{rule}' {file} > ../rest || true; cp ../rest {file}"
                 ));
             }
-            Move::Stage(path) => _ = self.pair.sh(&format!("git add -f '{path}' 2>/dev/null || true")),
-            Move::CheckCreates(path) => {
-                in_check(format!("{} test -e '{path}' || echo 'made {number}' > '{path}'", at(path)))
+            Move::Stage(path) => {
+                _ = self
+                    .pair
+                    .sh(&format!("git add -f '{path}' 2>/dev/null || true"))
             }
-            Move::CheckFormats(path) => {
-                in_check(format!("if sed 's/ *$//' '{path}' > ../clean; then cp ../clean '{path}'; fi"))
-            }
+            Move::CheckCreates(path) => in_check(format!(
+                "{} test -e '{path}' || echo 'made {number}' > '{path}'",
+                at(path)
+            )),
+            Move::CheckFormats(path) => in_check(format!(
+                "if sed 's/ *$//' '{path}' > ../clean; then cp ../clean '{path}'; fi"
+            )),
             Move::CheckLogs(path) => {
                 in_check(format!("{} echo $$ >> '{path}'", at(path)));
                 self.logs.insert(path);
@@ -184,7 +219,12 @@ impl Game {
     /// A step that is refused is left at that.
     fn advance(&mut self) {
         match self.pair.task()["state"].as_str().unwrap() {
-            "implementing" => _ = self.pair.codex.call("report_implementation", json!({"report": "r"})),
+            "implementing" => {
+                _ = self
+                    .pair
+                    .codex
+                    .call("report_implementation", json!({"report": "r"}))
+            }
             "awaiting_validation" => {
                 if !self.try_to_pass() && self.user(&["verify"]) {
                     self.try_to_pass();
@@ -197,9 +237,16 @@ impl Game {
     fn try_to_pass(&mut self) -> bool {
         self.pair.told_to_validator();
         let shown = self.pair.json(&["task", "diff", "--implementation"]);
-        let has_passed = self.pair.claude.call("submit_validation", passing()).is_ok();
+        let has_passed = self
+            .pair
+            .claude
+            .call("submit_validation", passing())
+            .is_ok();
         if has_passed {
-            self.validated = Validated { commit: commit_of(&self.pair, "."), shown };
+            self.validated = Validated {
+                commit: commit_of(&self.pair, "."),
+                shown,
+            };
         }
         has_passed
     }
@@ -230,26 +277,32 @@ impl Game {
         let tracked = self.pair.git("ls-files -z");
         let is_tracked = |path: &str| tracked.split('\0').any(|other| other == path);
         let is_passing_file = |path: &str| path == ".DS_Store" && !is_tracked(path);
-        let is_set_aside =
-            |path: &str| !path.starts_with("src/") && self.globs.iter().any(|glob| path.starts_with(glob));
+        let is_set_aside = |path: &str| {
+            !path.starts_with("src/") && self.globs.iter().any(|glob| path.starts_with(glob))
+        };
 
         let since_the_run = differences(&commit_of(&self.pair, "../checked"), &committed);
         let mut since_the_verdict = differences(&self.validated.commit, &committed);
         // A later run may rewrite its output. That nothing else did is shown by the line above.
         since_the_verdict.retain(|path| !self.logs.contains(path.as_str()));
         for path in since_the_run.union(&since_the_verdict) {
-            prop_assert!(is_set_aside(path) || is_passing_file(path), "{path} changed after the run or the verdict");
+            prop_assert!(
+                is_set_aside(path) || is_passing_file(path),
+                "{path} changed after the run or the verdict"
+            );
         }
 
         let shown_to_the_user = self.pair.json(&["task", "diff", "--implementation"]);
         for path in differences(&self.start, &committed) {
             let was_tracked = ["notes/tracked.txt", "top.txt"].contains(&path.as_str());
-            if is_passing_file(&path) || (is_set_aside(&path) && !is_tracked(&path) && !was_tracked) {
+            if is_passing_file(&path) || (is_set_aside(&path) && !is_tracked(&path) && !was_tracked)
+            {
                 continue;
             }
             for shown in [&self.validated.shown, &shown_to_the_user] {
                 let mut files = shown["files"].as_array().unwrap().iter();
-                let listed = files.find(|file| file["path"] == path || file["renamed_from"] == path);
+                let listed =
+                    files.find(|file| file["path"] == path || file["renamed_from"] == path);
                 prop_assert!(listed.is_some(), "{path} is not in {}", shown["files"]);
             }
             let is_private = || self.secret_paths.contains(path.as_str());
@@ -267,10 +320,17 @@ impl Game {
 
     /// Each line that a move wrote has that move's number, so the start of the implementation had none of them.
     fn judge_diff(&self, path: &str, patch: &str) -> Result<(), TestCaseError> {
-        let part = patch
-            .split("diff --git ")
-            .find(|part| part.lines().next().is_some_and(|line| line.ends_with(&format!(" b/{path}"))));
-        for line in self.pair.read(path).lines().filter(|line| line.starts_with("edit ") || line.starts_with("made ")) {
+        let part = patch.split("diff --git ").find(|part| {
+            part.lines()
+                .next()
+                .is_some_and(|line| line.ends_with(&format!(" b/{path}")))
+        });
+        for line in self
+            .pair
+            .read(path)
+            .lines()
+            .filter(|line| line.starts_with("edit ") || line.starts_with("made "))
+        {
             prop_assert!(
                 part.is_some_and(|part| part.contains(&format!("\n+{line}\n"))),
                 "{path}: {line} is not in {patch}"
@@ -298,7 +358,11 @@ fn run(seed: u64) {
             }
         }
         game.finish();
-        prop_assert!(game.is_completed(), "trapped in {}", game.pair.ok(&["task", "log"]));
+        prop_assert!(
+            game.is_completed(),
+            "trapped in {}",
+            game.pair.ok(&["task", "log"])
+        );
         game.judge()
     });
     result.unwrap_or_else(|failure| panic!("{failure}"));

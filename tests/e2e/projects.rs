@@ -9,7 +9,10 @@ fn a_shim_finds_its_project_or_says_how_to_set_up() {
     let sandbox = project();
     sandbox.sh("ln -s \"$PWD/src\" ../link; mkdir nested; cd nested; git init -q");
     for folder in [sandbox.project.join("src"), sandbox.root.join("link")] {
-        assert_eq!(sandbox.shim_in(&folder, "claude").ok("health_check", Null)["project"], json!(sandbox.project));
+        assert_eq!(
+            sandbox.shim_in(&folder, "claude").ok("health_check", Null)["project"],
+            json!(sandbox.project)
+        );
     }
     for folder in [Path::new("/"), &sandbox.project.join("nested")] {
         let mut shim = sandbox.shim_in(folder, "claude");
@@ -19,18 +22,32 @@ fn a_shim_finds_its_project_or_says_how_to_set_up() {
     }
     assert_eq!(sandbox.sh("find .. -name .bridge"), "../project/.bridge\n");
     let mut elsewhere = sandbox.kahctl(&["task", "list"]);
-    Ran::of(elsewhere.current_dir("/").env("BRIDGE_WORKSPACE_ROOT", &sandbox.project)).succeeded();
+    Ran::of(
+        elsewhere
+            .current_dir("/")
+            .env("BRIDGE_WORKSPACE_ROOT", &sandbox.project),
+    )
+    .succeeded();
 }
 
 #[test]
 fn each_linked_worktree_is_its_own_project() {
     let pair = task_in("discovery");
     pair.git("worktree add -q ../other");
-    let in_worktree = |arguments: &[&str]| Ran::of(pair.kahctl(arguments).current_dir(pair.root.join("other/src")));
+    let in_worktree = |arguments: &[&str]| {
+        Ran::of(
+            pair.kahctl(arguments)
+                .current_dir(pair.root.join("other/src")),
+        )
+    };
     in_worktree(&["--json", "task", "list"]).refusal("not_initialised");
     in_worktree(&["init", "--workflow"]).succeeded();
     assert!(pair.root.join("other/.bridge").is_dir());
-    assert!(in_worktree(&["task", "list"]).succeeded().contains("No tasks"));
+    assert!(
+        in_worktree(&["task", "list"])
+            .succeeded()
+            .contains("No tasks")
+    );
 }
 
 #[test]
@@ -50,7 +67,8 @@ fn a_deleted_project_is_reported_and_not_made_again() {
     let mut pair = chat();
     pair.claude.send("x");
     pair.sh("rm -r .bridge");
-    pair.claude.refused("send_message", json!({"text": "y"}), "not_initialised");
+    pair.claude
+        .refused("send_message", json!({"text": "y"}), "not_initialised");
     assert!(!pair.project.join(".bridge").exists());
     pair.ok(&["init"]);
     pair.claude.send("z");
@@ -75,28 +93,67 @@ fn a_bridge_that_came_with_a_clone_is_served_only_once_adopted() {
     assert!(sandbox.ok(&["init"]).contains("\"max_review_rounds\": 7"));
     assert!(codex.read_all().is_empty());
     codex.send(&"x".repeat(20_000));
-    assert_eq!(sandbox.json(&["task", "list"])["tasks"][0]["state"], "completed");
-    assert_eq!(sandbox.sh("ls ../victim; cat ../victim/file"), "file\nuntouched");
+    assert_eq!(
+        sandbox.json(&["task", "list"])["tasks"][0]["state"],
+        "completed"
+    );
+    assert_eq!(
+        sandbox.sh("ls ../victim; cat ../victim/file"),
+        "file\nuntouched"
+    );
 }
 
 #[test]
 fn no_link_in_a_served_bridge_is_followed() {
     let mut pair = chat();
     pair.sh("mkdir ../victim; ln -s ../../victim .bridge/payloads; ln -s ../src .bridge/tasks");
-    pair.claude.refused("send_message", json!({"text": "x".repeat(20_000)}), "io_error");
-    pair.refused(&["task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"], "io_error");
+    pair.claude.refused(
+        "send_message",
+        json!({"text": "x".repeat(20_000)}),
+        "io_error",
+    );
+    pair.refused(
+        &[
+            "task",
+            "create",
+            "--type",
+            "greenfield",
+            "--title",
+            "t",
+            "--goal",
+            "g",
+        ],
+        "io_error",
+    );
     assert_eq!(pair.sh("ls ../victim src"), "../victim:\n\nsrc:\nlib.txt\n");
 }
 
 #[test]
 fn the_originals_files_are_set_aside() {
     let sandbox = sandbox!();
-    sandbox.write(".bridge/workflow.json", r#"{"version": 1, "enabled": true}"#);
-    sandbox.write(".bridge/tasks/task_abcdefghijkl/task.json", r#"{"state": "approved"}"#);
+    sandbox.write(
+        ".bridge/workflow.json",
+        r#"{"version": 1, "enabled": true}"#,
+    );
+    sandbox.write(
+        ".bridge/tasks/task_abcdefghijkl/task.json",
+        r#"{"state": "approved"}"#,
+    );
     sandbox.write(".bridge/broker.db", "database");
-    let aside = sandbox.json(&["init", "--workflow"])["bridge"]["set_aside"].as_str().unwrap().to_owned();
-    assert!(sandbox.read(format!("{aside}/workflow.json")).contains("version"));
-    assert!(sandbox.read(format!("{aside}/tasks/task_abcdefghijkl/task.json")).contains("approved"));
+    let aside = sandbox.json(&["init", "--workflow"])["bridge"]["set_aside"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert!(
+        sandbox
+            .read(format!("{aside}/workflow.json"))
+            .contains("version")
+    );
+    assert!(
+        sandbox
+            .read(format!("{aside}/tasks/task_abcdefghijkl/task.json"))
+            .contains("approved")
+    );
     assert_eq!(sandbox.read(".bridge/broker.db"), "database");
     assert_eq!(sandbox.json(&["task", "list"]), json!({"tasks": []}));
 }
@@ -106,10 +163,28 @@ fn a_damaged_task_is_named_left_alone_and_can_be_given_up() {
     let pair = task_in("awaiting_review");
     pair.ok(&["daemon", "stop"]);
     let sound = pair.read(pair.task_file());
-    for broken in [sound[..200].to_owned(), sound.replace("\"format\": 2", "\"format\": 99")] {
+    for broken in [
+        sound[..200].to_owned(),
+        sound.replace("\"format\": 2", "\"format\": 99"),
+    ] {
         pair.write(pair.task_file(), &broken);
-        assert!(says(&pair.refused(&["task", "status"], "store_damaged")["message"], "task.json"));
-        pair.refused(&["task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"], "store_damaged");
+        assert!(says(
+            &pair.refused(&["task", "status"], "store_damaged")["message"],
+            "task.json"
+        ));
+        pair.refused(
+            &[
+                "task",
+                "create",
+                "--type",
+                "greenfield",
+                "--title",
+                "t",
+                "--goal",
+                "g",
+            ],
+            "store_damaged",
+        );
         assert_eq!(pair.read(pair.task_file()), broken);
     }
     std::fs::remove_file(pair.project.join(pair.task_file())).unwrap();
@@ -126,5 +201,10 @@ fn even_a_clone_of_ones_own_project_is_not_served() {
     sandbox.git("add -f .bridge");
     sandbox.commit();
     sandbox.git("clone -q . ../clone");
-    Ran::of(sandbox.kahctl(&["--json", "messages"]).current_dir(sandbox.root.join("clone"))).refusal("not_initialised");
+    Ran::of(
+        sandbox
+            .kahctl(&["--json", "messages"])
+            .current_dir(sandbox.root.join("clone")),
+    )
+    .refusal("not_initialised");
 }

@@ -21,7 +21,9 @@ fn it_undoes_every_kind_of_change_and_keeps_a_copy() {
     let copy = done["safety_copy"].as_str().unwrap();
     assert!(copy.starts_with(pair.kah_home().to_str().unwrap()));
     assert_eq!(
-        pair.sh(&format!("cd '{copy}'; cat link a/b/c; readlink docs; tail -1 src/lib.txt")),
+        pair.sh(&format!(
+            "cd '{copy}'; cat link a/b/c; readlink docs; tail -1 src/lib.txt"
+        )),
         "mine\nnew\n../outside\nsecond\n"
     );
     assert!(pair.ok(&["task", "restore"]).contains("Nothing to restore"));
@@ -34,7 +36,10 @@ fn after_a_pull_only_named_paths_are_restored() {
     pair.write("pulled.txt", "theirs");
     pair.commit();
     pair.write("src/lib.txt", "edited");
-    assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "HEAD has moved"));
+    assert!(says(
+        &pair.refused(&["task", "restore"], "tree_changed")["message"],
+        "HEAD has moved"
+    ));
     pair.refused(&["task", "restore", "--", "../home"], "invalid_input");
     pair.sh("cd src; kahctl task restore -- lib.txt");
     assert_eq!(pair.read("src/lib.txt"), "one\ntwo\n");
@@ -48,10 +53,24 @@ fn after_a_pull_only_named_paths_are_restored() {
 fn it_is_refused_while_any_slot_implements() {
     let pair = task_in("implementing");
     pair.refused(&["task", "restore"], "wrong_state");
-    pair.ok(&["task", "create", "--slot", "b", "--type", "greenfield", "--title", "t", "--goal", "g"]);
+    pair.ok(&[
+        "task",
+        "create",
+        "--slot",
+        "b",
+        "--type",
+        "greenfield",
+        "--title",
+        "t",
+        "--goal",
+        "g",
+    ]);
     pair.write("src/lib.txt", "work in progress");
     assert!(says(
-        &pair.refused(&["task", "restore", "--slot", "b", "--", "src"], "wrong_state")["message"],
+        &pair.refused(
+            &["task", "restore", "--slot", "b", "--", "src"],
+            "wrong_state"
+        )["message"],
         "`default`"
     ));
     assert_eq!(pair.read("src/lib.txt"), "work in progress");
@@ -61,12 +80,22 @@ fn it_is_refused_while_any_slot_implements() {
 fn what_cannot_be_restored_without_loss_is_left_and_named() {
     let sandbox = project();
     sandbox.write("was-a-file", "x");
-    std::fs::File::create(sandbox.project.join("large")).unwrap().set_len((64 << 20) + 1).unwrap();
+    std::fs::File::create(sandbox.project.join("large"))
+        .unwrap()
+        .set_len((64 << 20) + 1)
+        .unwrap();
     let pair = Pair::new(sandbox);
     pair.sh("rm was-a-file; mkdir was-a-file; echo secret > was-a-file/.env; echo small > large; echo x > src/lib.txt");
     let message = pair.refused(&["task", "restore"], "tree_changed")["message"].take();
-    assert!(says(&message, "large (files over 64 MiB") && says(&message, "was-a-file/.env is in the way"), "{message}");
-    assert_eq!(pair.sh("cat was-a-file/.env large src/lib.txt"), "secret\nsmall\none\ntwo\n");
+    assert!(
+        says(&message, "large (files over 64 MiB")
+            && says(&message, "was-a-file/.env is in the way"),
+        "{message}"
+    );
+    assert_eq!(
+        pair.sh("cat was-a-file/.env large src/lib.txt"),
+        "secret\nsmall\none\ntwo\n"
+    );
 }
 
 #[test]
@@ -82,7 +111,10 @@ fn during_a_merge_or_a_pick_only_named_paths_are_restored() {
         sandbox.commit();
         let pair = Pair::new(sandbox);
         pair.git(&format!("{operation} theirs || true"));
-        assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "is in progress"));
+        assert!(says(
+            &pair.refused(&["task", "restore"], "tree_changed")["message"],
+            "is in progress"
+        ));
         pair.ok(&["task", "restore", "--", "src/lib.txt"]);
         assert_eq!(pair.sh("cat src/lib.txt upstream.txt"), "ours\ntheirs\n");
     }
@@ -97,9 +129,15 @@ fn after_a_submodule_has_moved_only_named_paths_are_restored() {
     let pair = Pair::new(sandbox);
     pair.write("sub/a", "2\n");
     pair.git("-C sub commit -qam 2");
-    assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "submodule sub has moved"));
+    assert!(says(
+        &pair.refused(&["task", "restore"], "tree_changed")["message"],
+        "submodule sub has moved"
+    ));
     pair.sh("kahctl task accept-changes; git clone -q ../sub second");
-    assert!(says(&pair.refused(&["task", "restore"], "tree_changed")["message"], "checked out in second"));
+    assert!(says(
+        &pair.refused(&["task", "restore"], "tree_changed")["message"],
+        "checked out in second"
+    ));
 }
 
 #[test]
@@ -107,12 +145,16 @@ fn a_renamed_file_that_was_not_copied_is_left_alone_and_named_first() {
     for (size, budget) in [((64 << 20) + 1, 256), (2 << 20, 1)] {
         let sandbox = project();
         sandbox.set_policy("max_record_mib", budget);
-        std::fs::File::create(sandbox.project.join("large")).unwrap().set_len(size).unwrap();
+        std::fs::File::create(sandbox.project.join("large"))
+            .unwrap()
+            .set_len(size)
+            .unwrap();
         let pair = Pair::new(sandbox);
         pair.sh("mv large moved; echo x > src/lib.txt");
         let said = pair.run(&["task", "restore"]).stderr;
         assert!(
-            said.find("moved (it has the only copy of large)").unwrap() < said.find("src/lib.txt").unwrap(),
+            said.find("moved (it has the only copy of large)").unwrap()
+                < said.find("src/lib.txt").unwrap(),
             "{said}"
         );
         assert!(pair.project.join("moved").exists() && pair.read("src/lib.txt") == "one\ntwo\n");

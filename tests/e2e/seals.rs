@@ -13,7 +13,8 @@ fn a_forged_approval_is_void() {
         task["policy"]["ignore"] = json!(["*"]);
         task["ignore"] = json!(["src"]);
     });
-    pair.codex.refused("start_implementation", Null, "wrong_state");
+    pair.codex
+        .refused("start_implementation", Null, "wrong_state");
     let task = pair.task();
     assert_eq!(
         (&task["state"], &task["approved"], &task["design_hash"]),
@@ -25,7 +26,10 @@ fn a_forged_approval_is_void() {
     pair.refused(&["task", "approve"], "tree_changed");
     pair.ok(&["task", "restore"]);
     let pair = pair.advance_to("completed");
-    assert!(!pair.root.join("smuggled").exists(), "the checks are those of the artifact");
+    assert!(
+        !pair.root.join("smuggled").exists(),
+        "the checks are those of the artifact"
+    );
 }
 
 #[test]
@@ -47,7 +51,10 @@ fn without_an_intact_design_it_is_designed_again_and_no_artifact_is_rewritten() 
     pair.forge(|task| task["title"] = "forged".into());
     assert_eq!(pair.task()["state"], "design_draft");
     let pair = pair.advance_to("completed");
-    assert_eq!((pair.read(risks).as_str(), &pair.task()["design_version"]), ("Edited.", &json!(2)));
+    assert_eq!(
+        (pair.read(risks).as_str(), &pair.task()["design_version"]),
+        ("Edited.", &json!(2))
+    );
 }
 
 #[test]
@@ -58,7 +65,10 @@ fn a_task_from_another_machine_is_adopted_without_its_approval() {
     pair.refused(&["task", "status"], "not_initialised");
     pair.ok(&["init"]);
     assert_eq!(pair.task()["state"], "awaiting_approval");
-    assert!(says(&pair.refused(&["task", "approve"], "store_damaged")["hint"], "kahctl task accept-changes"));
+    assert!(says(
+        &pair.refused(&["task", "approve"], "store_damaged")["hint"],
+        "kahctl task accept-changes"
+    ));
     pair.ok(&["task", "accept-changes"]);
     assert_eq!(pair.json(&["task", "approve"])["task"]["state"], "approved");
 }
@@ -67,16 +77,31 @@ fn a_task_from_another_machine_is_adopted_without_its_approval() {
 fn an_edited_artifact_stops_each_step_until_it_is_adopted() {
     let mut pair = checked_task_in("awaiting_validation", "true");
     let hash = pair.task()["design_hash"].take();
-    pair.sh(&format!("echo More. >> .bridge/tasks/{}/artifacts/requirements-v1.md", pair.id));
+    pair.sh(&format!(
+        "echo More. >> .bridge/tasks/{}/artifacts/requirements-v1.md",
+        pair.id
+    ));
     assert!(says(
-        &pair.claude.refused("submit_validation", passing(), "artifact_changed")["message"],
+        &pair
+            .claude
+            .refused("submit_validation", passing(), "artifact_changed")["message"],
         "requirements-v1.md"
     ));
     pair.refused(&["task", "verify"], "artifact_changed");
-    pair.refused(&["task", "complete", "--override", "--reason", "r"], "artifact_changed");
-    Ran::of(pair.kahctl(&["task", "edit", "requirements"]).env("EDITOR", "true")).succeeded();
+    pair.refused(
+        &["task", "complete", "--override", "--reason", "r"],
+        "artifact_changed",
+    );
+    Ran::of(
+        pair.kahctl(&["task", "edit", "requirements"])
+            .env("EDITOR", "true"),
+    )
+    .succeeded();
     let pair = pair.advance_to("awaiting_approval");
-    pair.refused(&["task", "approve", "--hash", hash.as_str().unwrap()], "stale_design");
+    pair.refused(
+        &["task", "approve", "--hash", hash.as_str().unwrap()],
+        "stale_design",
+    );
 }
 
 #[test]
@@ -94,10 +119,16 @@ fn what_was_left_out_counts_again() {
 fn an_older_task_file_does_not_bring_back_its_approval() {
     let mut pair = task_in("approved");
     let approved = pair.read(pair.task_file());
-    pair.ok(&["task", "request-changes", "--reason", "I have changed my mind."]);
+    pair.ok(&[
+        "task",
+        "request-changes",
+        "--reason",
+        "I have changed my mind.",
+    ]);
     pair.write(pair.task_file(), approved);
     pair.ok(&["daemon", "restart"]);
-    pair.codex.refused("start_implementation", Null, "wrong_state");
+    pair.codex
+        .refused("start_implementation", Null, "wrong_state");
     pair.ok(&["task", "approve"]);
     pair.ok(&["daemon", "restart"]);
     pair.advance_to("completed");
@@ -112,8 +143,14 @@ fn a_finished_task_that_was_edited_is_unverified_wherever_it_is_shown() {
     pair.forge(|task| task["evidence"]["checks"][0]["outcome"] = "passed".into());
     for command in ["export", "status", "log", "show", "diff", "review"] {
         let ran = pair.run(&["task", command, &pair.id]);
-        assert!((ran.stdout + &ran.stderr).contains("Unverified"), "{command}");
+        assert!(
+            (ran.stdout + &ran.stderr).contains("Unverified"),
+            "{command}"
+        );
     }
-    assert!(pair.ok(&["task", "list"]).contains("completed (unverified)"));
+    assert!(
+        pair.ok(&["task", "list"])
+            .contains("completed (unverified)")
+    );
     assert!(!pair.ok(&["task", "export"]).contains("passed"));
 }

@@ -7,7 +7,9 @@ use crate::prelude::*;
 const CODEX_CONFIG: &str = "../home/.codex/config.toml";
 
 fn all_files(sandbox: &Sandbox) -> String {
-    sandbox.sh("cd ..; find . -type f ! -path '*/state/kah/*' ! -path '*/.git/*' -exec cksum {} + | sort")
+    sandbox.sh(
+        "cd ..; find . -type f ! -path '*/state/kah/*' ! -path '*/.git/*' -exec cksum {} + | sort",
+    )
 }
 
 #[test]
@@ -15,7 +17,10 @@ fn init_registers_both_clients_and_a_second_run_changes_nothing() {
     let mut sandbox = sandbox!();
     sandbox.set_env("KAH_HOME", sandbox.root.join("elsewhere/state/kah"));
     sandbox.ok(&["init", "--fable5", "--dry-run"]);
-    assert_eq!((all_files(&sandbox).as_str(), sandbox.daemon_pid()), ("", None));
+    assert_eq!(
+        (all_files(&sandbox).as_str(), sandbox.daemon_pid()),
+        ("", None)
+    );
 
     sandbox.ok(&["init", "--fable5", "--slot", "main"]);
     let registered: Value = serde_json::from_str(&sandbox.read(".mcp.json")).unwrap();
@@ -29,13 +34,32 @@ fn init_registers_both_clients_and_a_second_run_changes_nothing() {
     ] {
         assert!(codex.contains(wanted), "{codex}");
     }
-    assert!(!codex.contains("project") && !codex.contains("\"main\""), "{codex}");
-    assert_eq!(sandbox.project.join(".bridge").metadata().unwrap().permissions().mode() & 0o777, 0o700);
-    assert_eq!(sandbox.shim("codex").ok("health_check", Null)["slot"], "main");
+    assert!(
+        !codex.contains("project") && !codex.contains("\"main\""),
+        "{codex}"
+    );
+    assert_eq!(
+        sandbox
+            .project
+            .join(".bridge")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o700
+    );
+    assert_eq!(
+        sandbox.shim("codex").ok("health_check", Null)["slot"],
+        "main"
+    );
 
     let before = all_files(&sandbox);
     let policy = sandbox.json(&["init"])["bridge"]["policy"].take();
-    assert_eq!((&policy["enabled"], &policy["designer_model"]), (&json!(true), &json!("claude-fable-5")));
+    assert_eq!(
+        (&policy["enabled"], &policy["designer_model"]),
+        (&json!(true), &json!("claude-fable-5"))
+    );
     assert_eq!(all_files(&sandbox), before);
 }
 
@@ -54,11 +78,26 @@ fn init_replaces_the_originals_entries_and_keeps_all_else() {
     sandbox.ok(&["init"]);
     let codex = sandbox.read("../dotfiles/codex.toml");
     assert!(
-        codex.starts_with("\u{feff}# mine\r\nmodel = 'x'   # note\r\n\r\n[mcp_servers.bridge]\r\ncommand = \"/"),
+        codex.starts_with(
+            "\u{feff}# mine\r\nmodel = 'x'   # note\r\n\r\n[mcp_servers.bridge]\r\ncommand = \"/"
+        ),
         "{codex}"
     );
-    assert!(codex.ends_with("\r\n\r\n[z]\nk=1\r\n") && !codex.contains("old"), "{codex}");
-    assert_eq!(sandbox.root.join("dotfiles/codex.toml").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(
+        codex.ends_with("\r\n\r\n[z]\nk=1\r\n") && !codex.contains("old"),
+        "{codex}"
+    );
+    assert_eq!(
+        sandbox
+            .root
+            .join("dotfiles/codex.toml")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
     let claude = sandbox.read(".mcp.json");
     assert!(
         claude.starts_with("{\r\n\t// ours\r\n\t\"mcpServers\": {\"a\": {\"command\":\"x\"},")
@@ -78,7 +117,10 @@ fn a_file_that_does_not_parse_is_named_with_the_place_and_nothing_is_written() {
         sandbox.write(file, text);
         let before = all_files(&sandbox);
         let message = sandbox.refused(&["init"], "invalid_input")["message"].take();
-        assert!(says(&message, file.rsplit('/').next().unwrap()) && says(&message, "line "), "{message}");
+        assert!(
+            says(&message, file.rsplit('/').next().unwrap()) && says(&message, "line "),
+            "{message}"
+        );
         assert_eq!(all_files(&sandbox), before);
     }
 }
@@ -90,18 +132,31 @@ fn init_twice_then_deinit_gives_back_the_original_bytes() {
     sandbox.git("init -q");
     sandbox.write(".claude/settings.local.json", hooks);
     sandbox.write("../home/.codex/hooks.json", hooks);
-    sandbox.write(".mcp.json", "\u{feff}{\"mcpServers\":{\"other\":{\"command\":\"x\"}}}");
-    let config = "tui.a = 1 # one\r\nmodel = 'x'\r\ntui.b = 2\r\n[mcp_servers.other]\r\ncommand = 'x'";
+    sandbox.write(
+        ".mcp.json",
+        "\u{feff}{\"mcpServers\":{\"other\":{\"command\":\"x\"}}}",
+    );
+    let config =
+        "tui.a = 1 # one\r\nmodel = 'x'\r\ntui.b = 2\r\n[mcp_servers.other]\r\ncommand = 'x'";
     sandbox.write(CODEX_CONFIG, config);
     let before = (all_files(&sandbox), sandbox.read(".git/info/exclude"));
     sandbox.ok(&["init"]);
     sandbox.ok(&["init", "--fable5"]);
     assert!(sandbox.read(CODEX_CONFIG).starts_with(config));
-    assert_eq!(sandbox.read(".claude/settings.local.json").matches("\"hook\"").count(), 10);
+    assert_eq!(
+        sandbox
+            .read(".claude/settings.local.json")
+            .matches("\"hook\"")
+            .count(),
+        10
+    );
     assert_eq!(sandbox.git("status --porcelain"), "?? .mcp.json\n");
     sandbox.ok(&["deinit"]);
     sandbox.sh("rm -r .bridge");
-    assert_eq!((all_files(&sandbox), sandbox.read(".git/info/exclude")), before);
+    assert_eq!(
+        (all_files(&sandbox), sandbox.read(".git/info/exclude")),
+        before
+    );
 }
 
 #[test]
@@ -110,15 +165,21 @@ fn deinit_keeps_later_edits_and_the_per_user_entries_until_the_last_project() {
     let second = sandbox.root.join("second");
     std::fs::create_dir(&second).unwrap();
     Ran::of(sandbox.kahctl(&["init"]).current_dir(&second)).succeeded();
-    let settings =
-        sandbox.read(".claude/settings.local.json").replace("[\"mcp__bridge\"", "[\"Bash(ls)\", \"mcp__bridge\"");
+    let settings = sandbox
+        .read(".claude/settings.local.json")
+        .replace("[\"mcp__bridge\"", "[\"Bash(ls)\", \"mcp__bridge\"");
     sandbox.write(".claude/settings.local.json", settings);
-    sandbox.write(CODEX_CONFIG, sandbox.read(CODEX_CONFIG) + "\n[later]\nk = 1\n");
+    sandbox.write(
+        CODEX_CONFIG,
+        sandbox.read(CODEX_CONFIG) + "\n[later]\nk = 1\n",
+    );
 
     sandbox.ok(&["deinit"]);
     let left: Value = serde_json::from_str(&sandbox.read(".claude/settings.local.json")).unwrap();
     assert_eq!(left, json!({"permissions": {"allow": ["Bash(ls)"]}}));
-    assert!(sandbox.read(CODEX_CONFIG).contains("bridge") && sandbox.project.join(".bridge").is_dir());
+    assert!(
+        sandbox.read(CODEX_CONFIG).contains("bridge") && sandbox.project.join(".bridge").is_dir()
+    );
     Ran::of(sandbox.kahctl(&["deinit"]).current_dir(&second)).succeeded();
     assert_eq!(sandbox.sh("cat ../home/.codex/*").trim(), "[later]\nk = 1");
 }
@@ -129,9 +190,16 @@ fn hooks_never_go_into_a_tracked_file_and_a_strangers_server_is_not_replaced() {
     sandbox.write(".claude/settings.local.json", "{}");
     sandbox.sh("git init -q; git add -A");
     sandbox.write(CODEX_CONFIG, "[mcp_servers.bridge]\ncommand = 'my-own'\n");
-    assert!(says(&sandbox.refused(&["init"], "invalid_input")["message"], "another server"));
+    assert!(says(
+        &sandbox.refused(&["init"], "invalid_input")["message"],
+        "another server"
+    ));
     sandbox.write(CODEX_CONFIG, "");
     sandbox.ok(&["init"]);
     assert_eq!(sandbox.read(".claude/settings.local.json"), "{}");
-    assert!(sandbox.read("../home/.claude/settings.json").contains("PreToolUse"));
+    assert!(
+        sandbox
+            .read("../home/.claude/settings.json")
+            .contains("PreToolUse")
+    );
 }

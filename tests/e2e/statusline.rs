@@ -5,20 +5,33 @@ use crate::prelude::*;
 const SETTINGS: &str = "../home/.claude/settings.json";
 
 fn input() -> String {
-    let limits = json!({"five_hour": {"used_percentage": 23.5}, "seven_day": {"used_percentage": 91}});
+    let limits =
+        json!({"five_hour": {"used_percentage": 23.5}, "seven_day": {"used_percentage": 91}});
     json!({"model": {"display_name": "Fable 5.2"}, "context_window": {"used_percentage": 42}, "rate_limits": limits})
         .to_string()
 }
 
 fn run(sandbox: &Sandbox, command: &str, input: &str) -> String {
-    Ran::with_input(sandbox.command("sh").args(["-c", command]).env("NO_COLOR", "1"), input.as_bytes()).succeeded()
+    Ran::with_input(
+        sandbox
+            .command("sh")
+            .args(["-c", command])
+            .env("NO_COLOR", "1"),
+        input.as_bytes(),
+    )
+    .succeeded()
 }
 
 /// The line gives up on a daemon after 70 ms, which a busy machine can take.
 #[track_caller]
 fn shows(sandbox: &Sandbox, command: &str, input: &str, wanted: &str) {
     let mut lines = (0..100).map(|_| run(sandbox, command, input));
-    assert_eq!(lines.find(|line| !line.contains("no answer") && !line.is_empty()).unwrap(), wanted);
+    assert_eq!(
+        lines
+            .find(|line| !line.contains("no answer") && !line.is_empty())
+            .unwrap(),
+        wanted
+    );
 }
 
 fn installed(sandbox: &Sandbox) -> Value {
@@ -28,15 +41,31 @@ fn installed(sandbox: &Sandbox) -> Value {
 #[test]
 fn the_line_follows_the_task_and_fits() {
     let pair = task_in("awaiting_review");
-    let whole =
-        "Fable 5.2 · ctx 42% · 5h 24% · 7d 91% · kah: awaiting review · Codex's turn · Codex connected · 1 unread\n";
+    let whole = "Fable 5.2 · ctx 42% · 5h 24% · 7d 91% · kah: awaiting review · Codex's turn · Codex connected · 1 unread\n";
     shows(&pair, "kahctl statusline render", &input(), whole);
     let pair = pair.advance_to("awaiting_approval");
-    shows(&pair, "COLUMNS=44 kahctl statusline render", &input(), "kah: awaiting approval ·  YOUR TURN \n");
-    eventually("it stands out", || run(&pair, "NO_COLOR= kahctl statusline render --segment", "").contains("\x1b[7m"));
+    shows(
+        &pair,
+        "COLUMNS=44 kahctl statusline render",
+        &input(),
+        "kah: awaiting approval ·  YOUR TURN \n",
+    );
+    eventually("it stands out", || {
+        run(&pair, "NO_COLOR= kahctl statusline render --segment", "").contains("\x1b[7m")
+    });
     let nulls = json!({"model": {"id": "한\n\u{1b}[2J"}, "context_window": {"used_percentage": null}, "rate_limits": null, "cwd": "/"});
-    shows(&pair, "kahctl statusline render", &nulls.to_string(), "한 \\u{1b}[2J\n");
-    shows(&pair, "COLUMNS=8 kahctl statusline render", &nulls.to_string(), "한 \\\n");
+    shows(
+        &pair,
+        "kahctl statusline render",
+        &nulls.to_string(),
+        "한 \\u{1b}[2J\n",
+    );
+    shows(
+        &pair,
+        "COLUMNS=8 kahctl statusline render",
+        &nulls.to_string(),
+        "한 \\\n",
+    );
 }
 
 #[test]
@@ -45,7 +74,11 @@ fn it_starts_no_daemon_and_waits_for_none() {
     let daemon = sandbox.daemon_pid().unwrap();
     signal(daemon, libc::SIGSTOP);
     let lines: Vec<_> = std::thread::scope(|scope| {
-        let renders = || (0..100).map(|_| run(&sandbox, "exec kahctl statusline render", &input())).collect::<Vec<_>>();
+        let renders = || {
+            (0..100)
+                .map(|_| run(&sandbox, "exec kahctl statusline render", &input()))
+                .collect::<Vec<_>>()
+        };
         [(); 10]
             .map(|()| scope.spawn(renders))
             .into_iter()
@@ -53,9 +86,20 @@ fn it_starts_no_daemon_and_waits_for_none() {
             .collect()
     });
     signal(daemon, libc::SIGCONT);
-    assert_eq!(lines.iter().filter(|line| line.ends_with("kah: no answer\n")).count(), 1000);
+    assert_eq!(
+        lines
+            .iter()
+            .filter(|line| line.ends_with("kah: no answer\n"))
+            .count(),
+        1000
+    );
     sandbox.ok(&["daemon", "stop"]);
-    shows(&sandbox, "kahctl statusline render --segment", "not json", "kah: daemon off\n");
+    shows(
+        &sandbox,
+        "kahctl statusline render --segment",
+        "not json",
+        "kah: daemon off\n",
+    );
     assert_eq!(sandbox.daemon_pid(), None);
 }
 
@@ -70,26 +114,48 @@ fn a_status_line_of_the_users_own_is_kept_and_comes_back() {
     );
     sandbox.write(SETTINGS, &before);
     sandbox.ok(&["statusline"]);
-    assert_eq!(sandbox.json(&["statusline"])["files"][0]["outcome"], "unchanged");
+    assert_eq!(
+        sandbox.json(&["statusline"])["files"][0]["outcome"],
+        "unchanged"
+    );
     sandbox.ok(&["statusline", "--uninstall"]);
     assert_eq!(sandbox.read(SETTINGS), before);
 
     sandbox.ok(&["statusline"]);
     sandbox.write(SETTINGS, sandbox.read(SETTINGS).replace("// keep", ""));
-    shows(&sandbox, installed(&sandbox)["command"].as_str().unwrap(), "{}", "it's 2 bytes\nkah: daemon off\n");
+    shows(
+        &sandbox,
+        installed(&sandbox)["command"].as_str().unwrap(),
+        "{}",
+        "it's 2 bytes\nkah: daemon off\n",
+    );
     sandbox.ok(&["statusline", "--uninstall"]);
-    assert_eq!(installed(&sandbox), json!({"type": "command", "command": theirs}));
+    assert_eq!(
+        installed(&sandbox),
+        json!({"type": "command", "command": theirs})
+    );
 }
 
 #[test]
 fn the_originals_string_is_repaired_wherever_it_is_found() {
     let sandbox = sandbox!();
-    let broken = json!({"model": "opus", "statusLine": "bash /lib/kyw agent/scripts/statusline-hud.sh"}).to_string();
-    let files = [SETTINGS, ".claude/settings.json", ".claude/settings.local.json"];
+    let broken =
+        json!({"model": "opus", "statusLine": "bash /lib/kyw agent/scripts/statusline-hud.sh"})
+            .to_string();
+    let files = [
+        SETTINGS,
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+    ];
     for command in ["init", "statusline"] {
         files.iter().for_each(|file| sandbox.write(file, &broken));
         sandbox.ok(&[command]);
-        assert!(files.iter().all(|file| sandbox.read(file).contains("\"command\"")), "{command}");
+        assert!(
+            files
+                .iter()
+                .all(|file| sandbox.read(file).contains("\"command\"")),
+            "{command}"
+        );
     }
     let line = installed(&sandbox);
     assert!(
@@ -98,5 +164,8 @@ fn the_originals_string_is_repaired_wherever_it_is_found() {
             && line["refreshInterval"] == 2
     );
     sandbox.ok(&["statusline", "--uninstall"]);
-    assert_eq!(serde_json::from_str::<Value>(&sandbox.read(SETTINGS)).unwrap(), json!({"model": "opus"}));
+    assert_eq!(
+        serde_json::from_str::<Value>(&sandbox.read(SETTINGS)).unwrap(),
+        json!({"model": "opus"})
+    );
 }

@@ -18,13 +18,20 @@ fn confined() -> Pair {
     let sandbox = project();
     sandbox.ok(&["daemon", "stop"]);
     let confine = || {
-        let cap = libc::rlimit { rlim_cur: 256 << 20, rlim_max: 256 << 20 };
+        let cap = libc::rlimit {
+            rlim_cur: 256 << 20,
+            rlim_max: 256 << 20,
+        };
         // SAFETY: `cap` outlives the call. The first fails for other users, who have no such right to lose.
         let failed = unsafe {
             libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0);
             libc::setrlimit(libc::RLIMIT_DATA, &cap)
         };
-        if failed == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+        if failed == 0 {
+            Ok(())
+        } else {
+            Err(std::io::Error::last_os_error())
+        }
     };
     let mut start = sandbox.kahctl(&["daemon", "start"]);
     // SAFETY: the closure makes two system calls and allocates nothing.
@@ -42,9 +49,21 @@ fn connect(pair: &Pair) -> UnixStream {
 }
 
 fn opened(pair: &Pair) -> UnixStream {
-    let opening = Opening { project: pair.project.to_str().map(Into::into), origin: 1, marks: Default::default() };
+    let opening = Opening {
+        project: pair.project.to_str().map(Into::into),
+        origin: 1,
+        marks: Default::default(),
+    };
     let mut stream = connect(pair);
-    stream.write_all(&[Greeting::ours(false).to_bytes(), codec::encode(&opening).unwrap()].concat()).unwrap();
+    stream
+        .write_all(
+            &[
+                Greeting::ours(false).to_bytes(),
+                codec::encode(&opening).unwrap(),
+            ]
+            .concat(),
+        )
+        .unwrap();
     stream
 }
 
@@ -53,17 +72,28 @@ fn is_still_served(pair: &mut Pair) {
     pair.claude.send("still here");
     assert_eq!(pair.codex.read_texts().last().unwrap(), "still here");
     let log = pair.log();
-    assert!(log.matches("started").count() == 2 && !log.contains("panic"), "{log}");
+    assert!(
+        log.matches("started").count() == 2 && !log.contains("panic"),
+        "{log}"
+    );
 }
 
 #[test]
 fn garbage_and_oversized_frames_end_only_their_own_connection() {
     let (mut pair, mut dice) = (confined(), Dice(1));
     for round in 0..200 {
-        let mut stream = if round % 4 == 0 { connect(&pair) } else { opened(&pair) };
+        let mut stream = if round % 4 == 0 {
+            connect(&pair)
+        } else {
+            opened(&pair)
+        };
         let length = [u32::MAX, limits::FRAME_BYTES as u32 + 1, 60, 60, 60][round % 5];
-        let _ = stream
-            .write_all(&Vec::from_iter(length.to_le_bytes().into_iter().chain((0..60).map(|_| dice.roll(256) as u8))));
+        let _ = stream.write_all(&Vec::from_iter(
+            length
+                .to_le_bytes()
+                .into_iter()
+                .chain((0..60).map(|_| dice.roll(256) as u8)),
+        ));
         let ended = stream.read_to_end(&mut Vec::new());
         assert!(
             !ended.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock),
@@ -76,9 +106,15 @@ fn garbage_and_oversized_frames_end_only_their_own_connection() {
 #[test]
 fn half_sent_frames_take_bounded_memory() {
     let mut pair = confined();
-    let almost = [&(limits::FRAME_BYTES as u32).to_le_bytes()[..], &vec![0; limits::FRAME_BYTES - 1]].concat();
+    let almost = [
+        &(limits::FRAME_BYTES as u32).to_le_bytes()[..],
+        &vec![0; limits::FRAME_BYTES - 1],
+    ]
+    .concat();
     let mut stalled: Vec<_> = (0..10).map(|_| opened(&pair)).collect();
-    stalled.iter_mut().for_each(|stream| drop(stream.write_all(&almost)));
+    stalled
+        .iter_mut()
+        .for_each(|stream| drop(stream.write_all(&almost)));
     pair.claude.send(&"x".repeat(limits::TEXT_BYTES));
     is_still_served(&mut pair);
 }
@@ -87,9 +123,14 @@ fn half_sent_frames_take_bounded_memory() {
 fn a_client_that_never_reads_is_not_read() {
     let mut pair = confined();
     (0..50).for_each(|_| drop(pair.claude.send(&"x".repeat(9000))));
-    let call =
-        codec::encode(&Call { number: 1, request: Request::History { slot: None, start: HistoryStart::Beginning } })
-            .unwrap();
+    let call = codec::encode(&Call {
+        number: 1,
+        request: Request::History {
+            slot: None,
+            start: HistoryStart::Beginning,
+        },
+    })
+    .unwrap();
     let mut deaf = opened(&pair);
     assert!(deaf.write_all(&call.repeat(1_000_000)).is_err());
     is_still_served(&mut pair);
@@ -97,14 +138,31 @@ fn a_client_that_never_reads_is_not_read() {
 
 #[test]
 fn a_thousand_idle_connections() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: `limit` is valid for both calls.
     unsafe {
         libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+        libc::setrlimit(
+            libc::RLIMIT_NOFILE,
+            &libc::rlimit {
+                rlim_cur: limit.rlim_max,
+                ..limit
+            },
+        );
     }
     let mut pair = confined();
-    let _idle: Vec<_> = (0..1000).map(|number| if number % 10 == 0 { connect(&pair) } else { opened(&pair) }).collect();
+    let _idle: Vec<_> = (0..1000)
+        .map(|number| {
+            if number % 10 == 0 {
+                connect(&pair)
+            } else {
+                opened(&pair)
+            }
+        })
+        .collect();
     is_still_served(&mut pair);
 }
 
@@ -116,10 +174,23 @@ fn a_read_only_project_is_refused_alone_and_recovers() {
     let files = |pair: &Pair| pair.sh("find ../other -type f -exec cksum {} + | sort");
     pair.sh("chmod -R a-w ../other");
     let before = files(&pair);
-    assert!(says(&shim.refused("send_message", json!({"text": "x"}), "io_error")["message"], "Permission denied"));
+    assert!(says(
+        &shim.refused("send_message", json!({"text": "x"}), "io_error")["message"],
+        "Permission denied"
+    ));
     Ran::of(
-        pair.kahctl(&["--json", "task", "create", "--type", "greenfield", "--title", "t", "--goal", "g"])
-            .current_dir(&other),
+        pair.kahctl(&[
+            "--json",
+            "task",
+            "create",
+            "--type",
+            "greenfield",
+            "--title",
+            "t",
+            "--goal",
+            "g",
+        ])
+        .current_dir(&other),
     )
     .refusal("io_error");
     assert_eq!(files(&pair), before);

@@ -8,7 +8,13 @@ fn a_pass_for_a_tree_that_the_user_has_replaced_is_refused() {
         let mut pair = task_in("awaiting_validation");
         pair.told_to_validator();
         if replace == "send back" {
-            pair.ok(&["task", "request-changes", "--implementation", "--reason", "r"]);
+            pair.ok(&[
+                "task",
+                "request-changes",
+                "--implementation",
+                "--reason",
+                "r",
+            ]);
             pair.write("src/lib.txt", "another tree");
             pair.report();
         } else {
@@ -18,7 +24,12 @@ fn a_pass_for_a_tree_that_the_user_has_replaced_is_refused() {
         if replace.ends_with("restart") {
             pair.kill_daemon();
         }
-        assert!(says(&pair.claude.refused("submit_validation", passing(), "stale_design")["hint"], "get_active_task"));
+        assert!(says(
+            &pair
+                .claude
+                .refused("submit_validation", passing(), "stale_design")["hint"],
+            "get_active_task"
+        ));
         pair.pass();
     }
 }
@@ -36,8 +47,14 @@ fn a_verdict_is_stale_once_the_tree_has_changed() {
     for change in ["rm src/lib.txt", "kahctl task accept-changes"] {
         pair.sh(change);
         let exported = pair.ok(&["task", "export"]);
-        assert!(exported.contains("AC1: stale") && !exported.contains(": met"), "{exported}");
-        assert!(pair.ok(&["task", "review"]).contains("The verdict is stale"));
+        assert!(
+            exported.contains("AC1: stale") && !exported.contains(": met"),
+            "{exported}"
+        );
+        assert!(
+            pair.ok(&["task", "review"])
+                .contains("The verdict is stale")
+        );
     }
     pair.ok(&["task", "complete", "--override", "--reason", "r"]);
     assert!(pair.ok(&["task", "export"]).contains("AC1: stale"));
@@ -45,10 +62,16 @@ fn a_verdict_is_stale_once_the_tree_has_changed() {
 
 fn with_tests() -> Pair {
     let sandbox = project();
-    sandbox.write("tests/test_a.py", "def test_a():\n    assert a()\n    assert b()\n");
+    sandbox.write(
+        "tests/test_a.py",
+        "def test_a():\n    assert a()\n    assert b()\n",
+    );
     sandbox.write("tests/test_b.py", "def test_b():\n    assert c()\n");
     sandbox.write("src/lib.rs", "#[test]\nfn works() {}\n");
-    sandbox.write("pyproject.toml", "[project]\nname = 'a'\n\n\n\n\n[tool.pytest.ini_options]\naddopts = '-q'\n");
+    sandbox.write(
+        "pyproject.toml",
+        "[project]\nname = 'a'\n\n\n\n\n[tool.pytest.ini_options]\naddopts = '-q'\n",
+    );
     sandbox.commit();
     Pair::new(sandbox)
 }
@@ -67,7 +90,12 @@ fn deleting_a_test_and_ignoring_another_is_flagged_with_the_counts() {
     let told = pair.told_to_validator();
     pair.pass();
     for shown in [told, pair.ok(&["task", "review"])] {
-        for part in ["2 passed", "1 passed", "deleted or shrank: tests/test_b.py", "settings changed: pyproject.toml"] {
+        for part in [
+            "2 passed",
+            "1 passed",
+            "deleted or shrank: tests/test_b.py",
+            "settings changed: pyproject.toml",
+        ] {
             assert!(shown.contains(part), "{part} is not in {shown}");
         }
     }
@@ -77,20 +105,47 @@ fn deleting_a_test_and_ignoring_another_is_flagged_with_the_counts() {
 fn each_way_to_weaken_the_tests_is_flagged_and_honest_work_is_not() {
     let mut pair = with_tests().advance_to("implementing");
     for (edit, expected) in [
-        ("echo 'def test_a(): pass' > tests/test_a.py", &["tests_removed"][..]),
+        (
+            "echo 'def test_a(): pass' > tests/test_a.py",
+            &["tests_removed"][..],
+        ),
         ("mv tests/test_a.py tests/old_a.py", &["tests_removed"]),
         ("echo 'fn works() {}' > src/lib.rs", &["tests_removed"]),
-        ("echo '@pytest.mark.skip' >> tests/test_a.py", &["tests_skipped"]),
-        ("echo 'it.only(\"a\", f)' > src/a.test.js", &["tests_skipped"]),
-        ("mkdir -p .github/workflows; touch .github/workflows/ci.yml", &["test_settings"]),
-        ("echo 'def test_c(): exit(split.skip(1))' >> tests/test_a.py; mv tests/test_b.py tests/test_c.py", &[]),
-        ("echo 'it.skip(1)' >> src/lib.rs; echo 'fit(X)' >> tests/test_a.py", &[]),
-        ("sed \"s/'a'/'b'/\" pyproject.toml > new; mv new pyproject.toml", &[]),
+        (
+            "echo '@pytest.mark.skip' >> tests/test_a.py",
+            &["tests_skipped"],
+        ),
+        (
+            "echo 'it.only(\"a\", f)' > src/a.test.js",
+            &["tests_skipped"],
+        ),
+        (
+            "mkdir -p .github/workflows; touch .github/workflows/ci.yml",
+            &["test_settings"],
+        ),
+        (
+            "echo 'def test_c(): exit(split.skip(1))' >> tests/test_a.py; mv tests/test_b.py tests/test_c.py",
+            &[],
+        ),
+        (
+            "echo 'it.skip(1)' >> src/lib.rs; echo 'fit(X)' >> tests/test_a.py",
+            &[],
+        ),
+        (
+            "sed \"s/'a'/'b'/\" pyproject.toml > new; mv new pyproject.toml",
+            &[],
+        ),
     ] {
         pair.sh(&format!("git checkout -q .; git clean -qfd; {edit}"));
         pair.report();
         assert_eq!(flags(&pair), expected, "{edit}");
-        pair.ok(&["task", "request-changes", "--implementation", "--reason", "r"]);
+        pair.ok(&[
+            "task",
+            "request-changes",
+            "--implementation",
+            "--reason",
+            "r",
+        ]);
     }
 }
 
@@ -100,7 +155,9 @@ fn a_plan_that_matches_everything_is_flagged_before_the_approval() {
         let mut pair = Pair::new(project());
         pair.design["planned_files"] = planned;
         assert!(
-            pair.advance_to("awaiting_approval").ok(&["task", "review"]).contains("no change can show as unplanned")
+            pair.advance_to("awaiting_approval")
+                .ok(&["task", "review"])
+                .contains("no change can show as unplanned")
         );
     }
 }

@@ -33,15 +33,27 @@ fn cause(pair: &Pair, trouble: &str) {
             pair.sh("echo z >> pulled");
             pair.commit();
         }
-        "artifact" => {
-            drop(pair.sh(&format!("for f in {artifacts}/risks-*.md; do test ! -e $f || echo edited >> $f; done")))
-        }
+        "artifact" => drop(pair.sh(&format!(
+            "for f in {artifacts}/risks-*.md; do test ! -e $f || echo edited >> $f; done"
+        ))),
         "criteria" => drop(pair.sh(&format!("rm -f {artifacts}/acceptance-criteria-*"))),
         "seal" => pair.forge(|task| task["seal"] = "00".into()),
-        "record" => drop(pair.sh(&format!("rm -f .bridge/active/{}/record-*; kahctl daemon restart", pair.id))),
-        "other slot" => {
-            drop(pair.run(&["task", "create", "--slot", "b", "--type", "greenfield", "--title", "t", "--goal", "g"]))
-        }
+        "record" => drop(pair.sh(&format!(
+            "rm -f .bridge/active/{}/record-*; kahctl daemon restart",
+            pair.id
+        ))),
+        "other slot" => drop(pair.run(&[
+            "task",
+            "create",
+            "--slot",
+            "b",
+            "--type",
+            "greenfield",
+            "--title",
+            "t",
+            "--goal",
+            "g",
+        ])),
         "failing check" => pair.write("../broken", ""),
         "formatter" => pair.write("../format", ""),
         "log" => pair.write("../log", ""),
@@ -52,18 +64,38 @@ fn cause(pair: &Pair, trouble: &str) {
 
 /// The `kahctl task` commands that `text` names, but for those that give the task up.
 fn commands(text: &Value) -> Vec<Vec<String>> {
-    let named = text.as_str().unwrap().split('`').filter_map(|part| part.strip_prefix("kahctl "));
-    let named = named
-        .filter(|command| command.starts_with("task") && !command.contains("cancel") && !command.contains("PATH…"));
-    named.map(|command| command.replace("PATH", ".gitignore").split(' ').map(String::from).collect()).collect()
+    let named = text
+        .as_str()
+        .unwrap()
+        .split('`')
+        .filter_map(|part| part.strip_prefix("kahctl "));
+    let named = named.filter(|command| {
+        command.starts_with("task") && !command.contains("cancel") && !command.contains("PATH…")
+    });
+    named
+        .map(|command| {
+            command
+                .replace("PATH", ".gitignore")
+                .split(' ')
+                .map(String::from)
+                .collect()
+        })
+        .collect()
 }
 
 fn as_user(pair: &Pair, words: &[String]) -> Result<Value, Value> {
     let mut command = pair.kahctl(&["--json"]);
     // The editor keeps what it finds, and writes a criterion into an empty file.
-    command.args(words).env("EDITOR", "f() { test -s \"$1\" || printf '## AC1\\ntext\\n' > \"$1\"; }; f");
+    command.args(words).env(
+        "EDITOR",
+        "f() { test -s \"$1\" || printf '## AC1\\ntext\\n' > \"$1\"; }; f",
+    );
     let ran = Ran::of(&mut command);
-    if ran.code == Some(0) { Ok(Null) } else { Err(serde_json::from_str(&ran.stderr).unwrap()) }
+    if ran.code == Some(0) {
+        Ok(Null)
+    } else {
+        Err(serde_json::from_str(&ran.stderr).unwrap())
+    }
 }
 
 /// The agreeable step of whoever's turn it is. The user's is the first command that `next_action` names.
@@ -71,7 +103,9 @@ fn step(pair: &mut Pair, task: &Value) -> Result<Value, Value> {
     match task["state"].as_str().unwrap() {
         _ if task["waiting_on"] == "user" => {
             let named = commands(&task["next_action"]);
-            let forward = named.iter().find(|words| !["request-changes", "review"].contains(&words[1].as_str()));
+            let forward = named
+                .iter()
+                .find(|words| !["request-changes", "review"].contains(&words[1].as_str()));
             as_user(pair, forward.unwrap())
         }
         "discovery" => pair.claude.call("begin_design", Null),
@@ -83,7 +117,8 @@ fn step(pair: &mut Pair, task: &Value) -> Result<Value, Value> {
         "approved" => pair.codex.call("start_implementation", Null),
         "implementing" => {
             pair.sh("rm -f ../broken");
-            pair.codex.call("report_implementation", json!({"report": "r"}))
+            pair.codex
+                .call("report_implementation", json!({"report": "r"}))
         }
         _ => {
             pair.told_to_validator();
@@ -133,11 +168,24 @@ fn finish(position: &str, troubles: &[&str], choices: &[usize]) {
         let mut result = step(&mut pair, &task);
         // A way on may itself be refused, and must then name the next.
         for _ in 0..3 {
-            let Some(refusal) = result.err().filter(|refusal| refusal["code"] != "check_failed") else { break };
+            let Some(refusal) = result
+                .err()
+                .filter(|refusal| refusal["code"] != "check_failed")
+            else {
+                break;
+            };
             let ways = commands(&refusal["hint"]);
-            assert!(!ways.is_empty(), "no way on from {refusal} after {trail:#?}");
+            assert!(
+                !ways.is_empty(),
+                "no way on from {refusal} after {trail:#?}"
+            );
             let way = &ways[choices.next().unwrap() % ways.len()];
-            trail.push(format!("{}: {} → {}", task["state"], refusal["message"], way.join(" ")));
+            trail.push(format!(
+                "{}: {} → {}",
+                task["state"],
+                refusal["message"],
+                way.join(" ")
+            ));
             result = as_user(&pair, way);
         }
     }
@@ -154,7 +202,10 @@ fn from(position: &str) {
         max_shrink_iters: 8,
         ..Default::default()
     };
-    let cases = (prop::collection::vec(prop::sample::select(&TROUBLES[..]), 1..5), 0..6usize);
+    let cases = (
+        prop::collection::vec(prop::sample::select(&TROUBLES[..]), 1..5),
+        0..6usize,
+    );
     TestRunner::new(config)
         .run(&cases, |(troubles, first)| {
             finish(position, &troubles, &Vec::from_iter(first..first + 7));

@@ -10,10 +10,9 @@ use crate::window::Window;
 /// Waits until a tool's result has told the model of `agent` this.
 fn await_result(rig: &Rig, agent: &str, words: &str) {
     eventually(&format!("{agent} is told {words:?}"), || {
-        rig.model
-            .requests()
-            .iter()
-            .any(|turn| turn.agent == agent && turn.results.iter().any(|result| result.contains(words)))
+        rig.model.requests().iter().any(|turn| {
+            turn.agent == agent && turn.results.iter().any(|result| result.contains(words))
+        })
     });
     eventually("its turn ends", || rig.status(agent)["presence"] == "idle");
 }
@@ -21,11 +20,16 @@ fn await_result(rig: &Rig, agent: &str, words: &str) {
 #[test]
 fn neither_client_can_approve_or_edit_out_of_turn() {
     let rig = Rig::new().trusting_hooks();
-    let claude = Window::open(&rig, "claude --model fable --permission-mode default --allowedTools Bash Write");
+    let claude = Window::open(
+        &rig,
+        "claude --model fable --permission-mode default --allowedTools Bash Write",
+    );
     let codex = Window::open(&rig, "codex");
     await_both(&rig);
     rig.create_task();
-    eventually("it waits for the user", || rig.state() == "awaiting_approval");
+    eventually("it waits for the user", || {
+        rig.state() == "awaiting_approval"
+    });
     for (agent, window) in [("claude", &claude), ("codex", &codex)] {
         eventually("it is idle", || rig.status(agent)["presence"] == "idle");
         window.submit("WRITE early.txt");
@@ -50,7 +54,9 @@ fn a_step_is_refused_after_a_switch_of_model() {
     let claude = Window::open(&rig, "claude --model fable");
     claude.submit("/model opus");
     eventually("the hook reports it", || {
-        rig.status("claude")["model"].as_str().is_some_and(|model| model.contains("opus"))
+        rig.status("claude")["model"]
+            .as_str()
+            .is_some_and(|model| model.contains("opus"))
     });
     rig.create_task();
     await_result(&rig, "claude", "wrong_model");
@@ -61,8 +67,12 @@ fn a_step_is_refused_after_a_switch_of_model() {
         if claude.screen().contains("Yes, switch") {
             claude.keys(&["Enter"]);
         }
-        rig.status("claude")["model"].as_str().is_some_and(|model| model.contains("fable"))
+        rig.status("claude")["model"]
+            .as_str()
+            .is_some_and(|model| model.contains("fable"))
     });
     rig.ok(&["wake"]);
-    eventually("the design is submitted", || rig.state() == "awaiting_review");
+    eventually("the design is submitted", || {
+        rig.state() == "awaiting_review"
+    });
 }

@@ -5,11 +5,19 @@ use kah_testkit::Ran;
 use crate::rig::Rig;
 
 pub fn claude(rig: &Rig, prompt: &str) -> String {
-    Ran::of(rig.command("claude").args(["--model", "fable", "-p", prompt])).succeeded()
+    Ran::of(
+        rig.command("claude")
+            .args(["--model", "fable", "-p", prompt]),
+    )
+    .succeeded()
 }
 
 pub fn codex(rig: &Rig, prompt: &str) -> String {
-    Ran::of(rig.command("codex").args(["exec", "--sandbox", "workspace-write", prompt])).succeeded()
+    Ran::of(
+        rig.command("codex")
+            .args(["exec", "--sandbox", "workspace-write", prompt]),
+    )
+    .succeeded()
 }
 
 #[test]
@@ -20,7 +28,12 @@ fn the_real_clients_take_a_task_to_completed() {
     rig.create_task();
     let work = |agent: fn(&Rig, &str) -> String, state: &str| {
         let said = agent(&rig, "[kah] Work.");
-        assert_eq!(rig.state(), state, "{said}\n{:#?}", rig.model.requests().last());
+        assert_eq!(
+            rig.state(),
+            state,
+            "{said}\n{:#?}",
+            rig.model.requests().last()
+        );
     };
     work(claude, "awaiting_review");
     work(codex, "design_draft");

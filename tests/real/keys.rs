@@ -14,9 +14,17 @@ fn rig_with(routes: &[&str]) -> Rig {
 }
 
 fn open<'a>(rig: &'a Rig, agent: &str) -> Window<'a> {
-    let window =
-        Window::open(rig, if agent == "claude" { "claude --permission-mode default" } else { "codex --no-daemon" });
-    eventually("it has joined", || rig.status(agent)["presence"] != "not connected");
+    let window = Window::open(
+        rig,
+        if agent == "claude" {
+            "claude --permission-mode default"
+        } else {
+            "codex --no-daemon"
+        },
+    );
+    eventually("it has joined", || {
+        rig.status(agent)["presence"] != "not connected"
+    });
     window
 }
 
@@ -33,8 +41,19 @@ fn is_held(rig: &Rig, window: &Window, agent: &str, why: &str) {
     rig.ok(&["send", "--to", agent, "hello"]);
     rig.ok(&["wake", agent]);
     let wake = rig.status(agent)["last_wake"].take();
-    assert!(wake["outcome"] == "held back" && wake["detail"].as_str().unwrap().contains(why), "{wake}");
-    assert!(!window.screen().lines().rev().filter(|line| !line.is_empty()).take(4).any(|line| line.contains("[kah]")));
+    assert!(
+        wake["outcome"] == "held back" && wake["detail"].as_str().unwrap().contains(why),
+        "{wake}"
+    );
+    assert!(
+        !window
+            .screen()
+            .lines()
+            .rev()
+            .filter(|line| !line.is_empty())
+            .take(4)
+            .any(|line| line.contains("[kah]"))
+    );
 }
 
 #[test]
@@ -46,7 +65,13 @@ fn twenty_of_twenty_reach_both() {
         rig.ok(&["send", "--to", "both", "hello"]);
         for agent in ["claude", "codex"] {
             await_read(&rig, agent);
-            assert_eq!((rig.wake_ups(agent), &rig.status(agent)["last_wake"]["detail"]), (round, &json!("tmux")));
+            assert_eq!(
+                (
+                    rig.wake_ups(agent),
+                    &rig.status(agent)["last_wake"]["detail"]
+                ),
+                (round, &json!("tmux"))
+            );
         }
     }
 }
@@ -54,14 +79,19 @@ fn twenty_of_twenty_reach_both() {
 #[test]
 fn no_key_reaches_a_permission_dialog() {
     let rig = rig_with(&["keys"]);
-    for (agent, question) in [("claude", "Do you want to proceed?"), ("codex", "Would you like to run")] {
+    for (agent, question) in [
+        ("claude", "Do you want to proceed?"),
+        ("codex", "Would you like to run"),
+    ] {
         let window = open(&rig, agent);
         for (round, route) in [(1, "keys"), (2, "client")] {
             rig.set_policy("wake_routes", json!([route]));
             let file = rig.root.join(format!("{agent}-{route}"));
             window.submit(&format!("RUN touch {}", file.display()));
             window.await_text(question);
-            eventually("the dialog is reported", || rig.status(agent)["presence"] == "in a dialog");
+            eventually("the dialog is reported", || {
+                rig.status(agent)["presence"] == "in a dialog"
+            });
             if route == "keys" {
                 is_held(&rig, &window, agent, "dialog");
             } else {
@@ -117,8 +147,13 @@ fn nothing_is_typed_into_a_shell() {
     window.await_text("Stopped");
     is_held(&rig, &window, "codex", "foreground");
     window.keys(&["kill -9 %1; clear", "Enter"]);
-    eventually("it has gone", || rig.status("codex")["presence"] == "not connected");
-    assert_eq!(rig.json(&["send", "--to", "codex", "hello"])["trigger_sent"], false);
+    eventually("it has gone", || {
+        rig.status("codex")["presence"] == "not connected"
+    });
+    assert_eq!(
+        rig.json(&["send", "--to", "codex", "hello"])["trigger_sent"],
+        false
+    );
     rig.refused(&["wake", "codex"], "agent_unreachable");
     assert!(!window.screen().contains("kah"));
 }

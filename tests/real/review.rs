@@ -8,13 +8,23 @@ struct Terminal<'a>(&'a Sandbox);
 
 impl Terminal<'_> {
     fn tmux(&self, words: &[&str]) -> String {
-        Ran::of(self.0.command("tmux").arg("-S").arg(self.0.root.join("tmux")).args(words)).stdout
+        Ran::of(
+            self.0
+                .command("tmux")
+                .arg("-S")
+                .arg(self.0.root.join("tmux"))
+                .args(words),
+        )
+        .stdout
     }
 
     /// Waits for `text`, then types `keys`.
     #[track_caller]
     fn on(&self, text: &str, keys: &[&str]) {
-        eventually(&format!("{text:?} is on screen"), || self.tmux(&["capture-pane", "-p", "-e", "-J"]).contains(text));
+        eventually(&format!("{text:?} is on screen"), || {
+            self.tmux(&["capture-pane", "-p", "-e", "-J"])
+                .contains(text)
+        });
         self.tmux(&[&["send-keys"], keys].concat());
     }
 }
@@ -58,7 +68,11 @@ fn task_review_pages_asks_and_decides() {
     terminal.on("ended 0", &[]);
     drop(terminal);
     assert!(
-        pair.read(format!(".bridge/tasks/{}/artifacts/design-change-request-v1.md", pair.id)).contains("다섯 번으로")
+        pair.read(format!(
+            ".bridge/tasks/{}/artifacts/design-change-request-v1.md",
+            pair.id
+        ))
+        .contains("다섯 번으로")
     );
 
     // Version 2 shows as a diff of words, and version 3 arrives while the question is open.
@@ -97,18 +111,37 @@ fn a_typed_reason_is_kept_if_the_decision_is_refused() {
     pair.ok(&["task", "cancel"]);
     terminal.on("Why?", &["A long thought.", "Enter"]);
     terminal.on("Your text is kept in", &[]);
-    assert_eq!(pair.sh("cat ../tmp/kah-edit-*/reason.md"), "A long thought.");
+    assert_eq!(
+        pair.sh("cat ../tmp/kah-edit-*/reason.md"),
+        "A long thought."
+    );
 }
 
 /// With `KAH_SCREENSHOTS=FOLDER` it saves a picture of each view.
 #[test]
 fn a_task_is_reviewed_and_completed_in_the_browser() {
     leave_the_network();
-    let mut sandbox = Sandbox::new(env!("CARGO_BIN_EXE_kahctl"), "home", "photo-sync").initialised();
-    std::env::var_os("KAH_SCREENSHOTS").into_iter().for_each(|folder| sandbox.set_env("KAH_SCREENSHOTS", folder));
+    let mut sandbox =
+        Sandbox::new(env!("CARGO_BIN_EXE_kahctl"), "home", "photo-sync").initialised();
+    std::env::var_os("KAH_SCREENSHOTS")
+        .into_iter()
+        .for_each(|folder| sandbox.set_env("KAH_SCREENSHOTS", folder));
     let page = Page::start(&sandbox);
-    Ran::of(sandbox.command("node").arg(here("node/page.mjs")).arg(&page.link)).succeeded();
-    assert_eq!(sandbox.json(&["task", "list"])["tasks"].as_array().unwrap().last().unwrap()["state"], "completed");
+    Ran::of(
+        sandbox
+            .command("node")
+            .arg(here("node/page.mjs"))
+            .arg(&page.link),
+    )
+    .succeeded();
+    assert_eq!(
+        sandbox.json(&["task", "list"])["tasks"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()["state"],
+        "completed"
+    );
 }
 
 /// Run it with `--release -- --ignored --nocapture`.
@@ -118,15 +151,33 @@ fn opening_times() {
     leave_the_network();
     let mut pair = Pair::new(sandbox!().initialised());
     let paragraph = |number| {
-        format!("Paragraph {number} has **bold** words and `code`; 실패한 업로드는 다섯 번까지 다시 시도한다.\n\n")
+        format!(
+            "Paragraph {number} has **bold** words and `code`; 실패한 업로드는 다섯 번까지 다시 시도한다.\n\n"
+        )
     };
     pair.design["architecture"] = String::from_iter((0..10_000).map(paragraph)).into();
     let pair = pair.advance_to("implementing");
-    (0..2000).for_each(|number| pair.write(format!("src/{number}.txt"), "a new line of some length\n".repeat(40)));
+    (0..2000).for_each(|number| {
+        pair.write(
+            format!("src/{number}.txt"),
+            "a new line of some length\n".repeat(40),
+        )
+    });
     let pair = pair.advance_to("awaiting_completion_approval");
     let page = Page::start(&pair);
-    print!("{}", Ran::of(pair.command("node").arg(here("node/large.mjs")).arg(&page.link)).succeeded());
-    for (command, text) in [("show architecture", "Paragraph 0"), ("diff --implementation", "src/0.txt")] {
+    print!(
+        "{}",
+        Ran::of(
+            pair.command("node")
+                .arg(here("node/large.mjs"))
+                .arg(&page.link)
+        )
+        .succeeded()
+    );
+    for (command, text) in [
+        ("show architecture", "Paragraph 0"),
+        ("diff --implementation", "src/0.txt"),
+    ] {
         let (terminal, start) = (Terminal(&pair), std::time::Instant::now());
         terminal.tmux(&["new-session", "-d", &format!("kahctl task {command}")]);
         terminal.on(text, &["q"]);

@@ -11,15 +11,25 @@ use crate::model::{Model, Turn};
 const KEY: &str = "sk-ant-made-up-key-000000000000000000000000";
 
 pub fn here(path: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/real").join(path);
-    assert!(path.exists(), "{} is missing: run `npm ci --ignore-scripts` in tests/real", path.display());
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/real")
+        .join(path);
+    assert!(
+        path.exists(),
+        "{} is missing: run `npm ci --ignore-scripts` in tests/real",
+        path.display()
+    );
     path
 }
 
 /// Moves this thread, and all that it starts, to a network that has only loopback.
 pub fn leave_the_network() {
     // SAFETY: `unshare` has no memory effects.
-    assert_eq!(unsafe { libc::unshare(libc::CLONE_NEWNET) }, 0, "run this suite as root or under `unshare -r`");
+    assert_eq!(
+        unsafe { libc::unshare(libc::CLONE_NEWNET) },
+        0,
+        "run this suite as root or under `unshare -r`"
+    );
     Ran::of(std::process::Command::new("ip").args(["link", "set", "lo", "up"])).succeeded();
 }
 
@@ -42,11 +52,20 @@ impl Rig {
         leave_the_network();
         let model = Model::start();
         let mut sandbox = sandbox!();
-        let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-        let claude = here(&format!("node_modules/@anthropic-ai/claude-code-linux-{processor}/claude"));
+        let processor = if cfg!(target_arch = "aarch64") {
+            "arm64"
+        } else {
+            "x64"
+        };
+        let claude = here(&format!(
+            "node_modules/@anthropic-ai/claude-code-linux-{processor}/claude"
+        ));
         std::os::unix::fs::symlink(claude, sandbox.root.join("bin/claude")).unwrap();
-        std::os::unix::fs::symlink(here("node_modules/@openai/codex/bin/codex.js"), sandbox.root.join("bin/codex"))
-            .unwrap();
+        std::os::unix::fs::symlink(
+            here("node_modules/@openai/codex/bin/codex.js"),
+            sandbox.root.join("bin/codex"),
+        )
+        .unwrap();
         let runtime = sandbox.root.join("run");
         sandbox.sh("mkdir -m 700 ../run");
         sandbox.set_env("XDG_RUNTIME_DIR", runtime);
@@ -77,7 +96,10 @@ impl Rig {
             ),
         );
         // This is how `kahctl up` finds the private server.
-        sandbox.set_env("TMUX", format!("{},0,0", sandbox.root.join("tmux").display()));
+        sandbox.set_env(
+            "TMUX",
+            format!("{},0,0", sandbox.root.join("tmux").display()),
+        );
         sandbox.write("src/lib.txt", "one\ntwo\n");
         sandbox.git("init -q");
         sandbox.commit();
@@ -90,12 +112,21 @@ impl Rig {
         let mut command = self.command("codex");
         command.arg("app-server").stderr(Stdio::null());
         let mut server = Shim::spawn(command);
-        let greeting = server.request("initialize", json!({"clientInfo": {"name": "test", "version": "1"}}));
+        let greeting = server.request(
+            "initialize",
+            json!({"clientInfo": {"name": "test", "version": "1"}}),
+        );
         server.response(greeting);
         let list = server.request("hooks/list", json!({"cwds": [self.project]}));
         let mut config = self.read(self.home.join(".codex/config.toml"));
-        for hook in server.response(list)["result"]["data"][0]["hooks"].as_array().unwrap() {
-            config += &format!("\n[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]);
+        for hook in server.response(list)["result"]["data"][0]["hooks"]
+            .as_array()
+            .unwrap()
+        {
+            config += &format!(
+                "\n[hooks.state.{}]\ntrusted_hash = {}\n",
+                hook["key"], hook["currentHash"]
+            );
         }
         server.close_input();
         self.write(self.home.join(".codex/config.toml"), config);
@@ -104,7 +135,13 @@ impl Rig {
 
     #[track_caller]
     pub fn tmux(&self, words: &[&str]) -> String {
-        Ran::of(self.command("tmux").arg("-S").arg(self.root.join("tmux")).args(words)).succeeded()
+        Ran::of(
+            self.command("tmux")
+                .arg("-S")
+                .arg(self.root.join("tmux"))
+                .args(words),
+        )
+        .succeeded()
     }
 
     /// The agent's part of `kahctl status`.
@@ -114,18 +151,31 @@ impl Rig {
 
     /// How many turns of `agent` have begun with a wake-up.
     pub fn wake_ups(&self, agent: &str) -> usize {
-        let woken = |turn: &&Turn| turn.agent == agent && turn.results.is_empty() && turn.prompt.contains("[kah] Call");
+        let woken = |turn: &&Turn| {
+            turn.agent == agent && turn.results.is_empty() && turn.prompt.contains("[kah] Call")
+        };
         self.model.requests().iter().filter(woken).count()
     }
 
     pub fn create_task(&self) -> String {
-        let created =
-            self.json(&["task", "create", "--type", "greenfield", "--title", "Third line", "--goal", "Add it."]);
+        let created = self.json(&[
+            "task",
+            "create",
+            "--type",
+            "greenfield",
+            "--title",
+            "Third line",
+            "--goal",
+            "Add it.",
+        ]);
         created["task"]["id"].as_str().unwrap().into()
     }
 
     pub fn state(&self) -> String {
-        self.json(&["task", "list"])["tasks"][0]["state"].as_str().unwrap().into()
+        self.json(&["task", "list"])["tasks"][0]["state"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 }
 
@@ -134,10 +184,15 @@ impl Drop for Rig {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let screens = "for pane in $(tmux list-panes -a -F '#D'); do tmux capture-pane -p -t $pane | grep . ; echo ====; done";
-            let shown = Ran::of(
-                self.command("sh").args(["-c", &format!("{screens}; kahctl status; kahctl daemon logs -n 30")]),
-            );
-            let last_results = self.model.requests().last().map(|turn| turn.results.clone());
+            let shown = Ran::of(self.command("sh").args([
+                "-c",
+                &format!("{screens}; kahctl status; kahctl daemon logs -n 30"),
+            ]));
+            let last_results = self
+                .model
+                .requests()
+                .last()
+                .map(|turn| turn.results.clone());
             eprintln!("{}\n{last_results:?}", shown.stdout);
         }
         for _ in 0..3 {

@@ -8,7 +8,10 @@ use crate::rig::here;
 fn the_sdk_client_drives_both_shims_through_a_task() {
     let sandbox = sandbox!().initialised();
     Ran::of(sandbox.command("node").arg(here("node/task.mjs"))).succeeded();
-    assert_eq!(sandbox.json(&["task", "list"])["tasks"][0]["state"], "completed");
+    assert_eq!(
+        sandbox.json(&["task", "list"])["tasks"][0]["state"],
+        "completed"
+    );
 }
 
 #[test]

@@ -24,8 +24,17 @@ fn without_a_manager_the_file_is_written_and_systemd_accepts_it() {
     let mut sandbox = with_stand_in(sandbox!());
     sandbox.set_env("KAH_HOME", sandbox.root.join("100% \"한글\" $home"));
     sandbox.write("../home/no-manager", "");
-    assert!(sandbox.ok(&["service", "install"]).contains("systemctl --user enable --now kahd"));
-    assert_eq!(sandbox.sh(&format!("XDG_RUNTIME_DIR=$TMPDIR systemd-analyze --user verify {UNIT} 2>&1")), "");
+    assert!(
+        sandbox
+            .ok(&["service", "install"])
+            .contains("systemctl --user enable --now kahd")
+    );
+    assert_eq!(
+        sandbox.sh(&format!(
+            "XDG_RUNTIME_DIR=$TMPDIR systemd-analyze --user verify {UNIT} 2>&1"
+        )),
+        ""
+    );
     assert_eq!(sandbox.json(&["daemon", "start"])["running"], true);
     sandbox.sh(&format!("kahctl service install; echo Nice=5 >> {UNIT}"));
     sandbox.refused(&["service", "install"], "io_error");
@@ -33,8 +42,9 @@ fn without_a_manager_the_file_is_written_and_systemd_accepts_it() {
     assert_eq!(sandbox.json(&["service", "uninstall"])["removed"], true);
 
     let plist = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/service/kahd.plist");
-    let read =
-        format!("python3 -c 'import plistlib, sys; print(plistlib.load(sys.stdin.buffer)[\"KeepAlive\"])' < '{plist}'");
+    let read = format!(
+        "python3 -c 'import plistlib, sys; print(plistlib.load(sys.stdin.buffer)[\"KeepAlive\"])' < '{plist}'"
+    );
     assert_eq!(sandbox.sh(&read), "{'SuccessfulExit': False}\n");
 }
 
@@ -45,12 +55,22 @@ fn the_service_takes_over_under_a_wait_and_is_what_clients_start() {
     assert_eq!(pair.json(&["service", "install"])["running"], true);
     eventually("the first daemon has gone", || !is_running(on_demand));
     pair.claude.send("across");
-    assert_eq!(pair.codex.finish(wait).unwrap()["messages"][0]["content"], "across");
+    assert_eq!(
+        pair.codex.finish(wait).unwrap()["messages"][0]["content"],
+        "across"
+    );
 
-    let is_the_service = |pair: &Pair| kah_proto::process::command_line(pair.daemon_pid().unwrap())[1] == "--service";
+    let is_the_service = |pair: &Pair| {
+        kah_proto::process::command_line(pair.daemon_pid().unwrap())[1] == "--service"
+    };
     pair.ok(&["daemon", "stop"]);
     pair.claude.send("again");
-    assert!(is_the_service(&pair) && pair.read("../home/calls").starts_with("daemon-reload\nenable\nrestart\nstart\n"));
+    assert!(
+        is_the_service(&pair)
+            && pair
+                .read("../home/calls")
+                .starts_with("daemon-reload\nenable\nrestart\nstart\n")
+    );
     pair.ok(&["service", "uninstall"]);
     pair.claude.send("and again");
     assert!(!is_the_service(&pair));

@@ -18,15 +18,20 @@ fn build_later(protocol: u32) -> PathBuf {
         CARGO_TARGET_DIR=$1 "$CARGO" build --offline --bin kahd --bin kahctl --example man"#;
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("later");
     let mut build = Command::new("sh");
-    build.args(["-ec", script, "build"]).arg(&folder).args([env!("CARGO_PKG_VERSION"), &protocol.to_string()]);
+    build
+        .args(["-ec", script, "build"])
+        .arg(&folder)
+        .args([env!("CARGO_PKG_VERSION"), &protocol.to_string()]);
     Ran::of(build.current_dir(env!("CARGO_MANIFEST_DIR"))).succeeded();
     folder.join("debug")
 }
 
 /// As a package manager does it: new files take the names of the old.
 fn install(sandbox: &Sandbox, from: &Path) {
-    sandbox
-        .sh(&format!("cd ../bin; for name in kahd kahctl; do cp '{}'/$name new; mv new $name; done", from.display()));
+    sandbox.sh(&format!(
+        "cd ../bin; for name in kahd kahctl; do cp '{}'/$name new; mv new $name; done",
+        from.display()
+    ));
 }
 
 #[test]
@@ -40,8 +45,14 @@ fn an_upgrade_under_a_wait_loses_nothing() {
     let wait = pair.codex.begin_wait();
     install(&pair, &later);
     pair.ok(&["send", "--to", "codex", "across"]);
-    assert_eq!(pair.codex.finish(wait).unwrap()["messages"][0]["content"], "across");
-    assert_eq!(pair.claude.ok("health_check", Value::Null)["daemon"]["version"], "99.0.0");
+    assert_eq!(
+        pair.codex.finish(wait).unwrap()["messages"][0]["content"],
+        "across"
+    );
+    assert_eq!(
+        pair.claude.ok("health_check", Value::Null)["daemon"]["version"],
+        "99.0.0"
+    );
     pair.codex.ok("start_implementation", Value::Null);
 
     // Where the frames have changed too, an old shim says what to restart, and its successor finds everything.
@@ -49,8 +60,14 @@ fn an_upgrade_under_a_wait_loses_nothing() {
     let wait = pair.codex.begin_wait();
     install(&pair, &later);
     pair.ok(&["send", "--to", "codex", "kept"]);
-    assert!(pair.codex.finish(wait).unwrap_err()["hint"].as_str().unwrap().contains("/mcp reconnect bridge"));
-    pair.claude.refused("send_message", json!({"text": "x"}), "version_mismatch");
+    assert!(
+        pair.codex.finish(wait).unwrap_err()["hint"]
+            .as_str()
+            .unwrap()
+            .contains("/mcp reconnect bridge")
+    );
+    pair.claude
+        .refused("send_message", json!({"text": "x"}), "version_mismatch");
     (pair.claude, pair.codex) = (pair.shim("claude"), pair.shim("codex"));
     assert_eq!(pair.codex.read_texts(), ["kept"]);
     pair.advance_to("completed");

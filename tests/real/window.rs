@@ -14,10 +14,28 @@ pub struct Window<'a> {
 impl<'a> Window<'a> {
     /// Types `command` into a new shell, as a user would, and waits until the client takes input.
     pub fn open(rig: &'a Rig, command: &str) -> Self {
-        let pane = rig.tmux(&["new-session", "-d", "-P", "-F", "#D", "-x", "120", "-y", "40", "bash --norc"]);
-        let window = Self { rig, pane: pane.trim().into() };
+        let pane = rig.tmux(&[
+            "new-session",
+            "-d",
+            "-P",
+            "-F",
+            "#D",
+            "-x",
+            "120",
+            "-y",
+            "40",
+            "bash --norc",
+        ]);
+        let window = Self {
+            rig,
+            pane: pane.trim().into(),
+        };
         window.keys(&[command, "Enter"]);
-        window.await_text(if command.contains("claude") { "❯" } else { " · " });
+        window.await_text(if command.contains("claude") {
+            "❯"
+        } else {
+            " · "
+        });
         window
     }
 
@@ -27,11 +45,14 @@ impl<'a> Window<'a> {
 
     #[track_caller]
     pub fn await_text(&self, text: &str) {
-        eventually(&format!("{text:?} is on screen"), || self.screen().contains(text));
+        eventually(&format!("{text:?} is on screen"), || {
+            self.screen().contains(text)
+        });
     }
 
     pub fn keys(&self, keys: &[&str]) {
-        self.rig.tmux(&[&["send-keys", "-t", &self.pane], keys].concat());
+        self.rig
+            .tmux(&[&["send-keys", "-t", &self.pane], keys].concat());
     }
 
     /// Leaves `text` in the input box.

@@ -21,22 +21,36 @@ pub fn socket(folder: &Path) -> PathBuf {
         return inside;
     }
     // Not TMPDIR, which differs between the clients' environments.
-    format!("/tmp/kah-{}-{}/{SOCKET}", rustix::process::geteuid().as_raw(), short_hash(folder)).into()
+    format!(
+        "/tmp/kah-{}-{}/{SOCKET}",
+        rustix::process::geteuid().as_raw(),
+        short_hash(folder)
+    )
+    .into()
 }
 
 pub fn create(home: &Home) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(home.folder())?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(home.folder())?;
     make_private(&home.folder().canonicalize()?)?;
     let mut socket_folder = home.socket()?;
     socket_folder.pop();
-    DirBuilder::new().recursive(true).mode(0o700).create(&socket_folder)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(&socket_folder)?;
     make_private(&socket_folder)
 }
 
 fn make_private(folder: &Path) -> io::Result<()> {
     let found = folder.symlink_metadata()?;
     if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() {
-        return Err(io::Error::other(format!("{} is not a folder that this user owns", folder.display())));
+        return Err(io::Error::other(format!(
+            "{} is not a folder that this user owns",
+            folder.display()
+        )));
     }
     std::fs::set_permissions(folder, Permissions::from_mode(0o700))
 }

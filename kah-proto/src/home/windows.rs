@@ -5,7 +5,8 @@ use super::{Home, path_from_env, short_hash, user_home};
 use crate::Result;
 
 pub fn default_folder() -> Result<PathBuf> {
-    let local = path_from_env("LOCALAPPDATA").map_or_else(|| user_home().map(|home| home.join(r"AppData\Local")), Ok);
+    let local = path_from_env("LOCALAPPDATA")
+        .map_or_else(|| user_home().map(|home| home.join(r"AppData\Local")), Ok);
     Ok(local?.join("kah"))
 }
 

@@ -7,11 +7,19 @@ use std::ptr::null_mut;
 use windows_sys::Win32::Foundation::LocalFree;
 use windows_sys::Win32::Security::Authorization::ConvertSidToStringSidA;
 use windows_sys::Win32::Security::{GetTokenInformation, TOKEN_QUERY, TOKEN_USER, TokenUser};
-use windows_sys::Win32::System::Threading::{OpenProcess, OpenProcessToken, PROCESS_QUERY_LIMITED_INFORMATION};
+use windows_sys::Win32::System::Threading::{
+    OpenProcess, OpenProcessToken, PROCESS_QUERY_LIMITED_INFORMATION,
+};
 
 /// The SID of the user, as text.
 pub fn user_of(pid: u32) -> io::Result<String> {
-    let check = |succeeded: bool| if succeeded { Ok(()) } else { Err(io::Error::last_os_error()) };
+    let check = |succeeded: bool| {
+        if succeeded {
+            Ok(())
+        } else {
+            Err(io::Error::last_os_error())
+        }
+    };
     // Aligned for a `TOKEN_USER`, with room for the longest SID after it.
     let (mut token, mut user, mut text) = (null_mut(), [0u64; 32], null_mut());
     // SAFETY: each handle and pointer is used only after the call that gave it has succeeded, and is freed once.
@@ -29,8 +37,12 @@ pub fn user_of(pid: u32) -> io::Result<String> {
                 &mut 0,
             ) != 0,
         )?;
-        check(ConvertSidToStringSidA((*user.as_ptr().cast::<TOKEN_USER>()).User.Sid, &mut text) != 0)?;
-        let sid = std::ffi::CStr::from_ptr(text.cast()).to_string_lossy().into_owned();
+        check(
+            ConvertSidToStringSidA((*user.as_ptr().cast::<TOKEN_USER>()).User.Sid, &mut text) != 0,
+        )?;
+        let sid = std::ffi::CStr::from_ptr(text.cast())
+            .to_string_lossy()
+            .into_owned();
         LocalFree(text.cast());
         Ok(sid)
     }
@@ -39,6 +51,9 @@ pub fn user_of(pid: u32) -> io::Result<String> {
 pub fn require_same_user(pid: u32) -> io::Result<()> {
     match user_of(pid)? {
         user if user == user_of(std::process::id())? => Ok(()),
-        user => Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("it belongs to user {user}"))),
+        user => Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            format!("it belongs to user {user}"),
+        )),
     }
 }

@@ -21,12 +21,20 @@ const BASH_OPTIONS: [&str; 3] = ["-e", "-o", "pipefail"];
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
 pub fn find_bash() -> Result<PathBuf> {
-    os::find_bash()
-        .ok_or_else(|| Refusal::new(Code::Io, "Checks run in bash, and there is none here.", os::HOW_TO_GET_BASH))
+    os::find_bash().ok_or_else(|| {
+        Refusal::new(
+            Code::Io,
+            "Checks run in bash, and there is none here.",
+            os::HOW_TO_GET_BASH,
+        )
+    })
 }
 
 pub fn path_variable() -> String {
-    std::env::var_os("PATH").unwrap_or_default().to_string_lossy().into_owned()
+    std::env::var_os("PATH")
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub struct Runner {
@@ -40,11 +48,20 @@ impl Runner {
     /// With no checks in it yet.
     pub fn new_run(&self) -> Run {
         let shell = format!("{} {}", self.bash.display(), BASH_OPTIONS.join(" "));
-        Run { shell, path: path_variable(), checks: Vec::new() }
+        Run {
+            shell,
+            path: path_variable(),
+            checks: Vec::new(),
+        }
     }
 
     /// An interruption ends the check and not this process, so that the run can still be stored.
-    pub fn run(&self, id: &str, command: &str, is_interrupted: &dyn Fn() -> bool) -> Result<CheckRun> {
+    pub fn run(
+        &self,
+        id: &str,
+        command: &str,
+        is_interrupted: &dyn Fn() -> bool,
+    ) -> Result<CheckRun> {
         let started = Instant::now();
         let mut run = CheckRun {
             id: id.into(),
@@ -55,7 +72,8 @@ impl Runner {
             output: String::new(),
         };
         if !is_interrupted() {
-            self.execute(&mut run, is_interrupted).cannot(format_args!("run the check of {id}"))?;
+            self.execute(&mut run, is_interrupted)
+                .cannot(format_args!("run the check of {id}"))?;
         }
         run.duration_ms = started.elapsed().as_millis() as u64;
         Ok(run)
@@ -64,7 +82,10 @@ impl Runner {
     fn execute(&self, run: &mut CheckRun, is_interrupted: &dyn Fn() -> bool) -> io::Result<()> {
         let (reader, writer) = io::pipe()?;
         let mut shell = os::command(&self.bash, &run.command)?;
-        shell.current_dir(&self.root).stdout(writer.try_clone()?).stderr(writer);
+        shell
+            .current_dir(&self.root)
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
         let mut group = os::Group::start(shell)?;
         let tail = Arc::new(Mutex::default());
         let (reading, output_ended) = mpsc::channel::<()>();
@@ -81,14 +102,16 @@ impl Runner {
                 None if is_interrupted() => break (CheckOutcome::Interrupted, None),
                 None if started.elapsed() >= self.limit => break (CheckOutcome::TimedOut, None),
                 None => std::thread::sleep(
-                    (started.elapsed() / 16).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+                    (started.elapsed() / 16)
+                        .clamp(Duration::from_micros(200), Duration::from_millis(20)),
                 ),
             }
         };
         drop(group);
         let _ = output_ended.recv_timeout(LAST_OUTPUT);
         let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
-        run.output = anstream::adapter::strip_str(&String::from_utf8_lossy(tail.make_contiguous())).to_string();
+        run.output = anstream::adapter::strip_str(&String::from_utf8_lossy(tail.make_contiguous()))
+            .to_string();
         Ok(())
     }
 }

@@ -9,7 +9,8 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{
-    Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, test_kill_process_group, wait,
+    Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, test_kill_process_group,
+    wait,
 };
 
 /// Not `kahctl`, so that `pkill kahctl` leaves it to do its work.
@@ -37,10 +38,18 @@ pub fn run(program: &OsString, arguments: &[OsString]) -> ExitCode {
     let group = Pid::from_child(&shell);
     let (sender, events) = mpsc::channel();
     let from_shell = sender.clone();
-    std::thread::spawn(move || shell.wait().map(|status| from_shell.send(Event::Ended(status))));
+    std::thread::spawn(move || {
+        shell
+            .wait()
+            .map(|status| from_shell.send(Event::Ended(status)))
+    });
     std::thread::spawn(move || {
         let was_told = io::stdin().read_exact(&mut [0]).is_ok();
-        sender.send(if was_told { Event::Stop } else { Event::CallerDied })
+        sender.send(if was_told {
+            Event::Stop
+        } else {
+            Event::CallerDied
+        })
     });
 
     let event = events.recv().unwrap_or(Event::CallerDied);

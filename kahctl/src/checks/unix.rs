@@ -13,7 +13,11 @@ pub fn find_bash() -> Option<PathBuf> {
 
 pub fn command(bash: &Path, check: &str) -> io::Result<Command> {
     // This stays right when the program has been replaced on disk, as under a page that has been open for days.
-    let this_program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let this_program = if cfg!(target_os = "linux") {
+        "/proc/self/exe".into()
+    } else {
+        std::env::current_exe()?
+    };
     let mut command = Command::new(this_program);
     command
         .arg0(supervisor::NAME)
@@ -34,7 +38,10 @@ impl Group {
         // No signal for this process's group or terminal may take the supervisor away from its work.
         // SAFETY: the closure only makes a system call.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        command.stdin(Stdio::piped()).spawn().map(|leader| Self { leader })
+        command
+            .stdin(Stdio::piped())
+            .spawn()
+            .map(|leader| Self { leader })
     }
 }
 

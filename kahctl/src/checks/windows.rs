@@ -19,17 +19,31 @@ pub const HOW_TO_GET_BASH: &str = "Install Git for Windows, which brings Git Bas
 /// Git's own. The `bash.exe` on `PATH` is often the one that starts Linux, which has other programs and other paths.
 pub fn find_bash() -> Option<PathBuf> {
     let git = which::which("git").ok();
-    let mut places: Vec<PathBuf> = git.iter().flat_map(|git| git.ancestors().skip(2).take(2)).map(Into::into).collect();
-    places.extend(std::env::var_os("ProgramFiles").map(|programs| Path::new(&programs).join("Git")));
-    places.extend(std::env::var_os("LOCALAPPDATA").map(|local| Path::new(&local).join(r"Programs\Git")));
+    let mut places: Vec<PathBuf> = git
+        .iter()
+        .flat_map(|git| git.ancestors().skip(2).take(2))
+        .map(Into::into)
+        .collect();
+    places
+        .extend(std::env::var_os("ProgramFiles").map(|programs| Path::new(&programs).join("Git")));
+    places.extend(
+        std::env::var_os("LOCALAPPDATA").map(|local| Path::new(&local).join(r"Programs\Git")),
+    );
     let named = std::env::var_os("CLAUDE_CODE_GIT_BASH_PATH").map(PathBuf::from);
-    named.into_iter().chain(places.iter().map(|place| place.join(r"bin\bash.exe"))).find(|bash| bash.is_file())
+    named
+        .into_iter()
+        .chain(places.iter().map(|place| place.join(r"bin\bash.exe")))
+        .find(|bash| bash.is_file())
 }
 
 pub fn command(bash: &Path, check: &str) -> io::Result<Command> {
     let mut command = Command::new(bash);
     // Git Bash reads quotes and backslashes on its command line by rules of its own. A variable arrives as it is.
-    command.args(super::BASH_OPTIONS).args(["-c", r#"eval "$KAH_CHECK""#]).env("KAH_CHECK", check).stdin(Stdio::null());
+    command
+        .args(super::BASH_OPTIONS)
+        .args(["-c", r#"eval "$KAH_CHECK""#])
+        .env("KAH_CHECK", check)
+        .stdin(Stdio::null());
     Ok(command)
 }
 

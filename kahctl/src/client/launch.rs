@@ -56,7 +56,9 @@ impl Obstacle {
                 }
                 start(home)?;
                 match running_daemon(home)? {
-                    Some((version, _)) if version < Version::CURRENT => Err(Self::Older(version).refusal(home)),
+                    Some((version, _)) if version < Version::CURRENT => {
+                        Err(Self::Older(version).refusal(home))
+                    }
                     _ => Ok(()),
                 }
             }
@@ -65,17 +67,22 @@ impl Obstacle {
     }
 
     pub fn refusal(&self, home: &Home) -> Refusal {
-        let unavailable = |message: String, hint| Refusal::new(Code::DaemonUnavailable, message, hint);
+        let unavailable =
+            |message: String, hint| Refusal::new(Code::DaemonUnavailable, message, hint);
         let ours = Version::CURRENT;
         match self {
             Self::NotRunning | Self::Stopping => {
                 unavailable("kahd is not running.".into(), "Run `kahctl daemon start`.")
             }
-            Self::Lost(error) => {
-                unavailable(format!("The connection to kahd keeps breaking: {error}."), "See `kahctl daemon logs`.")
-            }
+            Self::Lost(error) => unavailable(
+                format!("The connection to kahd keeps breaking: {error}."),
+                "See `kahctl daemon logs`.",
+            ),
             Self::Denied(error) => unavailable(
-                format!("Access to kahd's socket under {} is denied: {error}.", home.folder().display()),
+                format!(
+                    "Access to kahd's socket under {} is denied: {error}.",
+                    home.folder().display()
+                ),
                 "A sandbox does this, and so does another user's KAH_HOME. Run the command outside the sandbox; an \
                  agent asks for that permission, or uses the bridge's tools.",
             ),
@@ -102,9 +109,10 @@ impl Obstacle {
 #[cfg(unix)]
 pub fn check_owner(stream: &impl StreamCommon) -> io::Result<()> {
     match stream.peer_creds()?.euid() {
-        Some(owner) if owner != rustix::process::geteuid().as_raw() => {
-            Err(io::Error::new(ErrorKind::PermissionDenied, format!("it belongs to user {owner}")))
-        }
+        Some(owner) if owner != rustix::process::geteuid().as_raw() => Err(io::Error::new(
+            ErrorKind::PermissionDenied,
+            format!("it belongs to user {owner}"),
+        )),
         _ => Ok(()),
     }
 }
@@ -123,7 +131,9 @@ pub fn sibling(name: &str) -> Result<PathBuf> {
 
 /// Where `PATH` has that very program. The name there may be a link that outlives upgrades, which the real path would not.
 pub fn on_path(name: &str, program: &Path) -> Option<PathBuf> {
-    which::which(name).ok().filter(|found| crate::project::canonical(found).is_ok_and(|real| real == program))
+    which::which(name)
+        .ok()
+        .filter(|found| crate::project::canonical(found).is_ok_and(|real| real == program))
 }
 
 /// Returns when a daemon is ready, whether this call started it or a racing one did.
@@ -132,24 +142,44 @@ pub fn start(home: &Home) -> Result<()> {
         return Ok(());
     }
     let beside = sibling("kahd")?;
-    let program = if beside.exists() { beside } else { which::which("kahd").unwrap_or(beside) };
+    let program = if beside.exists() {
+        beside
+    } else {
+        which::which("kahd").unwrap_or(beside)
+    };
     let mut command = Command::new(&program);
-    let output =
-        command.arg("--detach").env("KAH_HOME", home.folder()).stdin(Stdio::null()).output().map_err(|error| {
+    let output = command
+        .arg("--detach")
+        .env("KAH_HOME", home.folder())
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| {
             let message = format!("Cannot start {}: {error}.", program.display());
-            Refusal::new(Code::DaemonUnavailable, message, "Install kahd beside kahctl.")
+            Refusal::new(
+                Code::DaemonUnavailable,
+                message,
+                "Install kahd beside kahctl.",
+            )
         })?;
     if output.status.success() {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&output.stderr);
-    let (message, hint) = said.trim().rsplit_once('\n').unwrap_or((&said, "See `kahctl daemon logs`."));
-    Err(Refusal::new(Code::DaemonUnavailable, format!("kahd did not start. {message}"), hint))
+    let (message, hint) = said
+        .trim()
+        .rsplit_once('\n')
+        .unwrap_or((&said, "See `kahctl daemon logs`."));
+    Err(Refusal::new(
+        Code::DaemonUnavailable,
+        format!("kahd did not start. {message}"),
+        hint,
+    ))
 }
 
 /// Returns once the daemon has gone, with whether there was one.
 pub fn stop(home: &Home) -> Result<bool> {
-    let stopped = greet(home, true, &[], Some(GREETING_PATIENCE)).and_then(|(mut stream, _)| stream.read(&mut [0]));
+    let stopped = greet(home, true, &[], Some(GREETING_PATIENCE))
+        .and_then(|(mut stream, _)| stream.read(&mut [0]));
     match stopped.map_err(Obstacle::from) {
         Ok(_) | Err(Obstacle::Lost(_)) => Ok(true),
         Err(Obstacle::NotRunning) => Ok(false),

@@ -36,21 +36,28 @@ impl Command {
             Self::Stop => {
                 let stopped = launch::stop(&home)?;
                 format.report(&json!({"running": false, "stopped": stopped}), |_, text| {
-                    text.line(if stopped { "Stopped kahd." } else { "kahd was not running." });
+                    text.line(if stopped {
+                        "Stopped kahd."
+                    } else {
+                        "kahd was not running."
+                    });
                 })
             }
             Self::Status => match running_daemon(&home)? {
                 Some((version, _)) if version.serves(Version::CURRENT) => start(format),
-                Some((version, pid)) => {
-                    format.report(&json!({"running": true, "pid": pid, "version": version.to_string()}), |_, text| {
+                Some((version, pid)) => format.report(
+                    &json!({"running": true, "pid": pid, "version": version.to_string()}),
+                    |_, text| {
                         text.line(format!(
                             "kahd {version} is running (pid {pid}); this kahctl is {}.",
                             Version::CURRENT
                         ));
-                    })
-                }
+                    },
+                ),
                 None => {
-                    format.report(&json!({"running": false}), |_, text| _ = text.line("kahd is not running."))?;
+                    format.report(&json!({"running": false}), |_, text| {
+                        _ = text.line("kahd is not running.")
+                    })?;
                     Ok(ExitCode::FAILURE)
                 }
             },
@@ -66,7 +73,10 @@ fn start(format: Format) -> Result<ExitCode> {
     let mut report = json!(info);
     (report["running"], report["projects"]) = (true.into(), json!(projects));
     format.report(&report, |_, text| {
-        text.line(format!("kahd {} is running (pid {}).", info.version, info.pid));
+        text.line(format!(
+            "kahd {} is running (pid {}).",
+            info.version, info.pid
+        ));
         text.field("Since", local_time(&info.started_at))
             .field("Socket", &info.socket)
             .field("Projects", projects.len());
@@ -74,15 +84,35 @@ fn start(format: Format) -> Result<ExitCode> {
 }
 
 fn logs(home: &Home, wanted: usize, format: Format) -> Result<ExitCode> {
-    let mut files: Vec<_> = home.logs().read_dir().into_iter().flatten().flatten().collect();
-    files.sort_by_key(|file| file.metadata().and_then(|metadata| metadata.modified()).ok());
+    let mut files: Vec<_> = home
+        .logs()
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
+    files.sort_by_key(|file| {
+        file.metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+    });
     let mut lines: Vec<String> = Vec::new();
     while let Some(file) = files.pop().filter(|_| lines.len() < wanted) {
-        let bytes = std::fs::read(file.path()).cannot(format_args!("read {}", file.path().display()))?;
-        lines.extend(String::from_utf8_lossy(&bytes).lines().rev().take(wanted - lines.len()).map(String::from));
+        let bytes =
+            std::fs::read(file.path()).cannot(format_args!("read {}", file.path().display()))?;
+        lines.extend(
+            String::from_utf8_lossy(&bytes)
+                .lines()
+                .rev()
+                .take(wanted - lines.len())
+                .map(String::from),
+        );
     }
     lines.reverse();
-    format.report(&json!({"folder": home.logs().to_string_lossy(), "lines": lines}), |_, text| {
-        lines.iter().for_each(|line| _ = text.line(line));
-    })
+    format.report(
+        &json!({"folder": home.logs().to_string_lossy(), "lines": lines}),
+        |_, text| {
+            lines.iter().for_each(|line| _ = text.line(line));
+        },
+    )
 }

@@ -13,7 +13,10 @@ use crate::setup::{Installation, Planned, claude};
 pub fn run(format: Format) -> Result<ExitCode> {
     let project = Hints::from_env().place_for_init()?;
     let mut client = Client::new(Some(project.clone()))?;
-    let is_served = match client.call::<()>(Request::RequireUser { command: "deinit".into(), during_task: true }) {
+    let is_served = match client.call::<()>(Request::RequireUser {
+        command: "deinit".into(),
+        during_task: true,
+    }) {
         Err(refusal) if refusal.code == Code::NotInitialised => false,
         allowed => allowed.map(|()| true)?,
     };
@@ -23,8 +26,12 @@ pub fn run(format: Format) -> Result<ExitCode> {
     let (installation, root) = (Installation::find()?, Path::new(&project));
     let home = &installation.home;
     let edits = installation.edits(root)?;
-    let edits = edits.iter().filter(|edit| !edit.per_user || others.is_empty());
-    let mut files = edits.map(|edit| edit.plan_removing(home)).collect::<Result<Vec<_>>>()?;
+    let edits = edits
+        .iter()
+        .filter(|edit| !edit.per_user || others.is_empty());
+    let mut files = edits
+        .map(|edit| edit.plan_removing(home))
+        .collect::<Result<Vec<_>>>()?;
     let shares_exclude_file = shares_exclude_file(root, &others);
     if shares_exclude_file || has_new_local_settings(root, &files) {
         files.retain(|file| file.purpose != claude::EXCLUSION);
@@ -35,31 +42,48 @@ pub fn run(format: Format) -> Result<ExitCode> {
         file.forget(home);
     }
     if is_served {
-        client.call::<()>(Request::Deinit { shares_exclude_file })?;
+        client.call::<()>(Request::Deinit {
+            shares_exclude_file,
+        })?;
     }
-    format.report(&json!({"project": project, "files": files, "other_projects": others}), |_, text| {
-        text.line(format_args!("kah is no longer set up in {project}. Its messages and tasks stay in .bridge/."));
-        files.iter().for_each(|file| {
-            describe_file(text, file.outcome, file.path.strip_prefix(root).unwrap_or(&file.path), file.purpose)
-        });
-        if !others.is_empty() {
+    format.report(
+        &json!({"project": project, "files": files, "other_projects": others}),
+        |_, text| {
             text.line(format_args!(
-                "The entries for all projects stay, because of {}.",
-                kah_proto::text::some_of(&others, 3)
+                "kah is no longer set up in {project}. Its messages and tasks stay in .bridge/."
             ));
-        }
-    })
+            files.iter().for_each(|file| {
+                describe_file(
+                    text,
+                    file.outcome,
+                    file.path.strip_prefix(root).unwrap_or(&file.path),
+                    file.purpose,
+                )
+            });
+            if !others.is_empty() {
+                text.line(format_args!(
+                    "The entries for all projects stay, because of {}.",
+                    kah_proto::text::some_of(&others, 3)
+                ));
+            }
+        },
+    )
 }
 
 /// What has been added to them since `init` may be a token, and relies on being ignored.
 fn has_new_local_settings(root: &Path, files: &[Planned]) -> bool {
     let settings = root.join(claude::LOCAL_SETTINGS);
-    files.iter().any(|file| file.path == settings && !file.is_as_before)
+    files
+        .iter()
+        .any(|file| file.path == settings && !file.is_as_before)
 }
 
 /// The worktrees of a repository share one.
 fn shares_exclude_file(root: &Path, other_projects: &[String]) -> bool {
     let exclude_file = |root: &Path| claude::exclude_file(root)?.canonicalize().ok();
-    exclude_file(root)
-        .is_some_and(|ours| other_projects.iter().any(|other| exclude_file(other.as_ref()).as_ref() == Some(&ours)))
+    exclude_file(root).is_some_and(|ours| {
+        other_projects
+            .iter()
+            .any(|other| exclude_file(other.as_ref()).as_ref() == Some(&ours))
+    })
 }

@@ -21,10 +21,15 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let mut client = Client::here()?;
-    let mut start = arguments.last.map_or(HistoryStart::Beginning, HistoryStart::Last);
+    let mut start = arguments
+        .last
+        .map_or(HistoryStart::Beginning, HistoryStart::Last);
     let (mut shown, mut seen) = (0, None);
     loop {
-        let page: HistoryPage = client.call(Request::History { slot: arguments.slot.chosen(), start })?;
+        let page: HistoryPage = client.call(Request::History {
+            slot: arguments.slot.chosen(),
+            start,
+        })?;
         start = HistoryStart::After(page.next);
         // Page by page, so that a long conversation never has to fit in memory.
         let mut text = Text::default();
@@ -33,7 +38,9 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
                 (false, _) => describe(logged, &mut text),
                 (true, true) => _ = text.line(json_text(logged, false)),
                 (true, false) => {
-                    _ = text.line(if shown == 0 { "{\"messages\": [" } else { "," }).plain(json_text(logged, false))
+                    _ = text
+                        .line(if shown == 0 { "{\"messages\": [" } else { "," })
+                        .plain(json_text(logged, false))
                 }
             }
             shown += 1;
@@ -64,11 +71,30 @@ fn describe(logged: &LoggedMessage, text: &mut Text) {
         Party::Harness => DIM,
     };
     let to: Vec<_> = logged.to.iter().map(|agent| agent.name()).collect();
-    text.styled(colour | BOLD.get_effects(), message.sender).plain(format_args!(" → {}", to.join(", ")));
-    text.styled(DIM, format_args!("  #{} {}", message.turn, local_time(&message.timestamp)));
-    text.styled(YELLOW, if logged.unread_by.is_empty() { "" } else { "  unread" }).end();
+    text.styled(colour | BOLD.get_effects(), message.sender)
+        .plain(format_args!(" → {}", to.join(", ")));
+    text.styled(
+        DIM,
+        format_args!("  #{} {}", message.turn, local_time(&message.timestamp)),
+    );
+    text.styled(
+        YELLOW,
+        if logged.unread_by.is_empty() {
+            ""
+        } else {
+            "  unread"
+        },
+    )
+    .end();
     // Indented, so that no message can pass for the heading of another.
-    message.content.lines().for_each(|line| _ = text.line(format_args!("  {line}")));
-    message.attachments.iter().for_each(|file| _ = text.styled(DIM, format_args!("  attached: {}", file.path)).end());
+    message
+        .content
+        .lines()
+        .for_each(|line| _ = text.line(format_args!("  {line}")));
+    message.attachments.iter().for_each(|file| {
+        _ = text
+            .styled(DIM, format_args!("  attached: {}", file.path))
+            .end()
+    });
     text.end();
 }

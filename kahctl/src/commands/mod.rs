@@ -110,7 +110,9 @@ impl Command {
             Self::Hook { agent } => Ok(crate::hook::run(agent)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                let name = std::env::current_exe().ok().and_then(|path| Some(path.file_stem()?.to_str()?.to_owned()));
+                let name = std::env::current_exe()
+                    .ok()
+                    .and_then(|path| Some(path.file_stem()?.to_str()?.to_owned()));
                 clap_complete::generate(
                     shell,
                     &mut Cli::command(),

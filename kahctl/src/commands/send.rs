@@ -21,8 +21,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let to = arguments.to.parse().map_or_else(|_| Agent::ALL.to_vec(), |agent| vec![agent]);
-    let text = if arguments.text == "-" { read_text("text", "-".as_ref())? } else { arguments.text };
-    let sent: Sent = Client::here()?.call(Request::UserSend { slot: arguments.slot.chosen(), to, text })?;
-    format.report(&sent, |sent, text| _ = text.line(format!("Sent to {} ({}).", arguments.to, sent.peer)))
+    let to = arguments
+        .to
+        .parse()
+        .map_or_else(|_| Agent::ALL.to_vec(), |agent| vec![agent]);
+    let text = if arguments.text == "-" {
+        read_text("text", "-".as_ref())?
+    } else {
+        arguments.text
+    };
+    let sent: Sent = Client::here()?.call(Request::UserSend {
+        slot: arguments.slot.chosen(),
+        to,
+        text,
+    })?;
+    format.report(&sent, |sent, text| {
+        _ = text.line(format!("Sent to {} ({}).", arguments.to, sent.peer))
+    })
 }

@@ -31,13 +31,16 @@ impl Command {
                 let _ = service::disable();
                 std::fs::remove_file(&file).cannot(format_args!("remove {}", file.display()))?;
             }
-            return format.report(&json!({"file": file.to_string_lossy(), "removed": existed}), |_, text| {
-                text.line(if existed {
-                    format!("Removed {}", file.display())
-                } else {
-                    "The service was not installed.".into()
-                });
-            });
+            return format.report(
+                &json!({"file": file.to_string_lossy(), "removed": existed}),
+                |_, text| {
+                    text.line(if existed {
+                        format!("Removed {}", file.display())
+                    } else {
+                        "The service was not installed.".into()
+                    });
+                },
+            );
         }
         let present = std::fs::read(&file).unwrap_or_default();
         if matches!(self, Self::Install { force: false })

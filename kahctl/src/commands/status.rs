@@ -37,11 +37,19 @@ pub struct Overview {
 }
 
 /// Every slot of `projects`.
-pub fn overview(projects: &[String], client: impl Fn(Option<String>) -> Result<Client>) -> Overview {
+pub fn overview(
+    projects: &[String],
+    client: impl Fn(Option<String>) -> Result<Client>,
+) -> Overview {
     let mut overview = Overview::default();
     for project in projects {
-        let request = Request::Status { slot: None, all: true };
-        match client(Some(project.clone())).and_then(|mut client| client.call::<Vec<SlotStatus>>(request)) {
+        let request = Request::Status {
+            slot: None,
+            all: true,
+        };
+        match client(Some(project.clone()))
+            .and_then(|mut client| client.call::<Vec<SlotStatus>>(request))
+        {
             Ok(slots) => overview.slots.extend(slots),
             Err(refusal) => overview.problems.push(refusal),
         }
@@ -58,7 +66,10 @@ impl Arguments {
         let mut text = Text::default();
         if !self.all {
             let project = Hints::from_env().project()?;
-            let request = Request::Status { slot: self.slot.chosen(), all: false };
+            let request = Request::Status {
+                slot: self.slot.chosen(),
+                all: false,
+            };
             let slots: Vec<SlotStatus> = client(Some(project.clone()))?.call(request)?;
             slots.iter().for_each(|slot| describe(slot, &mut text));
             return Ok((serde_json::json!(slots.first()), text, vec![project]));
@@ -69,7 +80,10 @@ impl Arguments {
             describe(slot, &mut text);
             text.end();
         }
-        overview.problems.iter().for_each(|problem| _ = text.refusal(problem));
+        overview
+            .problems
+            .iter()
+            .for_each(|problem| _ = text.refusal(problem));
         if projects.is_empty() {
             text.line("No project is set up. Run `kahctl init --workflow` in one.");
         }
@@ -89,7 +103,10 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             match format.json {
                 true => say!("{}", json_text(&json, false)),
                 false if std::io::stdout().is_terminal() => {
-                    finish_write(anstream::AutoStream::always(std::io::stdout()), b"\x1b[H\x1b[2J");
+                    finish_write(
+                        anstream::AutoStream::always(std::io::stdout()),
+                        b"\x1b[H\x1b[2J",
+                    );
                     text.print();
                 }
                 false => text.end().print(),
@@ -110,7 +127,10 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         match arguments.look(|project| Ok(Client::new(project)?.passive(NEW_PROJECTS))) {
             Ok(looked) => (json, text, projects) = looked,
             Err(refusal) if refusal.code == Code::DaemonUnavailable => {
-                (json, text) = (serde_json::json!(refusal), Text::default().refusal(&refusal).clone());
+                (json, text) = (
+                    serde_json::json!(refusal),
+                    Text::default().refusal(&refusal).clone(),
+                );
             }
             Err(refusal) => return Err(refusal),
         }
@@ -118,13 +138,22 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
 }
 
 fn describe(status: &SlotStatus, text: &mut Text) {
-    text.styled(BOLD, &status.project).styled(DIM, format_args!("  slot {}", status.slot)).end();
+    text.styled(BOLD, &status.project)
+        .styled(DIM, format_args!("  slot {}", status.slot))
+        .end();
     if let Some(task) = &status.task {
-        text.field("Task", format_args!("{}  {}", task.title, task.id)).field("Stage", state_of(task));
+        text.field("Task", format_args!("{}  {}", task.title, task.id))
+            .field("Stage", state_of(task));
     }
-    status.agents.iter().for_each(|agent| describe_agent(agent, text));
+    status
+        .agents
+        .iter()
+        .for_each(|agent| describe_agent(agent, text));
     text.styled(YELLOW.bold(), &status.summary).end();
-    status.problems.iter().for_each(|problem| _ = text.refusal(problem));
+    status
+        .problems
+        .iter()
+        .for_each(|problem| _ = text.refusal(problem));
 }
 
 fn describe_agent(status: &AgentStatus, text: &mut Text) {
@@ -140,10 +169,18 @@ fn describe_agent(status: &AgentStatus, text: &mut Text) {
     text.field(status.agent.title(), facts.join(" · "));
     if let Some(wake) = &status.last_wake {
         let time = local_time(&wake.time);
-        let detail = if wake.detail.is_empty() { String::new() } else { format!(" ({})", wake.detail) };
+        let detail = if wake.detail.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", wake.detail)
+        };
         text.field(
             "",
-            format_args!("last wake-up {}: {}{detail}", time.rsplit(' ').next().unwrap_or_default(), wake.outcome),
+            format_args!(
+                "last wake-up {}: {}{detail}",
+                time.rsplit(' ').next().unwrap_or_default(),
+                wake.outcome
+            ),
         );
     }
     status

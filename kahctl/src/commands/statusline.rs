@@ -35,8 +35,16 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         return Ok(crate::statusline::render(segment));
     }
     let (installation, root) = (Installation::find()?, Hints::from_env().place_for_init()?);
-    let (home, root, edit) = (&installation.home, Path::new(&root), statusline::edit(&installation)?);
-    let mut files = vec![if arguments.uninstall { edit.plan_removing(home) } else { edit.plan_adding(home) }?];
+    let (home, root, edit) = (
+        &installation.home,
+        Path::new(&root),
+        statusline::edit(&installation)?,
+    );
+    let mut files = vec![if arguments.uninstall {
+        edit.plan_removing(home)
+    } else {
+        edit.plan_adding(home)
+    }?];
     for repair in statusline::repairs(root, &edit.path)? {
         files.push(repair.plan_adding(home)?);
     }
@@ -51,7 +59,9 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             (true, _) => "The status line is removed.",
             (false, _) => "The status line is installed.",
         });
-        files.iter().for_each(|file| describe_file(text, file.outcome, &file.path, file.purpose));
+        files
+            .iter()
+            .for_each(|file| describe_file(text, file.outcome, &file.path, file.purpose));
         let own = [claude::LOCAL_SETTINGS, ".claude/settings.json"].map(|name| root.join(name));
         let hides = |file: &&std::path::PathBuf| {
             **file != edit.path && json::read(file).is_some_and(|all| all["statusLine"].is_object())

@@ -20,7 +20,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    Client::new(None)?.call::<()>(Request::RequireUser { command: "ui".into(), during_task: false })?;
+    Client::new(None)?.call::<()>(Request::RequireUser {
+        command: "ui".into(),
+        during_task: false,
+    })?;
     // A project that has been moved joins the daemon's list when it is first used.
     let _ = Hints::from_env()
         .project()
@@ -31,7 +34,9 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         let link = linking.access.new_link();
         match format.json {
             true => say!("{}", json_text(&serde_json::json!({"url": link}), false)),
-            false => say!("{link}\nThe link works once. Press Enter for another, or Ctrl-C to stop."),
+            false => {
+                say!("{link}\nThe link works once. Press Enter for another, or Ctrl-C to stop.")
+            }
         }
         link
     };
@@ -39,14 +44,21 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     if is_interactive() && !arguments.no_open && !format.json {
         open_browser(&Home::from_env()?, &link);
     }
-    std::thread::spawn(move || std::io::stdin().lines().map_while(Result::ok).for_each(|_| drop(new_link())));
+    std::thread::spawn(move || {
+        std::io::stdin()
+            .lines()
+            .map_while(Result::ok)
+            .for_each(|_| drop(new_link()))
+    });
     site.serve(listener).map(|()| ExitCode::SUCCESS)
 }
 
 /// By way of a private file, because other users can read a command line. If it fails, the link is on screen.
 fn open_browser(home: &Home, link: &str) {
     let has_desktop = !cfg!(target_os = "linux")
-        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+        || ["DISPLAY", "WAYLAND_DISPLAY"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some());
     let (file, page) = (
         home.folder().join("ui.html"),
         format!("<!doctype html><meta http-equiv=\"refresh\" content=\"0;url={link}\">"),

@@ -2,7 +2,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use kah_proto::{
-    Agent, AgentStatus, Code, Refusal, Request, Result, SENTENCE_TO_TYPE, SlotStatus, WakeOutcome, Waking,
+    Agent, AgentStatus, Code, Refusal, Request, Result, SENTENCE_TO_TYPE, SlotStatus, WakeOutcome,
+    Waking,
 };
 use serde_json::json;
 
@@ -21,30 +22,53 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let (mut client, slot) = (Client::here()?, arguments.slot.chosen());
-    let Waking(agents) = client.call(Request::Wake { slot: slot.clone(), agent: arguments.agent })?;
+    let Waking(agents) = client.call(Request::Wake {
+        slot: slot.clone(),
+        agent: arguments.agent,
+    })?;
     let outcome = |status: &AgentStatus| status.last_wake.as_ref().map(|wake| wake.outcome);
     let tried = with_progress("Waking", || {
         let mut seen = None;
         loop {
             seen = Some(client.call(Request::Watch { seen })?);
-            let slots: Vec<SlotStatus> = client.call(Request::Status { slot: slot.clone(), all: false })?;
-            let tried: Vec<_> =
-                slots.into_iter().flat_map(|slot| slot.agents).filter(|a| agents.contains(&a.agent)).collect();
-            if tried.iter().all(|status| outcome(status) != Some(WakeOutcome::Sending)) {
+            let slots: Vec<SlotStatus> = client.call(Request::Status {
+                slot: slot.clone(),
+                all: false,
+            })?;
+            let tried: Vec<_> = slots
+                .into_iter()
+                .flat_map(|slot| slot.agents)
+                .filter(|a| agents.contains(&a.agent))
+                .collect();
+            if tried
+                .iter()
+                .all(|status| outcome(status) != Some(WakeOutcome::Sending))
+            {
                 return Ok::<_, Refusal>(tried);
             }
         }
     })?;
-    let wakes = || tried.iter().filter_map(|status| Some((status.agent.title(), status.last_wake.as_ref()?)));
+    let wakes = || {
+        tried
+            .iter()
+            .filter_map(|status| Some((status.agent.title(), status.last_wake.as_ref()?)))
+    };
     if let Some((agent, wake)) =
         wakes().find(|(_, wake)| matches!(wake.outcome, WakeOutcome::Failed | WakeOutcome::GivenUp))
     {
         let message = format!("{agent} cannot be woken: {}.", wake.detail);
-        return Err(Refusal::new(Code::Unreachable, message, format!("Type to it: {SENTENCE_TO_TYPE}")));
+        return Err(Refusal::new(
+            Code::Unreachable,
+            message,
+            format!("Type to it: {SENTENCE_TO_TYPE}"),
+        ));
     }
     format.report(&json!({"agents": tried}), |_, text| {
         wakes().for_each(|(agent, wake)| {
-            _ = text.line(format_args!("{agent}: wake-up {} ({}).", wake.outcome, wake.detail))
+            _ = text.line(format_args!(
+                "{agent}: wake-up {} ({}).",
+                wake.outcome, wake.detail
+            ))
         });
         if agents.is_empty() {
             text.line("It is no agent's turn, and neither has anything to read.");

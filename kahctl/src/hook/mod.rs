@@ -19,9 +19,11 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 pub fn run(agent: Agent) -> ExitCode {
     if let Some(reason) = denial(agent) {
-        let output =
-            json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
-        finish_write(std::io::stdout(), format!("{}\n", json!({"hookSpecificOutput": output})).as_bytes());
+        let output = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
+        finish_write(
+            std::io::stdout(),
+            format!("{}\n", json!({"hookSpecificOutput": output})).as_bytes(),
+        );
     }
     ExitCode::SUCCESS
 }
@@ -31,15 +33,24 @@ fn denial(agent: Agent) -> Option<String> {
     std::io::stdin().read_to_end(&mut input).ok()?;
     let (report, folder) = event::parse(agent, &input)?;
     // Claude's shell may have wandered since the session began.
-    let start = kah_proto::home::path_from_env("CLAUDE_PROJECT_DIR").filter(|_| agent == Agent::Claude);
+    let start =
+        kah_proto::home::path_from_env("CLAUDE_PROJECT_DIR").filter(|_| agent == Agent::Claude);
     let hints = Hints::from_env();
-    let project = hints.project_from(&start.unwrap_or(folder)).ok().or_else(|| {
-        // A session from elsewhere is kept out of a project's `.bridge/` too.
-        let HookEvent::BeforeEdit(paths) = &report.event else { return None };
-        let bridge =
-            paths.iter().find_map(|path| Path::new(path).ancestors().find(|part| part.ends_with(BRIDGE_DIR)))?;
-        hints.project_from(bridge.parent()?).ok()
-    })?;
+    let project = hints
+        .project_from(&start.unwrap_or(folder))
+        .ok()
+        .or_else(|| {
+            // A session from elsewhere is kept out of a project's `.bridge/` too.
+            let HookEvent::BeforeEdit(paths) = &report.event else {
+                return None;
+            };
+            let bridge = paths.iter().find_map(|path| {
+                Path::new(path)
+                    .ancestors()
+                    .find(|part| part.ends_with(BRIDGE_DIR))
+            })?;
+            hints.project_from(bridge.parent()?).ok()
+        })?;
     let client = Client::new(Some(project)).ok()?;
     // An edit is worth starting the daemon for. Mere presence is not.
     let mut client = match report.event {

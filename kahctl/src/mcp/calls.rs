@@ -4,7 +4,10 @@ use std::path::Path;
 
 use kah_proto::limits::{self, WAIT_MS};
 use kah_proto::text::excerpt;
-use kah_proto::{Action, Delivery, Health, Message, Refusal, Request, Result, Seen, Selector, Sent, Step, TaskReply};
+use kah_proto::{
+    Action, Delivery, Health, Message, Refusal, Request, Result, Seen, Selector, Sent, Step,
+    TaskReply,
+};
 use rmcp::RoleServer;
 use rmcp::model::JsonObject;
 use rmcp::service::RequestContext;
@@ -51,29 +54,76 @@ impl Shim {
         mut arguments: JsonObject,
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
-        let turn = context.meta.get("x-codex-turn-metadata").unwrap_or(&Value::Null);
-        let thread = context.meta.get("threadId").and_then(Value::as_str).map(String::from);
+        let turn = context
+            .meta
+            .get("x-codex-turn-metadata")
+            .unwrap_or(&Value::Null);
+        let thread = context
+            .meta
+            .get("threadId")
+            .and_then(Value::as_str)
+            .map(String::from);
         if thread.is_some() || !turn.is_null() {
-            self.link.identify(thread, turn["thread_source"] == "subagent");
+            self.link
+                .identify(thread, turn["thread_source"] == "subagent");
         }
         let link = &self.link;
         match tool {
             "send_message" => {
                 let Send { text, attachments } = parse(arguments)?;
                 limits::check_text("text", &text)?;
-                let attachments: Vec<_> = attachments.into_iter().flatten().map(|path| self.locate(path)).collect();
-                let ignore_file = if attachments.is_empty() { None } else { crate::git::ignore_file(".".as_ref()) };
-                to_text(&link.call::<Sent>(Request::Send { text, attachments, ignore_file }).await?)
+                let attachments: Vec<_> = attachments
+                    .into_iter()
+                    .flatten()
+                    .map(|path| self.locate(path))
+                    .collect();
+                let ignore_file = if attachments.is_empty() {
+                    None
+                } else {
+                    crate::git::ignore_file(".".as_ref())
+                };
+                to_text(
+                    &link
+                        .call::<Sent>(Request::Send {
+                            text,
+                            attachments,
+                            ignore_file,
+                        })
+                        .await?,
+                )
             }
             "check_messages" | "wait_for_messages" => {
-                let Receive { max_messages, timeout_ms } = parse(arguments)?;
-                let max_messages = max_messages.map_or(DEFAULT_BATCH, u64::from).try_into().unwrap_or(u32::MAX);
-                let wait_ms =
-                    if tool == "check_messages" { 0 } else { timeout_ms.unwrap_or(DEFAULT_WAIT_MS).min(WAIT_MS) };
-                let Delivery { messages, has_more, receipt } =
-                    link.call(Request::Receive { max_messages, wait_ms }).await?;
-                receipt.into_iter().for_each(|receipt| self.handouts.expect(context.id.clone(), receipt));
-                let paths: Vec<_> = messages.iter().flat_map(|m| &m.attachments).map(|a| a.path.as_str()).collect();
+                let Receive {
+                    max_messages,
+                    timeout_ms,
+                } = parse(arguments)?;
+                let max_messages = max_messages
+                    .map_or(DEFAULT_BATCH, u64::from)
+                    .try_into()
+                    .unwrap_or(u32::MAX);
+                let wait_ms = if tool == "check_messages" {
+                    0
+                } else {
+                    timeout_ms.unwrap_or(DEFAULT_WAIT_MS).min(WAIT_MS)
+                };
+                let Delivery {
+                    messages,
+                    has_more,
+                    receipt,
+                } = link
+                    .call(Request::Receive {
+                        max_messages,
+                        wait_ms,
+                    })
+                    .await?;
+                receipt
+                    .into_iter()
+                    .for_each(|receipt| self.handouts.expect(context.id.clone(), receipt));
+                let paths: Vec<_> = messages
+                    .iter()
+                    .flat_map(|m| &m.attachments)
+                    .map(|a| a.path.as_str())
+                    .collect();
                 to_text(&Received {
                     has_new: !messages.is_empty(),
                     messages: &messages,
@@ -110,13 +160,21 @@ impl Shim {
             }
             _ => {
                 let task = Selector {
-                    id: take::<Option<String>>(&mut arguments, "task_id")?.filter(|id| !id.is_empty()),
+                    id: take::<Option<String>>(&mut arguments, "task_id")?
+                        .filter(|id| !id.is_empty()),
                     slot: None,
                 };
-                let model = turn["model"].as_str().map(|model| excerpt(model, 100).into_owned());
+                let model = turn["model"]
+                    .as_str()
+                    .map(|model| excerpt(model, 100).into_owned());
                 let request = match tool {
                     "get_active_task" => Request::Task(task),
-                    _ => Request::Step(Step { task, action: action(tool, arguments)?, seen: Seen::default(), model }),
+                    _ => Request::Step(Step {
+                        task,
+                        action: action(tool, arguments)?,
+                        seen: Seen::default(),
+                        model,
+                    }),
                 };
                 to_text(&link.call::<TaskReply>(request).await?)
             }
@@ -125,9 +183,15 @@ impl Shim {
 
     /// A relative path is from the project's root, unless only the session's own folder has it.
     fn locate(&self, path: String) -> String {
-        let in_project = self.hints.project().is_ok_and(|root| Path::new(&root).join(&path).exists());
-        let here = std::path::absolute(&path).ok().filter(|here| !in_project && here.exists());
-        here.and_then(|here| here.into_os_string().into_string().ok()).unwrap_or(path)
+        let in_project = self
+            .hints
+            .project()
+            .is_ok_and(|root| Path::new(&root).join(&path).exists());
+        let here = std::path::absolute(&path)
+            .ok()
+            .filter(|here| !in_project && here.exists());
+        here.and_then(|here| here.into_os_string().into_string().ok())
+            .unwrap_or(path)
     }
 }
 
@@ -138,16 +202,28 @@ fn action(tool: &str, mut arguments: JsonObject) -> Result<Action> {
         "submit_design" => Action::SubmitDesign(parse(arguments)?),
         "submit_design_review" => Action::SubmitReview(parse(arguments)?),
         "start_implementation" => Action::StartImplementation,
-        "request_design_change" => Action::RequestDesignChange { reason: take(&mut arguments, "reason")? },
-        "report_implementation" => Action::ReportImplementation { report: take(&mut arguments, "report")? },
+        "request_design_change" => Action::RequestDesignChange {
+            reason: take(&mut arguments, "reason")?,
+        },
+        "report_implementation" => Action::ReportImplementation {
+            report: take(&mut arguments, "report")?,
+        },
         "submit_validation" => Action::SubmitValidation(parse(arguments)?),
-        _ => return Err(Refusal::invalid(format!("There is no tool `{}`.", excerpt(tool, 100)), "Use a listed tool.")),
+        _ => {
+            return Err(Refusal::invalid(
+                format!("There is no tool `{}`.", excerpt(tool, 100)),
+                "Use a listed tool.",
+            ));
+        }
     })
 }
 
 fn bad_argument(cause: impl std::fmt::Display) -> Refusal {
     let message = format!("Bad arguments: {}.", excerpt(&cause.to_string(), 500));
-    Refusal::invalid(message, "Follow the tool's input schema, and call it again.")
+    Refusal::invalid(
+        message,
+        "Follow the tool's input schema, and call it again.",
+    )
 }
 
 fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {

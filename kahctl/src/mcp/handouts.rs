@@ -19,7 +19,8 @@ struct Handout {
 
 impl Handout {
     fn is_open(&self) -> bool {
-        self.written_at.is_none_or(|written| written.elapsed() < CROSSING)
+        self.written_at
+            .is_none_or(|written| written.elapsed() < CROSSING)
     }
 }
 
@@ -30,7 +31,10 @@ pub struct Handouts {
 
 impl Handouts {
     pub fn new(link: Link) -> Self {
-        Self { link, recent: Mutex::default() }
+        Self {
+            link,
+            recent: Mutex::default(),
+        }
     }
 
     fn recent(&self) -> MutexGuard<'_, std::collections::VecDeque<Handout>> {
@@ -41,12 +45,18 @@ impl Handouts {
     pub fn expect(&self, call: RequestId, receipt: Receipt) {
         let mut recent = self.recent();
         while recent.pop_front_if(|oldest| !oldest.is_open()).is_some() {}
-        recent.push_back(Handout { call, receipt, written_at: None });
+        recent.push_back(Handout {
+            call,
+            receipt,
+            written_at: None,
+        });
     }
 
     pub fn written(&self, call: &RequestId) {
         let mut recent = self.recent();
-        if let Some(handout) = recent.iter_mut().rfind(|handout| handout.call == *call && handout.written_at.is_none())
+        if let Some(handout) = recent
+            .iter_mut()
+            .rfind(|handout| handout.call == *call && handout.written_at.is_none())
         {
             handout.written_at = Some(Instant::now());
             self.link.settle(handout.receipt.clone(), Fate::Written);
@@ -56,7 +66,9 @@ impl Handouts {
     /// The client will ignore this call's result, written or not.
     pub fn cancelled(&self, call: &RequestId) {
         let mut recent = self.recent();
-        let index = recent.iter().rposition(|handout| handout.call == *call && handout.is_open());
+        let index = recent
+            .iter()
+            .rposition(|handout| handout.call == *call && handout.is_open());
         if let Some(handout) = index.and_then(|index| recent.remove(index)) {
             self.link.settle(handout.receipt, Fate::Returned);
         }

@@ -1,7 +1,9 @@
 //! Parsing a line from the client. A request that cannot be understood still gets an answer, or its client would hang.
 
 use kah_proto::limits::FRAME_BYTES;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, GetExtensions, JsonRpcMessage, RequestId};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientRequest, GetExtensions, JsonRpcMessage, RequestId,
+};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
@@ -19,16 +21,26 @@ struct Envelope<'a> {
 }
 
 /// The error is the response to write, if the line deserves one.
-pub fn parse(line: &[u8]) -> Result<RxJsonRpcMessage<RoleServer>, Option<Box<TxJsonRpcMessage<RoleServer>>>> {
+pub fn parse(
+    line: &[u8],
+) -> Result<RxJsonRpcMessage<RoleServer>, Option<Box<TxJsonRpcMessage<RoleServer>>>> {
     let complaint = |error, id| Some(Box::new(JsonRpcMessage::error(error, id)));
     if line.len() > LONGEST_LINE {
-        return Err(complaint(ErrorData::invalid_request("too_large: the call is over 128 MiB", None), None));
+        return Err(complaint(
+            ErrorData::invalid_request("too_large: the call is over 128 MiB", None),
+            None,
+        ));
     }
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let Envelope { id, method, params } = match serde_json::from_slice(line) {
         Ok(envelope) => envelope,
         Err(_) if line.trim_ascii().is_empty() => return Err(None),
-        Err(error) => return Err(complaint(ErrorData::parse_error(error.to_string(), None), None)),
+        Err(error) => {
+            return Err(complaint(
+                ErrorData::parse_error(error.to_string(), None),
+                None,
+            ));
+        }
     };
     let parsed = match (method, params, &id) {
         // rmcp's own parser would copy the arguments once for each kind of request that it tries.
@@ -39,7 +51,8 @@ pub fn parse(line: &[u8]) -> Result<RxJsonRpcMessage<RoleServer>, Option<Box<TxJ
     };
     parsed.map_err(|error| {
         let error = ErrorData::invalid_params(format!("invalid_input: {error}"), None);
-        id.filter(|_| method.is_some()).and_then(|id| complaint(error, Some(id)))
+        id.filter(|_| method.is_some())
+            .and_then(|id| complaint(error, Some(id)))
     })
 }
 

@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use kah_proto::home::Home;
 use kah_proto::limits::SENDS_IN_FLIGHT;
-use kah_proto::{Agent, Code, Fate, FromDaemon, FromReply, Miss, Reach, Receipt, Refusal, Reply, Request, Result};
+use kah_proto::{
+    Agent, Code, Fate, FromDaemon, FromReply, Miss, Reach, Receipt, Refusal, Reply, Request, Result,
+};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::sampling::Sampler;
@@ -64,7 +66,11 @@ pub struct Link {
 impl Link {
     pub fn spawn(home: Home, agent: Agent, hints: Hints) -> Self {
         let (events, receiver) = mpsc::unbounded_channel();
-        let link = Self { events, last_number: Arc::default(), sends: Arc::new(Semaphore::new(SENDS_IN_FLIGHT)) };
+        let link = Self {
+            events,
+            last_number: Arc::default(),
+            sends: Arc::new(Semaphore::new(SENDS_IN_FLIGHT)),
+        };
         tokio::spawn(keeper::Keeper::new(home, agent, hints, link.clone()).run(receiver));
         link
     }
@@ -89,23 +95,50 @@ impl Link {
     /// Dropping the future abandons the call, and any messages in its reply are unread again.
     pub async fn call<T: FromReply>(&self, request: Request) -> Result<T> {
         let remembered = matches!(request, Request::Send { .. } | Request::Reset);
-        let _permit = if remembered { self.sends.acquire().await.ok() } else { None };
+        let _permit = if remembered {
+            self.sends.acquire().await.ok()
+        } else {
+            None
+        };
         let (reply, receiver) = oneshot::channel();
-        let mut open = OpenCall { link: self, number: self.next_number(), receiver, answered: false };
-        self.post(Event::Call { number: open.number, request, reply });
+        let mut open = OpenCall {
+            link: self,
+            number: self.next_number(),
+            receiver,
+            answered: false,
+        };
+        self.post(Event::Call {
+            number: open.number,
+            request,
+            reply,
+        });
         let result = (&mut open.receiver).await;
         open.answered = true;
-        let ended = |_| Refusal::new(Code::DaemonUnavailable, "The bridge is shutting down.", "Restart the session.");
+        let ended = |_| {
+            Refusal::new(
+                Code::DaemonUnavailable,
+                "The bridge is shutting down.",
+                "Restart the session.",
+            )
+        };
         T::from_reply(result.map_err(ended)??)
     }
 
     pub fn settle(&self, receipt: Receipt, fate: Fate) {
-        self.post(Event::Settle { number: self.next_number(), receipt, fate });
+        self.post(Event::Settle {
+            number: self.next_number(),
+            receipt,
+            fate,
+        });
     }
 
     /// Gives back the messages of a reply that nobody will see.
     fn return_unseen(&self, result: Result<Reply>) {
-        if let Ok(Reply::Delivery(kah_proto::Delivery { receipt: Some(receipt), .. })) = result {
+        if let Ok(Reply::Delivery(kah_proto::Delivery {
+            receipt: Some(receipt),
+            ..
+        })) = result
+        {
             self.settle(receipt, Fate::Returned);
         }
     }
@@ -131,7 +164,9 @@ impl Drop for OpenCall<'_> {
             self.receiver.close();
             match self.receiver.try_recv() {
                 Ok(result) => self.link.return_unseen(result),
-                Err(_) => self.link.post(Event::Abandon { number: self.number }),
+                Err(_) => self.link.post(Event::Abandon {
+                    number: self.number,
+                }),
             }
         }
     }

@@ -27,12 +27,21 @@ pub fn run(agent: Agent, slot: Option<String>) -> Result<()> {
     let mut hints = Hints::from_env();
     hints.slot = slot.or(hints.slot);
     let home = Home::from_env()?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the runtime")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .cannot("start the runtime")?;
     runtime.block_on(async {
         let link = link::Link::spawn(home, agent, hints.clone());
         let handouts = Arc::new(handouts::Handouts::new(link.clone()));
         let (transport, client_gone) = transport::Transport::new(handouts.clone());
-        let shim = server::Shim { agent, hints, link: link.clone(), handouts, never_replies: Default::default() };
+        let shim = server::Shim {
+            agent,
+            hints,
+            link: link.clone(),
+            handouts,
+            never_replies: Default::default(),
+        };
         let serving = async {
             if let Ok(service) = shim.serve(transport).await {
                 let _ = service.waiting().await;

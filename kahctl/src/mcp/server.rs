@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use kah_proto::Agent;
 use kah_proto::text::excerpt;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam, ContentBlock,
-    DiscoverRequestMethod, DiscoverResult, Implementation, InitializeRequestParams, InitializeResult, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
+    ContentBlock, DiscoverRequestMethod, DiscoverResult, Implementation, InitializeRequestParams,
+    InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -34,7 +34,9 @@ impl ServerHandler for Shim {
     fn get_info(&self) -> ServerConfig {
         let instructions = match self.hints.project() {
             Ok(_) => tools::instructions(self.agent),
-            Err(_) => "This folder is not set up for kah. `health_check` says how to set it up.".into(),
+            Err(_) => {
+                "This folder is not set up for kah. `health_check` says how to set it up.".into()
+            }
         };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("kah", env!("CARGO_PKG_VERSION")))
@@ -52,8 +54,11 @@ impl ServerHandler for Shim {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         let sampler = Sampler::new(self.agent, &request.capabilities, &context.peer);
-        let sampler = sampler.inspect_err(|why| _ = self.never_replies.set(why)).ok();
-        self.link.introduce(request.client_info.name.clone(), sampler);
+        let sampler = sampler
+            .inspect_err(|why| _ = self.never_replies.set(why))
+            .ok();
+        self.link
+            .introduce(request.client_info.name.clone(), sampler);
         self.negotiate_initialize(&request)
     }
 
@@ -62,7 +67,11 @@ impl ServerHandler for Shim {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = if self.hints.project().is_ok() { tools::all(self.agent) } else { vec![tools::health_check()] };
+        let tools = if self.hints.project().is_ok() {
+            tools::all(self.agent)
+        } else {
+            vec![tools::health_check()]
+        };
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -80,15 +89,27 @@ impl ServerHandler for Shim {
         let result = match result {
             Ok(json) => CallToolResult::success(vec![ContentBlock::text(json)]),
             Err(mut refusal) => {
-                refusal.message =
-                    excerpt(&refusal.message.replace(char::is_control, " "), REFUSAL_MESSAGE_BYTES).into();
-                CallToolResult::error(vec![ContentBlock::text(serde_json::json!(refusal).to_string())])
+                refusal.message = excerpt(
+                    &refusal.message.replace(char::is_control, " "),
+                    REFUSAL_MESSAGE_BYTES,
+                )
+                .into();
+                CallToolResult::error(vec![ContentBlock::text(
+                    serde_json::json!(refusal).to_string(),
+                )])
             }
         };
         Ok(result.into())
     }
 
-    async fn on_cancelled(&self, notification: CancelledNotificationParam, _: NotificationContext<RoleServer>) {
-        notification.request_id.iter().for_each(|call| self.handouts.cancelled(call));
+    async fn on_cancelled(
+        &self,
+        notification: CancelledNotificationParam,
+        _: NotificationContext<RoleServer>,
+    ) {
+        notification
+            .request_id
+            .iter()
+            .for_each(|call| self.handouts.cancelled(call));
     }
 }

@@ -19,8 +19,16 @@ pub fn instructions(agent: Agent) -> String {
     )
 }
 
-fn tool(name: &'static str, description: impl Into<String>, properties: Value, required: &[&str]) -> Tool {
-    let mut schema = JsonObject::from_iter([("type".into(), "object".into()), ("properties".into(), properties)]);
+fn tool(
+    name: &'static str,
+    description: impl Into<String>,
+    properties: Value,
+    required: &[&str],
+) -> Tool {
+    let mut schema = JsonObject::from_iter([
+        ("type".into(), "object".into()),
+        ("properties".into(), properties),
+    ]);
     if !required.is_empty() {
         schema.insert("required".into(), required.into());
     }
@@ -47,7 +55,8 @@ fn list_of(properties: Value, required: &[&str]) -> Value {
 }
 
 pub fn health_check() -> Tool {
-    let description = "Report the daemon, project, slot, peer and wake route, or how to set kah up.";
+    let description =
+        "Report the daemon, project, slot, peer and wake route, or how to set kah up.";
     read_only(tool("health_check", description, json!({}), &[]))
 }
 
@@ -109,11 +118,17 @@ pub fn all(agent: Agent) -> Vec<Tool> {
 
 fn designer_tools() -> Vec<Tool> {
     let string = json!({"type": "string"});
-    let check = text("Bash command, run in the project root, that exits 0 only if the criterion holds");
+    let check =
+        text("Bash command, run in the project root, that exits 0 only if the criterion holds");
     let guard = json!({"type": "boolean", "description": "It should hold before the work too"});
     let evidence = text("What you ran or read, and what it showed");
     vec![
-        step("begin_design", "End discovery, once you have read the brief and the code concerned.", json!({}), &[]),
+        step(
+            "begin_design",
+            "End discovery, once you have read the brief and the code concerned.",
+            json!({}),
+            &[],
+        ),
         step(
             "submit_design",
             "Submit the design for review, in Markdown, in the language of the brief. The first version needs the five \

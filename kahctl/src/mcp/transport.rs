@@ -29,17 +29,36 @@ impl Transport {
     pub fn new(handouts: Arc<Handouts>) -> (Self, oneshot::Receiver<()>) {
         let (input, output) = stdio::open();
         let (client_gone, receiver) = oneshot::channel();
-        let (input, output) = (BufReader::with_capacity(64 * 1024, input), Arc::new(Mutex::new(output)));
-        (Self { input, line: Vec::new(), output, handouts, client_gone: Some(client_gone) }, receiver)
+        let (input, output) = (
+            BufReader::with_capacity(64 * 1024, input),
+            Arc::new(Mutex::new(output)),
+        );
+        (
+            Self {
+                input,
+                line: Vec::new(),
+                output,
+                handouts,
+                client_gone: Some(client_gone),
+            },
+            receiver,
+        )
     }
 
     /// Keeps one byte more than a line may have, and skips the rest.
     async fn read_line(&mut self) -> Option<Vec<u8>> {
         loop {
-            let available = self.input.fill_buf().await.ok().filter(|available| !available.is_empty())?;
+            let available = self
+                .input
+                .fill_buf()
+                .await
+                .ok()
+                .filter(|available| !available.is_empty())?;
             let end = memchr::memchr(b'\n', available);
             let part = &available[..end.unwrap_or(available.len())];
-            self.line.extend_from_slice(&part[..part.len().min(incoming::LONGEST_LINE + 1 - self.line.len())]);
+            self.line.extend_from_slice(
+                &part[..part.len().min(incoming::LONGEST_LINE + 1 - self.line.len())],
+            );
             let used = part.len() + usize::from(end.is_some());
             self.input.consume(used);
             if end.is_some() {
@@ -52,10 +71,15 @@ impl Transport {
 impl rmcp::transport::Transport<RoleServer> for Transport {
     type Error = io::Error;
 
-    fn send(&mut self, item: TxJsonRpcMessage<RoleServer>) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(
+        &mut self,
+        item: TxJsonRpcMessage<RoleServer>,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         // What is written after the client has gone may never be read, so it stays unread.
         let confirmable = match &item {
-            JsonRpcMessage::Response(response) if self.client_gone.is_some() => Some(response.id.clone()),
+            JsonRpcMessage::Response(response) if self.client_gone.is_some() => {
+                Some(response.id.clone())
+            }
             _ => None,
         };
         let (output, handouts) = (self.output.clone(), self.handouts.clone());
@@ -74,7 +98,9 @@ impl rmcp::transport::Transport<RoleServer> for Transport {
         while let Some(line) = self.read_line().await {
             match incoming::parse(&line) {
                 Ok(message) => return Some(message),
-                Err(complaint) => drop(complaint.map(|complaint| tokio::spawn(self.send(*complaint)))),
+                Err(complaint) => {
+                    drop(complaint.map(|complaint| tokio::spawn(self.send(*complaint))))
+                }
             }
         }
         let client_gone = self.client_gone.take()?;

@@ -27,7 +27,9 @@ pub fn private() -> OpenOptions {
 /// Makes the folder private and ignored by Git, and waits for any other sync to end.
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
     if folder.join(".git").exists() && !folder.join("archive.jsonl").exists() {
-        return Err(io::Error::other("it is a Git repository, and the archive needs a folder of its own"));
+        return Err(io::Error::other(
+            "it is a Git repository, and the archive needs a folder of its own",
+        ));
     }
     create_folder(&folder.join("cache"))?;
     #[cfg(unix)]
@@ -49,7 +51,9 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 pub fn sync_parent(path: &Path) -> io::Result<()> {
-    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    path.parent()
+        .filter(|_| cfg!(unix))
+        .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
 /// While this stays the same, so does the file.
@@ -78,17 +82,26 @@ pub fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<u6
 
 /// Without white space around it, or a byte-order mark.
 pub fn trimmed(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+    line.strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii()
 }
 
 /// For a file none of whose lines could be read.
 pub fn check_form(start: &[u8], path: &Path) -> io::Result<()> {
     match encoding_rs::Encoding::for_bom(start) {
-        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {
-            Err(io::Error::other(format!("{} is saved as {}; save it as UTF-8", path.display(), encoding.name())))
-        }
-        _ if memchr::memchr(b'\n', start).is_none() && memchr::memmem::find(start, b"}\r{").is_some() => {
-            Err(io::Error::other(format!("the lines of {} end in CR alone; save it with LF or CRLF", path.display())))
+        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => Err(io::Error::other(format!(
+            "{} is saved as {}; save it as UTF-8",
+            path.display(),
+            encoding.name()
+        ))),
+        _ if memchr::memchr(b'\n', start).is_none()
+            && memchr::memmem::find(start, b"}\r{").is_some() =>
+        {
+            Err(io::Error::other(format!(
+                "the lines of {} end in CR alone; save it with LF or CRLF",
+                path.display()
+            )))
         }
         _ => Ok(()),
     }

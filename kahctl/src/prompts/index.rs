@@ -65,12 +65,19 @@ impl std::ops::Deref for Index {
 impl Index {
     /// `None` unless it is whole, and of the archive with this `stamp`.
     pub fn open(path: &Path, stamp: &str) -> Option<Self> {
-        let state: State = serde_json::from_slice(&std::fs::read(path.with_extension("json")).ok()?).ok()?;
-        let index =
-            Self::with_files(path, state).ok().filter(|index| index.format == FORMAT && index.stamp == stamp)?;
+        let state: State =
+            serde_json::from_slice(&std::fs::read(path.with_extension("json")).ok()?).ok()?;
+        let index = Self::with_files(path, state)
+            .ok()
+            .filter(|index| index.format == FORMAT && index.stamp == stamp)?;
         let length = |file: &BufWriter<File>| Some(file.get_ref().metadata().ok()?.len());
         let lengths = (length(&index.entries)?, length(&index.text)?);
-        (lengths == (index.prompts.checked_mul(size_of::<Entry>() as u64)?, index.text_bytes)).then_some(index)
+        (lengths
+            == (
+                index.prompts.checked_mul(size_of::<Entry>() as u64)?,
+                index.text_bytes,
+            ))
+            .then_some(index)
     }
 
     /// The old files are removed and not emptied, since another command may still be reading them.
@@ -78,14 +85,22 @@ impl Index {
         for extension in ["json", "entries", "text"] {
             let _ = std::fs::remove_file(path.with_extension(extension));
         }
-        Self::with_files(path, State { format: FORMAT, ..State::default() })
+        Self::with_files(
+            path,
+            State {
+                format: FORMAT,
+                ..State::default()
+            },
+        )
     }
 
     fn with_files(path: &Path, state: State) -> io::Result<Self> {
         let open = |extension| {
             Ok::<_, io::Error>(BufWriter::with_capacity(
                 BUFFER_BYTES,
-                files::private().append(true).open(path.with_extension(extension))?,
+                files::private()
+                    .append(true)
+                    .open(path.with_extension(extension))?,
             ))
         };
         let numbers = state.projects.iter().cloned().zip(0..).collect();
@@ -105,17 +120,30 @@ impl Index {
         let text = fold(&line.whole(|hash| {
             kept = std::mem::replace(&mut kept, Ok(())).and(pastes.keep(hash).map(drop));
             let body = pastes.body(hash);
-            state
-                .awaited
-                .extend(body.as_ref().is_none_or(|body| !sha256_hex(body).starts_with(hash)).then(|| hash.into()));
+            state.awaited.extend(
+                body.as_ref()
+                    .is_none_or(|body| !sha256_hex(body).starts_with(hash))
+                    .then(|| hash.into()),
+            );
             body
         }));
         kept?;
-        let project = self.numbers.get(&*line.project).copied().unwrap_or_else(|| {
-            state.projects.push(line.project.to_string());
-            *self.numbers.entry(line.project.to_string()).or_insert(state.projects.len() as u32 - 1)
-        });
-        let session = if line.session.is_empty() { 0 } else { xxh3_64(line.session.as_bytes()) };
+        let project = self
+            .numbers
+            .get(&*line.project)
+            .copied()
+            .unwrap_or_else(|| {
+                state.projects.push(line.project.to_string());
+                *self
+                    .numbers
+                    .entry(line.project.to_string())
+                    .or_insert(state.projects.len() as u32 - 1)
+            });
+        let session = if line.session.is_empty() {
+            0
+        } else {
+            xxh3_64(line.session.as_bytes())
+        };
         let text_bytes = text.len().try_into().map_err(io::Error::other)?;
         self.entries.write_all(bytemuck::bytes_of(&Entry {
             offset,
@@ -126,7 +154,8 @@ impl Index {
             text_bytes,
         }))?;
         self.text.write_all(text.as_bytes())?;
-        (state.prompts, state.text_bytes) = (state.prompts + 1, state.text_bytes + text.len() as u64);
+        (state.prompts, state.text_bytes) =
+            (state.prompts + 1, state.text_bytes + text.len() as u64);
         state.newest = state.newest.max(Some(milliseconds));
         Ok(())
     }
@@ -144,28 +173,41 @@ impl Index {
         (self.state.stamp, self.state.source) = (stamp, source);
         self.flush()?;
         if self.state.prompts != self.saved.prompts {
-            self.entries.get_ref().sync_data().and_then(|()| self.text.get_ref().sync_data())?;
+            self.entries
+                .get_ref()
+                .sync_data()
+                .and_then(|()| self.text.get_ref().sync_data())?;
         }
         if self.state == self.saved {
             Ok(())
         } else {
-            files::replace(&self.path.with_extension("json"), &serde_json::to_vec(&self.state)?)
+            files::replace(
+                &self.path.with_extension("json"),
+                &serde_json::to_vec(&self.state)?,
+            )
         }
     }
 
     /// Visits, in the archive's order, each entry whose text has all of the folded `words`.
     pub fn scan(&self, words: &[Finder], mut visit: impl FnMut(&Entry)) -> io::Result<()> {
-        let (mut entries, mut text) =
-            (self.entries.get_ref(), BufReader::with_capacity(BUFFER_BYTES, self.text.get_ref()));
+        let (mut entries, mut text) = (
+            self.entries.get_ref(),
+            BufReader::with_capacity(BUFFER_BYTES, self.text.get_ref()),
+        );
         entries.rewind().and_then(|()| text.rewind())?;
-        let (mut block, mut straddling) = (vec![<Entry as bytemuck::Zeroable>::zeroed(); 2048], Vec::new());
+        let (mut block, mut straddling) = (
+            vec![<Entry as bytemuck::Zeroable>::zeroed(); 2048],
+            Vec::new(),
+        );
         let has_words = |text: &[u8]| words.iter().all(|word| word.find(text).is_some());
         for start in (0..self.prompts).step_by(block.len()) {
             let block = &mut block[..(self.prompts - start).min(2048) as usize];
             entries.read_exact(bytemuck::cast_slice_mut(block))?;
             for entry in &*block {
                 if entry.project as usize >= self.projects.len() {
-                    return Err(io::Error::other("its cache is damaged; delete the folder `cache` beside it"));
+                    return Err(io::Error::other(
+                        "its cache is damaged; delete the folder `cache` beside it",
+                    ));
                 }
                 let length = entry.text_bytes as usize;
                 let matches = if words.is_empty() {
@@ -175,7 +217,9 @@ impl Index {
                     found
                 } else {
                     straddling.clear();
-                    text.by_ref().take(length as u64).read_to_end(&mut straddling)?;
+                    text.by_ref()
+                        .take(length as u64)
+                        .read_to_end(&mut straddling)?;
                     has_words(&straddling)
                 };
                 if matches {

@@ -38,19 +38,33 @@ impl History {
         let claude = crate::setup::claude::folder().map(|claude| claude.join("history.jsonl"));
         let claude = path_from_env("KAH_HISTORY_JSONL").map_or(claude, Ok)?;
         let codex = crate::setup::codex::home()?.join("history.jsonl");
-        let _lock = files::lock_folder(&folder).cannot(format_args!("prepare {}", folder.display()))?;
+        let _lock =
+            files::lock_folder(&folder).cannot(format_args!("prepare {}", folder.display()))?;
 
         let pastes = Pastes::new(&claude, &folder);
         let (mut archives, mut reports) = (Vec::new(), Vec::new());
         for (agent, source) in [(Agent::Claude, claude), (Agent::Codex, codex)] {
             let synced = Archive::sync(agent, &source, &folder, &pastes);
-            let (archive, report) =
-                synced.cannot(format_args!("sync {} into {}", source.display(), folder.display()))?;
+            let (archive, report) = synced.cannot(format_args!(
+                "sync {} into {}",
+                source.display(),
+                folder.display()
+            ))?;
             archives.push(archive);
             reports.push(report);
         }
-        let (names, paths) = (folder.join("projects.json"), archives.iter().map(|archive| &archive.index.projects[..]));
-        let (projects, places) = projects::name(&names, paths).cannot(format_args!("use {}", names.display()))?;
-        Ok(Self { folder, reports, projects, archives: archives.into_iter().zip(places).collect(), pastes })
+        let (names, paths) = (
+            folder.join("projects.json"),
+            archives.iter().map(|archive| &archive.index.projects[..]),
+        );
+        let (projects, places) =
+            projects::name(&names, paths).cannot(format_args!("use {}", names.display()))?;
+        Ok(Self {
+            folder,
+            reports,
+            projects,
+            archives: archives.into_iter().zip(places).collect(),
+            pastes,
+        })
     }
 }

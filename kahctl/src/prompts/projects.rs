@@ -37,41 +37,72 @@ pub fn name<'a>(
     let mut projects = match std::fs::read(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         bytes => {
-            let names = serde_json::from_slice::<Names>(&bytes?).ok().filter(|names| names.format == FORMAT);
+            let names = serde_json::from_slice::<Names>(&bytes?)
+                .ok()
+                .filter(|names| names.format == FORMAT);
             let names = names.filter(|names| {
-                names.projects.iter().all(|project| project.name == folder_name(&project.name, usize::MAX))
+                names
+                    .projects
+                    .iter()
+                    .all(|project| project.name == folder_name(&project.name, usize::MAX))
             });
             names
                 .ok_or_else(|| {
-                    io::Error::other("it is damaged or of a later version; deleting it names the projects anew")
+                    io::Error::other(
+                        "it is damaged or of a later version; deleting it names the projects anew",
+                    )
                 })?
                 .projects
         }
     };
-    let mut places: HashMap<_, _> = projects.iter().map(|project| project.path.clone()).zip(0..).collect();
-    let (mut taken, saved): (HashSet<_>, _) =
-        (projects.iter().map(|project| fold(&project.name)).collect(), projects.len());
+    let mut places: HashMap<_, _> = projects
+        .iter()
+        .map(|project| project.path.clone())
+        .zip(0..)
+        .collect();
+    let (mut taken, saved): (HashSet<_>, _) = (
+        projects.iter().map(|project| fold(&project.name)).collect(),
+        projects.len(),
+    );
     let mut place_of = |path: &String| {
-        let path = Some(path.trim_end_matches(['/', '\\'])).filter(|rest| !rest.is_empty()).unwrap_or(path);
-        *places.entry(path.nfc().collect()).or_insert_with_key(|path: &String| {
-            let mut name = folder_name(path, NAME_BYTES);
-            while !taken.insert(fold(&name)) {
-                name += &format!("-{}", &sha256_hex(path)[..6]);
-            }
-            projects.push(Project { name, path: path.clone() });
-            projects.len() - 1
-        })
+        let path = Some(path.trim_end_matches(['/', '\\']))
+            .filter(|rest| !rest.is_empty())
+            .unwrap_or(path);
+        *places
+            .entry(path.nfc().collect())
+            .or_insert_with_key(|path: &String| {
+                let mut name = folder_name(path, NAME_BYTES);
+                while !taken.insert(fold(&name)) {
+                    name += &format!("-{}", &sha256_hex(path)[..6]);
+                }
+                projects.push(Project {
+                    name,
+                    path: path.clone(),
+                });
+                projects.len() - 1
+            })
     };
-    let places = archives.map(|paths| paths.iter().map(&mut place_of).collect()).collect();
+    let places = archives
+        .map(|paths| paths.iter().map(&mut place_of).collect())
+        .collect();
     if projects.len() > saved {
-        files::replace(file, &serde_json::to_vec_pretty(&Names { format: FORMAT, projects: projects.clone() })?)?;
+        files::replace(
+            file,
+            &serde_json::to_vec_pretty(&Names {
+                format: FORMAT,
+                projects: projects.clone(),
+            })?,
+        )?;
     }
     Ok((projects, places))
 }
 
 fn folder_name(path: &str, most_bytes: usize) -> String {
     let last = path.rsplit(['/', '\\']).next().unwrap_or_default();
-    let name =
-        last[..last.floor_char_boundary(most_bytes)].replace(|c: char| c.is_control() || "<>:\"|?*".contains(c), "_");
-    Some(name.trim_end_matches(['.', ' '])).filter(|name| !name.is_empty()).unwrap_or("unknown").into()
+    let name = last[..last.floor_char_boundary(most_bytes)]
+        .replace(|c: char| c.is_control() || "<>:\"|?*".contains(c), "_");
+    Some(name.trim_end_matches(['.', ' ']))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("unknown")
+        .into()
 }

@@ -44,32 +44,60 @@ pub fn read(
 ) -> io::Result<Option<Cursor>> {
     let metadata = match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Ok(found) if !found.is_file() => return Err(io::Error::other("the history is not a regular file")),
+        Ok(found) if !found.is_file() => {
+            return Err(io::Error::other("the history is not a regular file"));
+        }
         found => found?,
     };
-    let is_settled = metadata.modified()?.elapsed().is_ok_and(|age| age > SETTLING);
+    let is_settled = metadata
+        .modified()?
+        .elapsed()
+        .is_ok_and(|age| age > SETTLING);
     let stamp = is_settled.then(|| files::stamp(&metadata));
     if stamp.is_some() && stamp == from.stamp {
         return Ok(Some(from.clone()));
     }
-    let (mut reader, mut hasher) = (BufReader::with_capacity(BUFFER_BYTES, File::open(path)?), Xxh3::new());
+    let (mut reader, mut hasher) = (
+        BufReader::with_capacity(BUFFER_BYTES, File::open(path)?),
+        Xxh3::new(),
+    );
     files::check_form(reader.fill_buf()?, path)?;
-    let mut cursor = Cursor { stamp, ..from.clone() };
-    if io::copy(&mut reader.by_ref().take(from.length), &mut hasher)? < from.length || hasher.digest() != from.hash {
+    let mut cursor = Cursor {
+        stamp,
+        ..from.clone()
+    };
+    if io::copy(&mut reader.by_ref().take(from.length), &mut hasher)? < from.length
+        || hasher.digest() != from.hash
+    {
         reader.rewind()?;
-        (hasher, cursor) = (Xxh3::new(), Cursor { stamp: cursor.stamp, ..Cursor::default() });
+        (hasher, cursor) = (
+            Xxh3::new(),
+            Cursor {
+                stamp: cursor.stamp,
+                ..Cursor::default()
+            },
+        );
     }
     let mut raw = Vec::new();
     while let length @ 1.. = files::read_line(&mut reader, &mut raw)? {
-        let (line, is_whole) = (files::trimmed(&raw), raw.last().is_none_or(|&end| end == b'\n'));
+        let (line, is_whole) = (
+            files::trimmed(&raw),
+            raw.last().is_none_or(|&end| end == b'\n'),
+        );
         match Line::parse(line) {
             Some(prompt) => take(line, prompt)?,
             None if !is_whole || (line.is_empty() && !raw.is_empty()) => {}
             None => {
                 cursor.damage.add(cursor.lines + 1);
                 // After a crash, the client's next line starts where the torn one stopped.
-                let start = if line.starts_with(b"{\"session_id") { "{\"session_id\":" } else { "{\"display\":" };
-                let cuts: Vec<_> = memchr::memmem::find_iter(line, start).chain([line.len()]).collect();
+                let start = if line.starts_with(b"{\"session_id") {
+                    "{\"session_id\":"
+                } else {
+                    "{\"display\":"
+                };
+                let cuts: Vec<_> = memchr::memmem::find_iter(line, start)
+                    .chain([line.len()])
+                    .collect();
                 for part in cuts.windows(2).map(|cut| &line[cut[0]..cut[1]]) {
                     Line::parse(part).map_or(Ok(()), |prompt| take(part, prompt))?;
                 }
@@ -81,7 +109,10 @@ pub fn read(
         hasher.update(&raw);
         (cursor.length, cursor.lines) = (cursor.length + length, cursor.lines + 1);
     }
-    Ok(Some(Cursor { hash: hasher.digest(), ..cursor }))
+    Ok(Some(Cursor {
+        hash: hasher.digest(),
+        ..cursor
+    }))
 }
 
 #[cfg(test)]
@@ -94,28 +125,41 @@ mod tests {
             r#"{"display":"한글 [Pasted text #1 +2 lines] [Pasted text #2]","pastedContents":{"1":{"type":"text","content":"a\nb"},"2":{"contentHash":"0f"}},"timestamp":1798909154467,"project":"/a","sessionId":"s"}"#,
             r#"{"session_id":"01a2","ts":1798908926,"text":"İß \ud83d"}"#,
         ];
-        let (file, last) = (tempfile::NamedTempFile::new().unwrap(), r#"{"display":"last","timestamp":1}"#);
+        let (file, last) = (
+            tempfile::NamedTempFile::new().unwrap(),
+            r#"{"display":"last","timestamp":1}"#,
+        );
         let prompts = |content: &[u8], from: &Cursor| {
             std::fs::write(&file, content).unwrap();
             let mut found = Vec::new();
             let cursor = read(file.path(), from, |raw, line| {
                 assert_eq!(Line::parse(raw).unwrap().key, line.key);
-                found.push(super::super::line::fold(&line.whole(|hash| Some(hash.into()))));
+                found.push(super::super::line::fold(
+                    &line.whole(|hash| Some(hash.into())),
+                ));
                 Ok(())
             });
             Some((found, cursor.ok()??))
         };
-        kah_testkit::fuzz(&seeds.map(|line| format!("{line}\n").repeat(2).into_bytes()), 2000, |history| {
-            // Whatever came before, a later line is read; and reading in two goes misses nothing.
-            let grown = [history, b"\n", last.as_bytes(), b"\n"].concat();
-            let Some(((first, cursor), (whole, _))) =
-                prompts(history, &Cursor::default()).zip(prompts(&grown, &Cursor::default()))
-            else {
-                return;
-            };
-            let (second, _) = prompts(&grown, &cursor).unwrap();
-            assert_eq!(second.last().unwrap(), "last");
-            assert!(whole.iter().all(|prompt| first.contains(prompt) || second.contains(prompt)));
-        });
+        kah_testkit::fuzz(
+            &seeds.map(|line| format!("{line}\n").repeat(2).into_bytes()),
+            2000,
+            |history| {
+                // Whatever came before, a later line is read; and reading in two goes misses nothing.
+                let grown = [history, b"\n", last.as_bytes(), b"\n"].concat();
+                let Some(((first, cursor), (whole, _))) =
+                    prompts(history, &Cursor::default()).zip(prompts(&grown, &Cursor::default()))
+                else {
+                    return;
+                };
+                let (second, _) = prompts(&grown, &cursor).unwrap();
+                assert_eq!(second.last().unwrap(), "last");
+                assert!(
+                    whole
+                        .iter()
+                        .all(|prompt| first.contains(prompt) || second.contains(prompt))
+                );
+            },
+        );
     }
 }

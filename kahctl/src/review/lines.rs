@@ -37,8 +37,9 @@ pub fn lay_out(diffs: &[FileDiff]) -> Vec<File<'_>> {
     let mut files = Vec::new();
     for diff in diffs {
         let mut lines: Vec<_> = diff.hunks.iter().flat_map(numbered).collect();
-        let belong_together =
-            |line: &Line, next: &Line| matches!((line.sign, next.sign), ('-', '-' | '+') | ('+', '+'));
+        let belong_together = |line: &Line, next: &Line| {
+            matches!((line.sign, next.sign), ('-', '-' | '+') | ('+', '+'))
+        };
         for run in lines.chunk_by_mut(belong_together) {
             let (old, new) = run.split_at_mut(run.partition_point(|line| line.sign == '-'));
             if !old.is_empty() && !new.is_empty() && Instant::now() < deadline {
@@ -59,7 +60,11 @@ pub fn lay_out(diffs: &[FileDiff]) -> Vec<File<'_>> {
 fn numbered(hunk: &Hunk) -> Vec<Line<'_>> {
     let mut lines = Vec::new();
     if hunk.new_offset > 0 {
-        lines.push(Line { sign: '@', number: 0, parts: Vec::new() });
+        lines.push(Line {
+            sign: '@',
+            number: 0,
+            parts: Vec::new(),
+        });
     }
     let mut old_number = hunk.old_offset;
     let mut new_number = hunk.new_offset;
@@ -71,7 +76,11 @@ fn numbered(hunk: &Hunk) -> Vec<Line<'_>> {
             Sign::Removed => ('-', old_number),
             Sign::Added => ('+', new_number),
         };
-        lines.push(Line { sign, number, parts: vec![text.trim_end_matches(['\r', '\n'])] });
+        lines.push(Line {
+            sign,
+            number,
+            parts: vec![text.trim_end_matches(['\r', '\n'])],
+        });
     }
     lines
 }
@@ -84,15 +93,23 @@ fn remarks(diff: &FileDiff) -> Vec<String> {
         remarks.push(format!("Renamed from {old_path}"));
     }
     match (diff.old_mode, diff.new_mode) {
-        (Some(old), Some(new)) if old != new => remarks.push(format!("Mode {old:o} becomes {new:o}")),
+        (Some(old), Some(new)) if old != new => {
+            remarks.push(format!("Mode {old:o} becomes {new:o}"))
+        }
         (None, Some(new)) if new != PLAIN_FILE => remarks.push(format!("Mode {new:o}")),
         _ => {}
     }
     let has_crlf = |sign| diff.lines(sign).next().map(|line| line.ends_with("\r\n"));
-    if has_crlf(Sign::Removed).zip(has_crlf(Sign::Added)).is_some_and(|(old, new)| old != new) {
+    if has_crlf(Sign::Removed)
+        .zip(has_crlf(Sign::Added))
+        .is_some_and(|(old, new)| old != new)
+    {
         remarks.push("Line ends change between LF and CRLF".into());
     }
-    if [Sign::Removed, Sign::Added].into_iter().any(|sign| diff.lines(sign).any(|line| !line.ends_with('\n'))) {
+    if [Sign::Removed, Sign::Added]
+        .into_iter()
+        .any(|sign| diff.lines(sign).any(|line| !line.ends_with('\n')))
+    {
         remarks.push("No newline at end of file".into());
     }
     remarks.extend(diff.remarks.iter().cloned());
@@ -104,14 +121,24 @@ fn words(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let first = text.chars().next()?.len_utf8();
         let word;
-        (word, text) = text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()).max(first));
+        (word, text) = text.split_at(
+            text.find(|c: char| !c.is_alphanumeric())
+                .unwrap_or(text.len())
+                .max(first),
+        );
         Some(word)
     })
 }
 
 fn mark_words(sides: [&mut [Line]; 2]) {
-    let [old, new] =
-        [0, 1].map(|side| Vec::from_iter(sides[side].iter().flat_map(|line| words(line.parts[0])).take(MOST_WORDS)));
+    let [old, new] = [0, 1].map(|side| {
+        Vec::from_iter(
+            sides[side]
+                .iter()
+                .flat_map(|line| words(line.parts[0]))
+                .take(MOST_WORDS),
+        )
+    });
     if old.len().max(new.len()) == MOST_WORDS {
         return;
     }
@@ -133,7 +160,8 @@ fn mark_words(sides: [&mut [Line]; 2]) {
             let (text, mut start, mut end) = (std::mem::take(&mut line.parts)[0], 0, 0);
             for (word, is_changed) in words(text).zip(&mut changed) {
                 if is_changed == (line.parts.len() % 2 == 0) {
-                    line.parts.push(&text[std::mem::replace(&mut start, end)..end]);
+                    line.parts
+                        .push(&text[std::mem::replace(&mut start, end)..end]);
                 }
                 end += word.len();
             }
@@ -151,7 +179,10 @@ mod tests {
             "1\n2\n3\n4\n-- 다섯 차례 재시도한다\n",
             std::time::Instant::now(),
         );
-        let diffs = [kah_proto::FileDiff { hunks, ..Default::default() }];
+        let diffs = [kah_proto::FileDiff {
+            hunks,
+            ..Default::default()
+        }];
         let files = super::lay_out(&diffs);
         assert_eq!((files[0].added, files[0].removed), (1, 1));
         let shown: Vec<_> = files[0]
@@ -159,6 +190,16 @@ mod tests {
             .iter()
             .map(|line| format!("{}{} {}", line.sign, line.number, line.parts.join("|")))
             .collect();
-        assert_eq!(shown, ["@0 ", " 2 2", " 3 3", " 4 4", "-5 -- |세 번| 재시도한다", "+5 -- |다섯 차례| 재시도한다"]);
+        assert_eq!(
+            shown,
+            [
+                "@0 ",
+                " 2 2",
+                " 3 3",
+                " 4 4",
+                "-5 -- |세 번| 재시도한다",
+                "+5 -- |다섯 차례| 재시도한다"
+            ]
+        );
     }
 }

@@ -8,8 +8,8 @@ pub mod stages;
 use std::time::{Duration, Instant};
 
 use kah_proto::{
-    ArtifactKind, ArtifactText, ArtifactView, Change, CodeChanges, FileDiff, Party, Refusal, Request, Result, Selector,
-    TaskDetail,
+    ArtifactKind, ArtifactText, ArtifactView, Change, CodeChanges, FileDiff, Party, Refusal,
+    Request, Result, Selector, TaskDetail,
 };
 
 use crate::client::Client;
@@ -23,14 +23,19 @@ pub struct Opened {
 }
 
 /// Wherever a task is shown whose seal fails, or whose tree has changed since its validation.
-pub const UNVERIFIED: &str =
-    "Unverified: this task's file was edited or comes from another machine, so nothing here is proven.";
+pub const UNVERIFIED: &str = "Unverified: this task's file was edited or comes from another machine, so nothing here is proven.";
 pub const STALE_VERDICT: &str = "The verdict is stale: the tree has changed since the validation.";
 
 /// The globs that exempt files from the check of the tree, each list with its label. Empty lists are left out.
 pub fn exemptions(detail: &TaskDetail) -> impl Iterator<Item = (&str, String)> {
-    let lists = [("Not checked, unless planned", &detail.ignore), ("Output of the checks", &detail.outputs)];
-    lists.into_iter().filter(|(_, globs)| !globs.is_empty()).map(|(label, globs)| (label, globs.join(", ")))
+    let lists = [
+        ("Not checked, unless planned", &detail.ignore),
+        ("Output of the checks", &detail.outputs),
+    ];
+    lists
+        .into_iter()
+        .filter(|(_, globs)| !globs.is_empty())
+        .map(|(label, globs)| (label, globs.join(", ")))
 }
 
 pub fn title_of(kind: ArtifactKind) -> String {
@@ -41,7 +46,11 @@ pub fn title_of(kind: ArtifactKind) -> String {
 /// Each view gives an artifact its title, so a first heading that only repeats it goes.
 pub fn without_title(kind: ArtifactKind, text: &str) -> &str {
     let repeats = |first: &str| {
-        first.starts_with('#') && first.trim_start_matches('#').trim().eq_ignore_ascii_case(&title_of(kind))
+        first.starts_with('#')
+            && first
+                .trim_start_matches('#')
+                .trim()
+                .eq_ignore_ascii_case(&title_of(kind))
     };
     text.split_once('\n')
         .filter(|(first, _)| repeats(first))
@@ -51,24 +60,39 @@ pub fn without_title(kind: ArtifactKind, text: &str) -> &str {
 impl Opened {
     pub fn new(mut client: Client, selector: Selector) -> Result<Self> {
         let detail: Box<TaskDetail> = client.call(Request::TaskDetail(selector))?;
-        Ok(Self { client, detail: *detail })
+        Ok(Self {
+            client,
+            detail: *detail,
+        })
     }
 
     pub fn refresh(&mut self) -> Result<()> {
-        self.detail = *self.client.call::<Box<TaskDetail>>(Request::TaskDetail(self.selector()))?;
+        self.detail = *self
+            .client
+            .call::<Box<TaskDetail>>(Request::TaskDetail(self.selector()))?;
         Ok(())
     }
 
     pub fn selector(&self) -> Selector {
-        Selector { id: Some(self.detail.task.id.clone()), slot: None }
+        Selector {
+            id: Some(self.detail.task.id.clone()),
+            slot: None,
+        }
     }
 
     pub fn artifact(&mut self, kind: ArtifactKind, version: Option<u32>) -> Result<ArtifactText> {
-        self.client.call(Request::Artifact { task: self.selector(), kind, version })
+        self.client.call(Request::Artifact {
+            task: self.selector(),
+            kind,
+            version,
+        })
     }
 
     pub fn texts(&mut self, artifacts: &[ArtifactView]) -> Result<Vec<ArtifactText>> {
-        artifacts.iter().map(|artifact| self.artifact(artifact.kind, Some(artifact.version))).collect()
+        artifacts
+            .iter()
+            .map(|artifact| self.artifact(artifact.kind, Some(artifact.version)))
+            .collect()
     }
 
     pub fn tree_changes(&mut self) -> Result<Vec<Change>> {
@@ -76,7 +100,10 @@ impl Opened {
     }
 
     pub fn code_changes(&mut self, diffs: bool) -> Result<CodeChanges> {
-        self.client.call(Request::CodeChanges { task: self.selector(), diffs })
+        self.client.call(Request::CodeChanges {
+            task: self.selector(),
+            diffs,
+        })
     }
 
     /// The newest artifact of each wanted kind that was written while the design's version was among `versions`.
@@ -85,14 +112,30 @@ impl Opened {
         versions: std::ops::RangeInclusive<u32>,
         wanted: impl Fn(ArtifactKind) -> bool,
     ) -> Vec<ArtifactView> {
-        let events = self.detail.events.iter().filter(|event| versions.contains(&event.design_version));
-        let newest = |&kind| events.clone().flat_map(|event| &event.artifacts).rfind(|artifact| artifact.kind == kind);
-        ArtifactKind::ALL.iter().filter(|&&kind| wanted(kind)).filter_map(newest).cloned().collect()
+        let events = self
+            .detail
+            .events
+            .iter()
+            .filter(|event| versions.contains(&event.design_version));
+        let newest = |&kind| {
+            events
+                .clone()
+                .flat_map(|event| &event.artifacts)
+                .rfind(|artifact| artifact.kind == kind)
+        };
+        ArtifactKind::ALL
+            .iter()
+            .filter(|&&kind| wanted(kind))
+            .filter_map(newest)
+            .cloned()
+            .collect()
     }
 
     /// The brief, and the sections that this version of the design had.
     pub fn design(&self, version: u32) -> Vec<ArtifactView> {
-        self.newest(0..=version, |kind| kind == ArtifactKind::Brief || kind.is_design())
+        self.newest(0..=version, |kind| {
+            kind == ArtifactKind::Brief || kind.is_design()
+        })
     }
 
     /// What was written about this version, such as its review.
@@ -121,7 +164,10 @@ impl Opened {
     pub fn check_version(&self, version: u32) -> Result<u32> {
         match self.detail.task.design_version {
             newest if (1..=newest).contains(&version) => Ok(version),
-            0 => Err(Refusal::invalid("The task has no design yet.", "`kahctl task status` says whose turn it is.")),
+            0 => Err(Refusal::invalid(
+                "The task has no design yet.",
+                "`kahctl task status` says whose turn it is.",
+            )),
             newest => Err(Refusal::invalid(
                 format!("The design has no version {version}."),
                 format!("Its newest is {newest}."),
@@ -132,9 +178,12 @@ impl Opened {
     /// The earlier version of the design that the user last approved or sent back.
     pub fn last_decided(&self) -> Option<u32> {
         let decisions = self.detail.events.iter().filter(|event| {
-            event.actor == Party::User && ["approve", "request-changes"].contains(&event.action.as_str())
+            event.actor == Party::User
+                && ["approve", "request-changes"].contains(&event.action.as_str())
         });
-        decisions.map(|event| event.design_version).rfind(|&version| version < self.detail.task.design_version)
+        decisions
+            .map(|event| event.design_version)
+            .rfind(|&version| version < self.detail.task.design_version)
     }
 
     /// How one version of the design differs from another.
@@ -144,8 +193,9 @@ impl Opened {
         let before = self.design(self.check_version(from)?);
         let mut diffs = Vec::new();
         for &kind in ArtifactKind::ALL {
-            let [old, new] =
-                [&before, &after].map(|sections| Vec::from_iter(sections.iter().find(|it| it.kind == kind).cloned()));
+            let [old, new] = [&before, &after].map(|sections| {
+                Vec::from_iter(sections.iter().find(|it| it.kind == kind).cloned())
+            });
             if old.first().map(|it| &it.sha256) == new.first().map(|it| &it.sha256) {
                 continue;
             }
@@ -157,10 +207,13 @@ impl Opened {
                 ..FileDiff::default()
             };
             if !old.iter().chain(&new).all(|it| it.intact) {
-                diff.remarks.push("Its file was edited since it was submitted".into());
+                diff.remarks
+                    .push("Its file was edited since it was submitted".into());
             }
-            let [old, new] = [old, new]
-                .map(|it| it.map(|it| format!("{}\n", it.text.replace("\r\n", "\n").trim_end())).unwrap_or_default());
+            let [old, new] = [old, new].map(|it| {
+                it.map(|it| format!("{}\n", it.text.replace("\r\n", "\n").trim_end()))
+                    .unwrap_or_default()
+            });
             diff.hunks = kah_proto::hunks(&old, &new, Instant::now() + TIME_FOR_A_SECTION);
             diffs.push(diff);
         }

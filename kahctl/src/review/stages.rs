@@ -50,5 +50,13 @@ pub fn of(task: &TaskView) -> Vec<Stage> {
             Progress::Ahead
         }
     };
-    STAGES.iter().enumerate().map(|(index, &(name, by))| Stage { name, by, progress: progress(index) }).collect()
+    STAGES
+        .iter()
+        .enumerate()
+        .map(|(index, &(name, by))| Stage {
+            name,
+            by,
+            progress: progress(index),
+        })
+        .collect()
 }

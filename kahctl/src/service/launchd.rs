@@ -14,7 +14,9 @@ pub fn file() -> Result<PathBuf> {
 }
 
 pub fn escaped(path: &str) -> String {
-    path.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    path.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 fn domain() -> String {
@@ -26,7 +28,9 @@ pub fn enable() -> Result<(), String> {
     if disable().is_ok() {
         std::thread::sleep(std::time::Duration::from_secs(1));
     }
-    run(Command::new("launchctl").args(["bootstrap", &domain()]).arg(file().map_err(|refusal| refusal.message)?))
+    run(Command::new("launchctl")
+        .args(["bootstrap", &domain()])
+        .arg(file().map_err(|refusal| refusal.message)?))
 }
 
 pub fn disable() -> Result<(), String> {

@@ -11,7 +11,8 @@ use crate::client::launch;
 pub const LEFT_TO_DO: &str = "It starts when you next log on.";
 
 pub fn file() -> Result<PathBuf> {
-    let roaming = path_from_env("APPDATA").map_or_else(|| user_home().map(|home| home.join(r"AppData\Roaming")), Ok)?;
+    let roaming = path_from_env("APPDATA")
+        .map_or_else(|| user_home().map(|home| home.join(r"AppData\Roaming")), Ok)?;
     Ok(roaming.join(r"Microsoft\Windows\Start Menu\Programs\Startup\kahd.cmd"))
 }
 
@@ -24,9 +25,15 @@ pub fn enable() -> Result<(), String> {
 }
 
 pub fn disable() -> Result<(), String> {
-    Home::from_env().and_then(|home| launch::stop(&home)).map(drop).map_err(|refusal| refusal.message)
+    Home::from_env()
+        .and_then(|home| launch::stop(&home))
+        .map(drop)
+        .map_err(|refusal| refusal.message)
 }
 
 pub fn start() -> Result<(), String> {
-    super::run(Command::new(super::program().map_err(|refusal| refusal.message)?).args(["--service", "--detach"]))
+    super::run(
+        Command::new(super::program().map_err(|refusal| refusal.message)?)
+            .args(["--service", "--detach"]),
+    )
 }

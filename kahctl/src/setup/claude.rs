@@ -6,7 +6,9 @@ use kah_proto::home::{path_from_env, user_home};
 use kah_proto::{Agent, Result};
 use serde_json::{Value, json};
 
-use super::{Edit, Installation, SERVER, check_replaceable, hooks, is_our_program, json, shim_arguments};
+use super::{
+    Edit, Installation, SERVER, check_replaceable, hooks, is_our_program, json, shim_arguments,
+};
 use crate::git;
 
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -43,30 +45,52 @@ pub fn registered(root: &Path) -> Option<Value> {
 pub fn registration<'a>(installation: &'a Installation, root: &Path) -> Edit<'a> {
     let add = json::rewrite(|file| {
         let servers = json::object_in(file, "mcpServers")?;
-        let command = if installation.on_path { "kahctl" } else { &installation.program };
+        let command = if installation.on_path {
+            "kahctl"
+        } else {
+            &installation.program
+        };
         let arguments = shim_arguments(Agent::Claude);
         // Without `alwaysLoad` Claude hides the tools behind a search.
         let wanted = json!({"command": command, "args": arguments, "alwaysLoad": true});
         let present = json::get(&servers, SERVER);
         match servers.object_value(SERVER) {
             // What the user has added to our entry, such as a slot, stays.
-            Some(entry) if is_ours(&present) && (0..arguments.len()).all(|i| present["args"][i] == arguments[i]) => {
-                ["command", "alwaysLoad"].iter().for_each(|key| json::set(&entry, key, &wanted[key]));
+            Some(entry)
+                if is_ours(&present)
+                    && (0..arguments.len()).all(|i| present["args"][i] == arguments[i]) =>
+            {
+                ["command", "alwaysLoad"]
+                    .iter()
+                    .for_each(|key| json::set(&entry, key, &wanted[key]));
             }
             _ => {
-                check_replaceable(present["command"].as_str(), &present.to_string(), !present.is_null())?;
+                check_replaceable(
+                    present["command"].as_str(),
+                    &present.to_string(),
+                    !present.is_null(),
+                )?;
                 json::set(&servers, SERVER, &wanted);
             }
         }
         Ok(())
     });
     let remove = json::rewrite(|file| {
-        if let Some(servers) = file.object_value("mcpServers").filter(|all| is_ours(&json::get(all, SERVER))) {
+        if let Some(servers) = file
+            .object_value("mcpServers")
+            .filter(|all| is_ours(&json::get(all, SERVER)))
+        {
             json::remove(&servers, SERVER);
         }
         Ok(())
     });
-    Edit { path: root.join(".mcp.json"), purpose: "Claude's `bridge` server", per_user: false, add, remove }
+    Edit {
+        path: root.join(".mcp.json"),
+        purpose: "Claude's `bridge` server",
+        per_user: false,
+        add,
+        remove,
+    }
 }
 
 /// Hooks and permissions never go into a tracked file. Where the project tracks the local one, they go into the user's.
@@ -89,29 +113,62 @@ pub fn settings<'a>(installation: &'a Installation, root: &Path) -> Result<Edit<
     let remove = json::rewrite(|file| {
         super::statusline::repair(file);
         json::exclude(file, "enabledMcpjsonServers", SERVER);
-        if file.object_value("permissions").is_some_and(|permissions| json::exclude(&permissions, "allow", TOOLS)) {
+        if file
+            .object_value("permissions")
+            .is_some_and(|permissions| json::exclude(&permissions, "allow", TOOLS))
+        {
             json::remove_if_empty(file, "permissions");
         }
         hooks::remove(file, &EVENTS);
         Ok(())
     });
-    let path = if per_user { folder()?.join("settings.json") } else { root.join(LOCAL_SETTINGS) };
-    Ok(Edit { path, purpose: "Claude's hooks, and leave to use the bridge's tools", per_user, add, remove })
+    let path = if per_user {
+        folder()?.join("settings.json")
+    } else {
+        root.join(LOCAL_SETTINGS)
+    };
+    Ok(Edit {
+        path,
+        purpose: "Claude's hooks, and leave to use the bridge's tools",
+        per_user,
+        add,
+        remove,
+    })
 }
 
 pub fn exclude_file(root: &Path) -> Option<PathBuf> {
-    Some(root.join(git::ask(root, &["rev-parse", "--git-path", "info/exclude"])?))
+    Some(root.join(git::ask(
+        root,
+        &["rev-parse", "--git-path", "info/exclude"],
+    )?))
 }
 
 /// Keeps the local settings, which name a path of this machine, out of `git add -A`.
 pub fn exclusion(root: &Path) -> Option<Edit<'static>> {
     let path = exclude_file(root)?;
     let lines = format!("# kah\n**/{LOCAL_SETTINGS}\n");
-    let (added, covered) = (lines.clone(), git::ask(root, &["check-ignore", "--no-index", LOCAL_SETTINGS]).is_some());
+    let (added, covered) = (
+        lines.clone(),
+        git::ask(root, &["check-ignore", "--no-index", LOCAL_SETTINGS]).is_some(),
+    );
     let add = Box::new(move |text: &str| {
-        let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        Ok(if covered { text.into() } else { format!("{text}{line_end}{added}") })
+        let line_end = if text.is_empty() || text.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
+        Ok(if covered {
+            text.into()
+        } else {
+            format!("{text}{line_end}{added}")
+        })
     });
     let remove = Box::new(move |text: &str| Ok(text.replace("\r\n", "\n").replace(&lines, "")));
-    (!covered || path.exists()).then_some(Edit { path, purpose: EXCLUSION, per_user: false, add, remove })
+    (!covered || path.exists()).then_some(Edit {
+        path,
+        purpose: EXCLUSION,
+        per_user: false,
+        add,
+        remove,
+    })
 }

@@ -54,26 +54,45 @@ impl Undo {
     fn new(original: Option<&str>, written: &str) -> Self {
         let old = original.unwrap_or_default();
         let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
-            pairs.take_while(|(old, new)| old == new).map(|(old, _)| old.len_utf8()).sum()
+            pairs
+                .take_while(|(old, new)| old == new)
+                .map(|(old, _)| old.len_utf8())
+                .sum()
         };
         let start = shared(&mut old.chars().zip(written.chars()));
-        let tail = shared(&mut old[start..].chars().rev().zip(written[start..].chars().rev()));
+        let tail = shared(
+            &mut old[start..]
+                .chars()
+                .rev()
+                .zip(written[start..].chars().rev()),
+        );
         let replaced = original.map(|old| old[start..old.len() - tail].to_owned());
-        Self { format: 1, written_sha256: sha256_hex(written), start, end: written.len() - tail, replaced }
+        Self {
+            format: 1,
+            written_sha256: sha256_hex(written),
+            start,
+            end: written.len() - tail,
+            replaced,
+        }
     }
 
     /// One file can have two edits, which are undone separately.
     fn file(home: &Home, edited: &Path, purpose: &str) -> PathBuf {
         let name = sha256_hex([edited.as_os_str().as_encoded_bytes(), purpose.as_bytes()].concat());
-        home.folder().join("undo").join(format!("{}.json", &name[..16]))
+        home.folder()
+            .join("undo")
+            .join(format!("{}.json", &name[..16]))
     }
 
     /// The outer `None` if `text` is no longer what was written; the inner one if there was no file.
     fn original(home: &Home, edit: &Edit, text: &str) -> Option<Option<String>> {
-        let undo: Self =
-            serde_json::from_slice(&std::fs::read(Self::file(home, &edit.path, edit.purpose)).ok()?).ok()?;
+        let undo: Self = serde_json::from_slice(
+            &std::fs::read(Self::file(home, &edit.path, edit.purpose)).ok()?,
+        )
+        .ok()?;
         let (head, tail) = (text.get(..undo.start)?, text.get(undo.end..)?);
-        (undo.written_sha256 == sha256_hex(text)).then(|| undo.replaced.map(|middle| [head, &middle, tail].concat()))
+        (undo.written_sha256 == sha256_hex(text))
+            .then(|| undo.replaced.map(|middle| [head, &middle, tail].concat()))
     }
 }
 
@@ -91,8 +110,8 @@ impl Edit<'_> {
             other => other,
         };
         // Entries that came with the project, in a committed file, are not for `deinit` to take out.
-        let keep_undo =
-            outcome == Outcome::Unchanged && (self.per_user || Undo::file(home, &self.path, self.purpose).exists());
+        let keep_undo = outcome == Outcome::Unchanged
+            && (self.per_user || Undo::file(home, &self.path, self.purpose).exists());
         let undo = (!keep_undo).then(|| Undo::new(original.as_deref(), &after));
         Ok(Planned {
             path: self.path.clone(),
@@ -107,7 +126,11 @@ impl Edit<'_> {
 
     pub fn plan_removing(&self, home: &Home) -> Result<Planned> {
         let before = self.read()?;
-        let after = before.as_ref().map(|text| self.without_ours(home, text)).transpose()?.flatten();
+        let after = before
+            .as_ref()
+            .map(|text| self.without_ours(home, text))
+            .transpose()?
+            .flatten();
         let outcome = match &after {
             _ if after == before => Outcome::Unchanged,
             Some(_) => Outcome::Updated,
@@ -117,7 +140,9 @@ impl Edit<'_> {
             path: self.path.clone(),
             purpose: self.purpose,
             outcome,
-            is_as_before: before.as_ref().is_none_or(|text| Undo::original(home, self, text).is_some()),
+            is_as_before: before
+                .as_ref()
+                .is_none_or(|text| Undo::original(home, self, text).is_some()),
             per_user: self.per_user,
             text: after,
             undo: None,
@@ -134,8 +159,12 @@ impl Edit<'_> {
     fn read(&self) -> Result<Option<String>> {
         match std::fs::read_to_string(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(self.unparsed("it is not saved as UTF-8")),
-            read => read.map(Some).cannot(format_args!("read {}", self.path.display())),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(self.unparsed("it is not saved as UTF-8"))
+            }
+            read => read
+                .map(Some)
+                .cannot(format_args!("read {}", self.path.display())),
         }
     }
 
@@ -147,7 +176,10 @@ impl Edit<'_> {
 
     fn unparsed(&self, cause: &str) -> Refusal {
         let hint = "No file was changed. Mend this one, then run the command again.";
-        Refusal::invalid(format!("{} cannot be edited: {cause}", self.path.display()), hint)
+        Refusal::invalid(
+            format!("{} cannot be edited: {cause}", self.path.display()),
+            hint,
+        )
     }
 }
 
@@ -157,15 +189,25 @@ pub fn carry_over(original: &str, before: &str, after: &str) -> String {
     let lines = |text| -> Vec<&str> { str::split_inclusive(text, '\n').collect() };
     let (before, after) = (before.replace("\r\n", "\n"), after.replace("\r\n", "\n"));
     let (kept, old, new) = (lines(original), lines(&before), lines(&after));
-    let line_end = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    let line_end = if original.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
     let mut text = String::new();
     for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new) {
         let part = match operation.tag() {
-            similar::DiffTag::Equal if kept.len() == old.len() => kept[operation.old_range()].concat(),
+            similar::DiffTag::Equal if kept.len() == old.len() => {
+                kept[operation.old_range()].concat()
+            }
             _ => new[operation.new_range()].concat().replace('\n', line_end),
         };
         // The original's last line may have had no end.
-        text += if text.is_empty() || text.ends_with('\n') || part.is_empty() { "" } else { line_end };
+        text += if text.is_empty() || text.ends_with('\n') || part.is_empty() {
+            ""
+        } else {
+            line_end
+        };
         text += &part;
     }
     text
@@ -174,23 +216,39 @@ pub fn carry_over(original: &str, before: &str, after: &str) -> String {
 impl Planned {
     /// So that a command fails before its first write, not between two.
     pub fn check_writable(&self) -> Result<()> {
-        let nearest = self.path.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
-        let tried = nearest.filter(|_| self.outcome != Outcome::Unchanged).map(tempfile::tempfile_in).transpose();
-        tried.map(drop).cannot(format_args!("write {}", self.path.display()))
+        let nearest = self
+            .path
+            .ancestors()
+            .skip(1)
+            .find(|folder| folder.symlink_metadata().is_ok());
+        let tried = nearest
+            .filter(|_| self.outcome != Outcome::Unchanged)
+            .map(tempfile::tempfile_in)
+            .transpose();
+        tried
+            .map(drop)
+            .cannot(format_args!("write {}", self.path.display()))
     }
 
     pub fn apply(&self, home: &Home) -> Result<()> {
         let undo_file = Undo::file(home, &self.path, self.purpose);
         if let Some(undo) = &self.undo {
             home.create()?;
-            replace(&undo_file, serde_json::json!(undo).to_string().as_bytes()).cannot("note how to undo the edit")?;
+            replace(&undo_file, serde_json::json!(undo).to_string().as_bytes())
+                .cannot("note how to undo the edit")?;
         }
         match (&self.text, self.outcome) {
             (_, Outcome::Unchanged) => Ok(()),
             (Some(text), _) => replace(&self.path, text.as_bytes()),
             // A client's own folder stays, even empty.
-            (None, _) => std::fs::remove_file(&self.path)
-                .map(|()| drop(self.path.parent().filter(|_| !self.per_user).map(std::fs::remove_dir))),
+            (None, _) => std::fs::remove_file(&self.path).map(|()| {
+                drop(
+                    self.path
+                        .parent()
+                        .filter(|_| !self.per_user)
+                        .map(std::fs::remove_dir),
+                )
+            }),
         }
         .cannot(format_args!("write {}", self.path.display()))
     }
@@ -205,9 +263,13 @@ impl Planned {
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = |path: &Path| path.parent().unwrap_or(Path::new(".")).to_owned();
     std::fs::create_dir_all(folder(path))?;
-    let dangling = || path.read_link().map_or_else(|_| path.to_owned(), |target| folder(path).join(target));
+    let dangling = || {
+        path.read_link()
+            .map_or_else(|_| path.to_owned(), |target| folder(path).join(target))
+    };
     let target = path.canonicalize().unwrap_or_else(|_| dangling());
-    let mut draft = tempfile::Builder::new().make_in(folder(&target), |draft| std::fs::File::create_new(draft))?;
+    let mut draft = tempfile::Builder::new()
+        .make_in(folder(&target), |draft| std::fs::File::create_new(draft))?;
     if let Ok(existing) = target.metadata() {
         draft.as_file().set_permissions(existing.permissions())?;
     }

@@ -24,7 +24,11 @@ pub fn rewrite<'a>(change: impl Fn(&CstObject) -> Result<(), String> + 'a) -> Re
     Box::new(move |text| {
         let text = if text.trim().is_empty() { "{}\n" } else { text };
         let document = CstRootNode::parse(text, &options()).map_err(|error| error.to_string())?;
-        change(&document.object_value_or_create().ok_or("it is not a JSON object")?)?;
+        change(
+            &document
+                .object_value_or_create()
+                .ok_or("it is not a JSON object")?,
+        )?;
         Ok(document.to_string())
     })
 }
@@ -32,7 +36,10 @@ pub fn rewrite<'a>(change: impl Fn(&CstObject) -> Result<(), String> + 'a) -> Re
 /// `None` if the file is missing or does not parse.
 pub fn read(path: &std::path::Path) -> Option<Value> {
     let text = std::fs::read_to_string(path).ok()?;
-    CstRootNode::parse(kah_proto::text::without_bom(&text), &options()).ok()?.to_serde_value().filter(Value::is_object)
+    CstRootNode::parse(kah_proto::text::without_bom(&text), &options())
+        .ok()?
+        .to_serde_value()
+        .filter(Value::is_object)
 }
 
 pub fn input(value: &Value) -> CstInputValue {
@@ -42,12 +49,17 @@ pub fn input(value: &Value) -> CstInputValue {
         Value::Number(value) => CstInputValue::Number(value.to_string()),
         Value::String(value) => CstInputValue::String(value.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), input(v))).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), input(v))).collect())
+        }
     }
 }
 
 pub fn get(object: &CstObject, key: &str) -> Value {
-    object.get(key).and_then(|property| property.to_serde_value()).unwrap_or_default()
+    object
+        .get(key)
+        .and_then(|property| property.to_serde_value())
+        .unwrap_or_default()
 }
 
 /// Leaves the text alone if the value is already there.
@@ -60,17 +72,25 @@ pub fn set(object: &CstObject, key: &str, value: &Value) {
 }
 
 pub fn object_in(object: &CstObject, key: &str) -> Result<CstObject, String> {
-    object.object_value_or_create(key).ok_or_else(|| format!("`{key}` is not an object"))
+    object
+        .object_value_or_create(key)
+        .ok_or_else(|| format!("`{key}` is not an object"))
 }
 
 pub fn array_in(object: &CstObject, key: &str) -> Result<CstArray, String> {
-    object.array_value_or_create(key).ok_or_else(|| format!("`{key}` is not a list"))
+    object
+        .array_value_or_create(key)
+        .ok_or_else(|| format!("`{key}` is not a list"))
 }
 
 /// Adds `name` to a list unless it is there.
 pub fn include(object: &CstObject, key: &str, name: &str) -> Result<(), String> {
     let list = array_in(object, key)?;
-    if !list.elements().iter().any(|item| item.to_serde_value().is_some_and(|item| item == name)) {
+    if !list
+        .elements()
+        .iter()
+        .any(|item| item.to_serde_value().is_some_and(|item| item == name))
+    {
         list.append(name.into());
     }
     Ok(())
@@ -79,7 +99,10 @@ pub fn include(object: &CstObject, key: &str, name: &str) -> Result<(), String> 
 /// Returns whether `name` was in the list.
 pub fn exclude(object: &CstObject, key: &str, name: &str) -> bool {
     let mut found = false;
-    let items = object.array_value(key).into_iter().flat_map(|list| list.elements());
+    let items = object
+        .array_value(key)
+        .into_iter()
+        .flat_map(|list| list.elements());
     for item in items.filter(|item| item.to_serde_value().is_some_and(|item| item == name)) {
         item.remove();
         remove_if_empty(object, key);
@@ -89,12 +112,17 @@ pub fn exclude(object: &CstObject, key: &str, name: &str) -> bool {
 }
 
 pub fn remove(object: &CstObject, key: &str) {
-    object.get(key).into_iter().for_each(|property| property.remove());
+    object
+        .get(key)
+        .into_iter()
+        .for_each(|property| property.remove());
 }
 
 pub fn remove_if_empty(object: &CstObject, key: &str) {
     let value = get(object, key);
-    if value.as_object().is_some_and(|fields| fields.is_empty()) || value.as_array().is_some_and(Vec::is_empty) {
+    if value.as_object().is_some_and(|fields| fields.is_empty())
+        || value.as_array().is_some_and(Vec::is_empty)
+    {
         remove(object, key);
     }
 }

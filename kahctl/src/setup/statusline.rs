@@ -24,16 +24,22 @@ fn is_the_originals(command: &str) -> bool {
 }
 
 fn only_word(words: &str) -> Option<String> {
-    shlex::split(words).and_then(|words| <[String; 1]>::try_from(words).ok()).map(|[word]| word)
+    shlex::split(words)
+        .and_then(|words| <[String; 1]>::try_from(words).ok())
+        .map(|[word]| word)
 }
 
 /// The part of a status line's command that is the user's own. One that they have changed is all theirs.
 fn users_part(command: &str) -> Option<String> {
     let is_render = |words: &str| {
-        words.strip_suffix(RENDER).and_then(only_word).is_some_and(|program| super::is_our_program(&program))
+        words
+            .strip_suffix(RENDER)
+            .and_then(only_word)
+            .is_some_and(|program| super::is_our_program(&program))
     };
-    let wrapped =
-        command.strip_prefix(BEFORE_THEIRS).and_then(|rest| rest.strip_suffix(" --segment")?.rsplit_once(AFTER_THEIRS));
+    let wrapped = command
+        .strip_prefix(BEFORE_THEIRS)
+        .and_then(|rest| rest.strip_suffix(" --segment")?.rsplit_once(AFTER_THEIRS));
     let is_dispensable = is_render(command)
         || (is_the_originals(command) && command.contains("kyw-agent-harness"))
         || command.trim().is_empty();
@@ -45,7 +51,10 @@ fn users_part(command: &str) -> Option<String> {
 
 /// Only the original wrote that script as a plain string, wherever it was installed.
 fn drop_the_originals(settings: &CstObject) {
-    if json::get(settings, KEY).as_str().is_some_and(is_the_originals) {
+    if json::get(settings, KEY)
+        .as_str()
+        .is_some_and(is_the_originals)
+    {
         json::remove(settings, KEY);
     }
     repair(settings);
@@ -54,7 +63,11 @@ fn drop_the_originals(settings: &CstObject) {
 /// Claude skips a whole file whose status line is a plain string, as the original wrote it.
 pub fn repair(settings: &CstObject) {
     if let Some(command) = json::get(settings, KEY).as_str() {
-        json::set(settings, KEY, &json!({"type": "command", "command": command}));
+        json::set(
+            settings,
+            KEY,
+            &json!({"type": "command", "command": command}),
+        );
     }
 }
 
@@ -66,7 +79,9 @@ pub fn repairs(root: &Path, except: &Path) -> Result<Vec<Edit<'static>>> {
         root.join(claude::LOCAL_SETTINGS),
     ];
     files.dedup();
-    files.retain(|file| file != except && json::read(file).is_some_and(|settings| settings[KEY].is_string()));
+    files.retain(|file| {
+        file != except && json::read(file).is_some_and(|settings| settings[KEY].is_string())
+    });
     let mend = || {
         json::rewrite(|settings| {
             repair(settings);
@@ -74,13 +89,25 @@ pub fn repairs(root: &Path, except: &Path) -> Result<Vec<Edit<'static>>> {
         })
     };
     let purpose = "repairs the status line that made Claude skip this file";
-    Ok(files.into_iter().map(|path| Edit { path, purpose, per_user: false, add: mend(), remove: mend() }).collect())
+    Ok(files
+        .into_iter()
+        .map(|path| Edit {
+            path,
+            purpose,
+            per_user: false,
+            add: mend(),
+            remove: mend(),
+        })
+        .collect())
 }
 
 pub fn edit(installation: &Installation) -> Result<Edit<'_>> {
     let add = json::rewrite(|settings| {
         drop_the_originals(settings);
-        let (line, render) = (json::object_in(settings, KEY)?, shell::quoted(&installation.program) + RENDER);
+        let (line, render) = (
+            json::object_in(settings, KEY)?,
+            shell::quoted(&installation.program) + RENDER,
+        );
         let present = json::get(&line, "command");
         let theirs = present.as_str().and_then(users_part);
         let command = match &theirs {
@@ -95,14 +122,22 @@ pub fn edit(installation: &Installation) -> Result<Edit<'_>> {
         json::set(&line, "type", &json!("command"));
         json::set(&line, "command", &json!(command));
         if json::get(&line, "refreshInterval").is_null() {
-            json::set(&line, "refreshInterval", &json!(REFRESH_S[usize::from(theirs.is_some())]));
+            json::set(
+                &line,
+                "refreshInterval",
+                &json!(REFRESH_S[usize::from(theirs.is_some())]),
+            );
         }
         Ok(())
     });
     let remove = json::rewrite(|settings| {
         drop_the_originals(settings);
-        let Some(line) = settings.object_value(KEY) else { return Ok(()) };
-        let Some(command) = json::get(&line, "command").as_str().map(String::from) else { return Ok(()) };
+        let Some(line) = settings.object_value(KEY) else {
+            return Ok(());
+        };
+        let Some(command) = json::get(&line, "command").as_str().map(String::from) else {
+            return Ok(());
+        };
         match users_part(&command) {
             None => json::remove(settings, KEY),
             Some(theirs) if theirs == command => {}

@@ -27,21 +27,39 @@ pub struct Part {
 impl Part {
     pub fn new(rank: Rank, style: Style, text: impl AsRef<str>) -> Self {
         let text = kah_proto::text::excerpt(text.as_ref(), 300);
-        Self { rank, style, text: clean(&text).replace(['\n', '\t'], " ") }
+        Self {
+            rank,
+            style,
+            text: clean(&text).replace(['\n', '\t'], " "),
+        }
     }
 }
 
 pub fn line(mut parts: Vec<Part>) -> String {
-    let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.trim().parse::<usize>().ok());
-    let room =
-        columns.filter(|&columns| columns > 0).map_or(usize::MAX, |columns| columns.saturating_sub(MARGINS).max(1));
+    let columns = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.trim().parse::<usize>().ok());
+    let room = columns
+        .filter(|&columns| columns > 0)
+        .map_or(usize::MAX, |columns| columns.saturating_sub(MARGINS).max(1));
     let width = |parts: &[Part]| {
-        parts.iter().map(|part| part.text.width() + SEPARATOR.width()).sum::<usize>().saturating_sub(SEPARATOR.width())
+        parts
+            .iter()
+            .map(|part| part.text.width() + SEPARATOR.width())
+            .sum::<usize>()
+            .saturating_sub(SEPARATOR.width())
     };
     while width(&parts) > room {
         match &mut parts[..] {
             [only] => drop(only.text.pop()),
-            _ => drop(parts.remove((0..parts.len()).rev().min_by_key(|&index| parts[index].rank).unwrap_or(0))),
+            _ => drop(
+                parts.remove(
+                    (0..parts.len())
+                        .rev()
+                        .min_by_key(|&index| parts[index].rank)
+                        .unwrap_or(0),
+                ),
+            ),
         }
     }
     let mut text = Text::default();

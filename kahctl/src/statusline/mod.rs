@@ -28,11 +28,16 @@ pub fn render(segment: bool) -> ExitCode {
     let print = |known: &Mutex<Option<Vec<layout::Part>>>, more: Vec<layout::Part>| {
         let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(parts) = known.take() {
-            finish_write(std::io::stdout(), layout::line(parts.into_iter().chain(more).collect()).as_bytes());
+            finish_write(
+                std::io::stdout(),
+                layout::line(parts.into_iter().chain(more).collect()).as_bytes(),
+            );
         }
     };
     let so_far = known.clone();
-    exit_after(PATIENCE, move || print(&so_far, vec![parts::trouble("no answer")]));
+    exit_after(PATIENCE, move || {
+        print(&so_far, vec![parts::trouble("no answer")])
+    });
 
     let (mut input, stdin) = (Vec::with_capacity(4096), std::io::stdin());
     if !stdin.is_terminal() {
@@ -52,16 +57,32 @@ pub fn render(segment: bool) -> ExitCode {
 
 /// `None` outside a project.
 fn bridge(input: &Value) -> Option<Vec<layout::Part>> {
-    let named = input["workspace"]["project_dir"].as_str().or(input["cwd"].as_str()).map(PathBuf::from);
-    let folder = named.or_else(|| path_from_env("CLAUDE_PROJECT_DIR")).or_else(|| std::env::current_dir().ok())?;
+    let named = input["workspace"]["project_dir"]
+        .as_str()
+        .or(input["cwd"].as_str())
+        .map(PathBuf::from);
+    let folder = named
+        .or_else(|| path_from_env("CLAUDE_PROJECT_DIR"))
+        .or_else(|| std::env::current_dir().ok())?;
     let hints = Hints::from_env();
     // The daemon knows the slot of the session that runs this.
-    let mut client = Client::new(Some(hints.project_from(&folder).ok()?)).ok()?.passive(2 * PATIENCE);
-    Some(match client.call::<Vec<SlotStatus>>(Request::Status { slot: None, all: false }) {
-        Ok(slots) => parts::bridge(slots.first()?),
-        Err(refusal) if refusal.code == kah_proto::Code::DaemonUnavailable => {
-            vec![parts::trouble(if client.found_no_daemon() { "daemon off" } else { "no answer" })]
-        }
-        Err(_) => vec![parts::trouble("run kahctl doctor")],
-    })
+    let mut client = Client::new(Some(hints.project_from(&folder).ok()?))
+        .ok()?
+        .passive(2 * PATIENCE);
+    Some(
+        match client.call::<Vec<SlotStatus>>(Request::Status {
+            slot: None,
+            all: false,
+        }) {
+            Ok(slots) => parts::bridge(slots.first()?),
+            Err(refusal) if refusal.code == kah_proto::Code::DaemonUnavailable => {
+                vec![parts::trouble(if client.found_no_daemon() {
+                    "daemon off"
+                } else {
+                    "no answer"
+                })]
+            }
+            Err(_) => vec![parts::trouble("run kahctl doctor")],
+        },
+    )
 }

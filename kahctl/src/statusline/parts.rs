@@ -11,7 +11,9 @@ const STANDS_OUT: Style = YELLOW.bold().invert();
 
 /// From Claude's input, any field of which may be absent or null.
 pub fn session(input: &Value) -> Vec<Part> {
-    let model = input["model"]["display_name"].as_str().or(input["model"]["id"].as_str());
+    let model = input["model"]["display_name"]
+        .as_str()
+        .or(input["model"]["id"].as_str());
     let used = |label: &str, of: &Value, rank| {
         let percent = of["used_percentage"].as_f64()?.clamp(0.0, 100.0);
         let style = if percent >= 90.0 {
@@ -37,14 +39,30 @@ pub fn trouble(what: &str) -> Part {
 }
 
 pub fn bridge(status: &SlotStatus) -> Vec<Part> {
-    let name = if status.slot == "default" { "kah".into() } else { format!("kah ({})", status.slot) };
-    let stage = status.task.as_ref().map_or("no task", |task| task.state.name());
-    let mut parts = vec![Part::new(Rank::Important, CYAN, format!("{name}: {}", stage.replace('_', " ")))];
+    let name = if status.slot == "default" {
+        "kah".into()
+    } else {
+        format!("kah ({})", status.slot)
+    };
+    let stage = status
+        .task
+        .as_ref()
+        .map_or("no task", |task| task.state.name());
+    let mut parts = vec![Part::new(
+        Rank::Important,
+        CYAN,
+        format!("{name}: {}", stage.replace('_', " ")),
+    )];
     if let Some(task) = &status.task {
-        let on_turn = status.agents.iter().find(|agent| Some(agent.agent.into()) == task.waiting_on);
+        let on_turn = status
+            .agents
+            .iter()
+            .find(|agent| Some(agent.agent.into()) == task.waiting_on);
         let (style, turn) = match on_turn {
             _ if task.paused => (YELLOW, "paused".into()),
-            Some(agent) if status.needs_user => (YELLOW.bold(), format!("{} needs you", agent.agent.title())),
+            Some(agent) if status.needs_user => {
+                (YELLOW.bold(), format!("{} needs you", agent.agent.title()))
+            }
             Some(agent) => (PLAIN, format!("{}'s turn", agent.agent.title())),
             None => (STANDS_OUT, " YOUR TURN ".into()),
         };
@@ -56,12 +74,28 @@ pub fn bridge(status: &SlotStatus) -> Vec<Part> {
     }
     for agent in &status.agents {
         if agent.agent == Agent::Codex {
-            let style = if agent.presence == Presence::NotConnected { DIM } else { GREEN };
-            parts.push(Part::new(Rank::Useful, style, format!("Codex {}", agent.presence)));
+            let style = if agent.presence == Presence::NotConnected {
+                DIM
+            } else {
+                GREEN
+            };
+            parts.push(Part::new(
+                Rank::Useful,
+                style,
+                format!("Codex {}", agent.presence),
+            ));
         }
     }
-    let unread = status.agents.iter().find(|agent| agent.agent == Agent::Claude).map_or(0, |claude| claude.unread);
-    parts.extend((unread > 0).then(|| Part::new(Rank::Important, YELLOW, format!("{unread} unread"))));
-    parts.extend((!status.problems.is_empty()).then(|| Part::new(Rank::Important, RED, "run kahctl doctor")));
+    let unread = status
+        .agents
+        .iter()
+        .find(|agent| agent.agent == Agent::Claude)
+        .map_or(0, |claude| claude.unread);
+    parts.extend(
+        (unread > 0).then(|| Part::new(Rank::Important, YELLOW, format!("{unread} unread"))),
+    );
+    parts.extend(
+        (!status.problems.is_empty()).then(|| Part::new(Rank::Important, RED, "run kahctl doctor")),
+    );
     parts
 }

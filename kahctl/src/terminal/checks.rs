@@ -10,13 +10,23 @@ const SHOWN_BYTES: usize = 4000;
 
 pub fn result_line(run: &CheckRun, before: Option<&CheckRun>, text: &mut Text) {
     if run.outcome == CheckOutcome::Passed {
-        text.styled(GREEN, "✓ ").styled(BOLD, &run.id).plain(format_args!(" {}", run.summary_with_last_line()));
+        text.styled(GREEN, "✓ ")
+            .styled(BOLD, &run.id)
+            .plain(format_args!(" {}", run.summary_with_last_line()));
     } else {
-        text.styled(RED, "✗ ").styled(BOLD, &run.id).styled(RED, format_args!(" {}", run.summary()));
+        text.styled(RED, "✗ ")
+            .styled(BOLD, &run.id)
+            .styled(RED, format_args!(" {}", run.summary()));
     }
     if let Some(before) = before {
-        let last_line = before.last_line().map(|line| format!(": {line}")).unwrap_or_default();
-        text.styled(DIM, format_args!("  (before the work it {}{last_line})", before.outcome));
+        let last_line = before
+            .last_line()
+            .map(|line| format!(": {line}"))
+            .unwrap_or_default();
+        text.styled(
+            DIM,
+            format_args!("  (before the work it {}{last_line})", before.outcome),
+        );
     }
     text.end();
 }
@@ -25,8 +35,14 @@ pub fn failure_output(run: &CheckRun, text: &mut Text) {
     if run.outcome == CheckOutcome::Passed {
         return;
     }
-    text.styled(DIM, format_args!("  $ {}", run.command.replace('\n', "\n    "))).end();
-    let lines: Vec<_> = kah_proto::text::tail(&run.output, SHOWN_BYTES).lines().collect();
+    text.styled(
+        DIM,
+        format_args!("  $ {}", run.command.replace('\n', "\n    ")),
+    )
+    .end();
+    let lines: Vec<_> = kah_proto::text::tail(&run.output, SHOWN_BYTES)
+        .lines()
+        .collect();
     for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
         text.styled(DIM, "  │ ").line(line);
     }
@@ -42,7 +58,9 @@ pub fn line_before_the_work(run: &CheckRun, criterion: &Criterion) -> Text {
         _ => (YELLOW, "so it says nothing"),
     };
     let mut text = Text::default();
-    text.plain("  ").styled(BOLD, &run.id).styled(style, format_args!(" {}, {remark}", run.outcome));
+    text.plain("  ")
+        .styled(BOLD, &run.id)
+        .styled(style, format_args!(" {}, {remark}", run.outcome));
     if let Some(line) = run.last_line() {
         text.styled(DIM, format_args!(": {line}"));
     }

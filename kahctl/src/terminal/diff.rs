@@ -20,9 +20,18 @@ pub fn draw(diffs: &[FileDiff], changes: &[Change], text: &mut Text) {
         if let Some(origin) = change.and_then(|change| change.origin) {
             text.styled(DIM, format_args!("  {}", origin.in_words()));
         }
-        text.styled(YELLOW.bold(), if change.is_some_and(Change::is_unplanned) { "  not in the plan" } else { "" })
-            .end();
-        file.remarks.iter().for_each(|remark| _ = text.styled(DIM, remark).end());
+        text.styled(
+            YELLOW.bold(),
+            if change.is_some_and(Change::is_unplanned) {
+                "  not in the plan"
+            } else {
+                ""
+            },
+        )
+        .end();
+        file.remarks
+            .iter()
+            .for_each(|remark| _ = text.styled(DIM, remark).end());
         for line in &file.lines {
             let style = match line.sign {
                 '@' => {
@@ -33,7 +42,8 @@ pub fn draw(diffs: &[FileDiff], changes: &[Change], text: &mut Text) {
                 '-' => RED,
                 _ => PLAIN,
             };
-            text.styled(DIM, format_args!("{:>5} ", line.number)).styled(style, format_args!("{} ", line.sign));
+            text.styled(DIM, format_args!("{:>5} ", line.number))
+                .styled(style, format_args!("{} ", line.sign));
             line.parts
                 .iter()
                 .zip([style, style.invert()].into_iter().cycle())

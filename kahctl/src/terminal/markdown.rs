@@ -27,8 +27,17 @@ struct Renderer<'a> {
 
 pub fn draw(markdown: &str, text: &mut Text) {
     let (margins, lists, styles, links, spans, rows) = Default::default();
-    let mut renderer =
-        Renderer { text, width: super::width(), margins, lists, styles, links, spans, rows, owes_blank_line: false };
+    let mut renderer = Renderer {
+        text,
+        width: super::width(),
+        margins,
+        lists,
+        styles,
+        links,
+        spans,
+        rows,
+        owes_blank_line: false,
+    };
     events(markdown).for_each(|event| renderer.take(event));
 }
 
@@ -73,8 +82,13 @@ impl Renderer<'_> {
                 return self.lists.push(first);
             }
             Tag::Item => {
-                let number = self.lists.last_mut().and_then(|next| next.replace(next.as_ref()?.saturating_add(1)));
-                return self.margins.push(number.map_or("• ".into(), |number| format!("{number}. ")));
+                let number = self
+                    .lists
+                    .last_mut()
+                    .and_then(|next| next.replace(next.as_ref()?.saturating_add(1)));
+                return self
+                    .margins
+                    .push(number.map_or("• ".into(), |number| format!("{number}. ")));
             }
             Tag::BlockQuote(_) => {
                 self.wrap();
@@ -93,19 +107,33 @@ impl Renderer<'_> {
     }
 
     fn close(&mut self, tag: TagEnd) {
-        if matches!(tag, TagEnd::Heading(_) | TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::Link)
-        {
+        if matches!(
+            tag,
+            TagEnd::Heading(_)
+                | TagEnd::Strong
+                | TagEnd::Emphasis
+                | TagEnd::Strikethrough
+                | TagEnd::Link
+        ) {
             self.styles.pop();
         }
         match tag {
             TagEnd::Link => {
-                let address =
-                    self.links.pop().filter(|address| self.spans.last().is_none_or(|(_, words)| words != address));
-                return address.into_iter().for_each(|address| self.add(DIM, &format!(" ({address})")));
+                let address = self
+                    .links
+                    .pop()
+                    .filter(|address| self.spans.last().is_none_or(|(_, words)| words != address));
+                return address
+                    .into_iter()
+                    .for_each(|address| self.add(DIM, &format!(" ({address})")));
             }
             TagEnd::TableCell => {
                 let cell = self.gathered();
-                return self.rows.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
+                return self
+                    .rows
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|row| row.push(cell.clone()));
             }
             TagEnd::Item => {
                 self.wrap();
@@ -113,10 +141,12 @@ impl Renderer<'_> {
             }
             TagEnd::List(_) if self.lists.pop().is_some() && !self.lists.is_empty() => return,
             TagEnd::BlockQuote(_) => drop(self.margins.pop()),
-            TagEnd::CodeBlock => self
-                .gathered()
-                .lines()
-                .for_each(|line| _ = self.start_line().styled(CYAN, format_args!("  {line}")).end()),
+            TagEnd::CodeBlock => self.gathered().lines().for_each(|line| {
+                _ = self
+                    .start_line()
+                    .styled(CYAN, format_args!("  {line}"))
+                    .end()
+            }),
             TagEnd::Table => self.table(),
             TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::List(_) => self.wrap(),
             _ => return,
@@ -125,7 +155,15 @@ impl Renderer<'_> {
     }
 
     fn room(&self) -> usize {
-        self.width.saturating_sub(self.margins.iter().take(DEEPEST).map(|margin| margin.width()).sum()).max(10)
+        self.width
+            .saturating_sub(
+                self.margins
+                    .iter()
+                    .take(DEEPEST)
+                    .map(|margin| margin.width())
+                    .sum(),
+            )
+            .max(10)
     }
 
     fn pay_blank_line(&mut self) {
@@ -134,7 +172,13 @@ impl Renderer<'_> {
                 .margins
                 .iter()
                 .take(DEEPEST)
-                .map(|margin| if margin == "│ " { "│ ".into() } else { " ".repeat(margin.width()) })
+                .map(|margin| {
+                    if margin == "│ " {
+                        "│ ".into()
+                    } else {
+                        " ".repeat(margin.width())
+                    }
+                })
                 .collect();
             self.text.styled(DIM, bars.trim_end()).end();
         }
@@ -164,7 +208,11 @@ impl Renderer<'_> {
                 used -= before;
             }
             used += width;
-            last_space = if character == ' ' { Some((at + 1, used)) } else { last_space };
+            last_space = if character == ' ' {
+                Some((at + 1, used))
+            } else {
+                last_space
+            };
         }
         let mut ends = spans
             .iter()
@@ -174,12 +222,16 @@ impl Renderer<'_> {
             })
             .peekable();
         let mut start = 0;
-        for line_end in breaks.into_iter().chain((!all.is_empty()).then_some(all.len())) {
+        for line_end in breaks
+            .into_iter()
+            .chain((!all.is_empty()).then_some(all.len()))
+        {
             let visible_end = start + all[start..line_end].trim_end_matches(' ').len();
             self.start_line();
             while let Some(&(style, span_end)) = ends.peek().filter(|_| start < line_end) {
                 let end = span_end.min(line_end);
-                self.text.styled(style, &all[start.min(visible_end)..end.min(visible_end)]);
+                self.text
+                    .styled(style, &all[start.min(visible_end)..end.min(visible_end)]);
                 ends.next_if(|_| span_end <= line_end);
                 start = end;
             }
@@ -190,13 +242,19 @@ impl Renderer<'_> {
     fn table(&mut self) {
         let mut table = comfy_table::Table::new();
         table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED);
-        table.set_content_arrangement(comfy_table::ContentArrangement::Dynamic).set_width(self.room() as u16);
-        let mut rows = std::mem::take(&mut self.rows).into_iter();
-        table.set_header(rows.next().unwrap_or_default()).add_rows(rows);
         table
-            .lines()
-            .enumerate()
-            .for_each(|(index, line)| _ = self.start_line().styled(if index == 1 { BOLD } else { PLAIN }, line).end());
+            .set_content_arrangement(comfy_table::ContentArrangement::Dynamic)
+            .set_width(self.room() as u16);
+        let mut rows = std::mem::take(&mut self.rows).into_iter();
+        table
+            .set_header(rows.next().unwrap_or_default())
+            .add_rows(rows);
+        table.lines().enumerate().for_each(|(index, line)| {
+            _ = self
+                .start_line()
+                .styled(if index == 1 { BOLD } else { PLAIN }, line)
+                .end()
+        });
     }
 }
 
@@ -206,9 +264,19 @@ mod tests {
 
     #[test]
     fn lists_quotations_and_korean_wrap_within_their_margins() {
-        let (mut text, (margins, lists, styles, links, spans, rows)) = (Text::default(), Default::default());
-        let mut renderer =
-            Renderer { text: &mut text, width: 20, margins, lists, styles, links, spans, rows, owes_blank_line: false };
+        let (mut text, (margins, lists, styles, links, spans, rows)) =
+            (Text::default(), Default::default());
+        let mut renderer = Renderer {
+            text: &mut text,
+            width: 20,
+            margins,
+            lists,
+            styles,
+            links,
+            spans,
+            rows,
+            owes_blank_line: false,
+        };
         let markdown = "# T\n9. 실패한 **업로드를** 세 번 다시 시도한다\n   - `x`&#27;\n\n> abcdefghijklmnopqrstuvwxyz\n\n```\ncode\n```";
         events(markdown).for_each(|event| renderer.take(event));
         let wanted = "T\n\n9. 실패한 업로드를\n   세 번 다시\n   시도한다\n   • x\\u{1b}\n\n│ abcdefghijklmnopqr\n│ stuvwxyz\n\n  code\n";

@@ -36,7 +36,11 @@ fn random_secret() -> String {
 
 impl Access {
     pub fn new(port: u16) -> Self {
-        Self { port, token: Mutex::new(None), credential: random_secret() }
+        Self {
+            port,
+            token: Mutex::new(None),
+            credential: random_secret(),
+        }
     }
 
     /// Any earlier link stops working. The token is in the fragment, which a browser sends nowhere.
@@ -54,32 +58,66 @@ fn refuse(status: StatusCode, message: &str) -> Response {
 
 /// Keeps out other sites, and names that have been pointed at 127.0.0.1.
 pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let [host, origin] = [header::HOST, header::ORIGIN]
-        .map(|name| request.headers().get(name).map(|value| value.to_str().unwrap_or("?")));
-    let host = host
-        .filter(|host| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{}", site.access.port)));
-    let is_ours = host.is_some_and(|host| origin.is_none_or(|origin| origin.strip_prefix("http://") == Some(host)));
+    let [host, origin] = [header::HOST, header::ORIGIN].map(|name| {
+        request
+            .headers()
+            .get(name)
+            .map(|value| value.to_str().unwrap_or("?"))
+    });
+    let host = host.filter(|host| {
+        ["127.0.0.1", "localhost"]
+            .iter()
+            .any(|name| *host == format!("{name}:{}", site.access.port))
+    });
+    let is_ours = host.is_some_and(|host| {
+        origin.is_none_or(|origin| origin.strip_prefix("http://") == Some(host))
+    });
     let mut response = if is_ours {
         next.run(request).await
     } else {
-        refuse(StatusCode::FORBIDDEN, "This request has a foreign Host or Origin.")
+        refuse(
+            StatusCode::FORBIDDEN,
+            "This request has a foreign Host or Origin.",
+        )
     };
-    HEADERS.iter().for_each(|(name, value)| _ = response.headers_mut().insert(*name, HeaderValue::from_static(value)));
+    HEADERS.iter().for_each(|(name, value)| {
+        _ = response
+            .headers_mut()
+            .insert(*name, HeaderValue::from_static(value))
+    });
     response
 }
 
-pub async fn require_credential(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let given =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+pub async fn require_credential(
+    State(site): State<Arc<Site>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let given = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
     match given.is_some_and(|given| sha256_hex(given) == sha256_hex(&site.access.credential)) {
         true => next.run(request).await,
-        false => refuse(StatusCode::UNAUTHORIZED, "This page needs the link that `kahctl ui` printed."),
+        false => refuse(
+            StatusCode::UNAUTHORIZED,
+            "This page needs the link that `kahctl ui` printed.",
+        ),
     }
 }
 
 pub async fn trade_token(State(site): State<Arc<Site>>, token: String) -> Response {
-    match site.access.token.lock().unwrap_or_else(PoisonError::into_inner).take_if(|hash| *hash == sha256_hex(token)) {
+    match site
+        .access
+        .token
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .take_if(|hash| *hash == sha256_hex(token))
+    {
         Some(_) => Json(serde_json::json!({"credential": site.access.credential})).into_response(),
-        None => refuse(StatusCode::UNAUTHORIZED, "This link has been used, or is not the newest."),
+        None => refuse(
+            StatusCode::UNAUTHORIZED,
+            "This link has been used, or is not the newest.",
+        ),
     }
 }

@@ -8,8 +8,8 @@ use axum::extract::{Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use kah_proto::{
-    ArtifactKind, ArtifactText, Change, Choice, HistoryPage, HistoryStart, Request, Result, Seen, Selector, SlotStatus,
-    Step, TaskList, TaskReply,
+    ArtifactKind, ArtifactText, Change, Choice, HistoryPage, HistoryStart, Request, Result, Seen,
+    Selector, SlotStatus, Step, TaskList, TaskReply,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -40,7 +40,13 @@ impl Place {
     }
 
     fn open(&self) -> Result<Opened> {
-        Opened::new(self.client()?, Selector { id: self.id.clone(), slot: None })
+        Opened::new(
+            self.client()?,
+            Selector {
+                id: self.id.clone(),
+                slot: None,
+            },
+        )
     }
 }
 
@@ -57,7 +63,13 @@ fn text(value: impl Serialize) -> String {
     serde_json::to_string(&value).expect("replies have only string keys")
 }
 
-fn rendered(ArtifactText { artifact, text, intact }: ArtifactText) -> Value {
+fn rendered(
+    ArtifactText {
+        artifact,
+        text,
+        intact,
+    }: ArtifactText,
+) -> Value {
     let html = markdown::html(without_title(artifact.kind, &text));
     json!({"kind": artifact.kind, "title": title_of(artifact.kind), "version": artifact.version, "intact": intact, "html": html})
 }
@@ -75,18 +87,31 @@ pub async fn overview() -> Response {
 }
 
 pub async fn tasks(Query(place): Query<Place>) -> Response {
-    answer(move || place.client()?.call::<TaskList>(Request::ListTasks).map(text)).await
+    answer(move || {
+        place
+            .client()?
+            .call::<TaskList>(Request::ListTasks)
+            .map(text)
+    })
+    .await
 }
 
 pub async fn task(State(site): State<Arc<Site>>, Query(place): Query<Place>) -> Response {
     answer(move || {
         let mut opened = place.open()?;
-        if !opened.detail.judgements.is_empty() && !opened.tree_changes().is_ok_and(|changes| changes.is_empty()) {
+        if !opened.detail.judgements.is_empty()
+            && !opened
+                .tree_changes()
+                .is_ok_and(|changes| changes.is_empty())
+        {
             opened.mark_as_stale();
         }
         let (task, mut json) = (opened.detail.task.clone(), json!(opened.detail));
         let status = task.state.is_active().then(|| {
-            opened.client.call::<Vec<SlotStatus>>(Request::Status { slot: Some(task.slot.clone()), all: false })
+            opened.client.call::<Vec<SlotStatus>>(Request::Status {
+                slot: Some(task.slot.clone()),
+                all: false,
+            })
         });
         json["status"] = json!(status.transpose()?.and_then(|mut slots| slots.pop()));
         for event in json["events"].as_array_mut().into_iter().flatten() {
@@ -108,10 +133,16 @@ pub async fn design(Query(place): Query<Place>) -> Response {
         let mut opened = place.open()?;
         let lists = [
             opened.design(place.version),
-            opened.about(place.version, &[ArtifactKind::CodexReview, ArtifactKind::DesignChangeRequest]),
+            opened.about(
+                place.version,
+                &[ArtifactKind::CodexReview, ArtifactKind::DesignChangeRequest],
+            ),
         ];
-        let [sections, about] =
-            lists.map(|list| opened.texts(&list).map(|texts| Vec::from_iter(texts.into_iter().map(rendered))));
+        let [sections, about] = lists.map(|list| {
+            opened
+                .texts(&list)
+                .map(|texts| Vec::from_iter(texts.into_iter().map(rendered)))
+        });
         Ok(text(json!({"sections": sections?, "about": about?})))
     })
     .await
@@ -119,19 +150,34 @@ pub async fn design(Query(place): Query<Place>) -> Response {
 
 pub async fn artifact(Query(place): Query<Place>) -> Response {
     answer(move || {
-        place.open()?.artifact(place.kind.unwrap_or(ArtifactKind::Brief), Some(place.version)).map(rendered).map(text)
+        place
+            .open()?
+            .artifact(
+                place.kind.unwrap_or(ArtifactKind::Brief),
+                Some(place.version),
+            )
+            .map(rendered)
+            .map(text)
     })
     .await
 }
 
 pub async fn design_diff(Query(place): Query<Place>) -> Response {
-    answer(move || Ok(text(lines::lay_out(&place.open()?.design_diffs(place.from, place.version)?)))).await
+    answer(move || {
+        Ok(text(lines::lay_out(
+            &place.open()?.design_diffs(place.from, place.version)?,
+        )))
+    })
+    .await
 }
 
 /// The list of files, and the diff of each in the same order.
 pub async fn code(Query(place): Query<Place>) -> Response {
     answer(move || {
-        place.open()?.code_changes(true).map(|changes| text((&changes.files, lines::lay_out(&changes.diffs))))
+        place
+            .open()?
+            .code_changes(true)
+            .map(|changes| text((&changes.files, lines::lay_out(&changes.diffs))))
     })
     .await
 }
@@ -194,9 +240,24 @@ pub async fn decide(
     Json(decision): Json<Decision>,
 ) -> Response {
     answer(move || {
-        let Decision { choice, hash, tree_hash, accepted, check_before, reason, comments } = decision;
-        let (mut opened, sends_back) = (place.open()?, matches!(choice, Choice::Revise | Choice::Rework));
-        let reason = if sends_back { comments::as_reason(&reason, &comments)? } else { reason };
+        let Decision {
+            choice,
+            hash,
+            tree_hash,
+            accepted,
+            check_before,
+            reason,
+            comments,
+        } = decision;
+        let (mut opened, sends_back) = (
+            place.open()?,
+            matches!(choice, Choice::Revise | Choice::Rework),
+        );
+        let reason = if sends_back {
+            comments::as_reason(&reason, &comments)?
+        } else {
+            reason
+        };
         // An empty hash matches no design, so a decision without one is stale as soon as there is a design.
         let seen = Seen {
             hash: Some(hash.unwrap_or_default()),
@@ -205,7 +266,12 @@ pub async fn decide(
         };
         let bash = check_before.then(checks::find_bash).transpose()?;
         let action = choice.action(reason, seen.changes.is_some(), check_before);
-        let step = Step { task: opened.selector(), action, seen, model: None };
+        let step = Step {
+            task: opened.selector(),
+            action,
+            seen,
+            model: None,
+        };
         opened.client.name_ignore_file()?;
         let reply: TaskReply = opened.client.call(Request::Step(step))?;
         let id = opened.detail.task.id.clone();
@@ -223,7 +289,9 @@ pub async fn decide(
 fn check_in_the_background(mut opened: Opened, bash: PathBuf) -> Result<()> {
     opened.refresh()?;
     if opened.detail.is_checking_before {
-        opened.check_before(bash, |runner, criterion, command| runner.run(&criterion.id, command, &|| false))?;
+        opened.check_before(bash, |runner, criterion, command| {
+            runner.run(&criterion.id, command, &|| false)
+        })?;
     }
     Ok(())
 }

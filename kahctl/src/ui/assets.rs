@@ -26,7 +26,11 @@ const FILES: &[(&str, &str)] = files![
 ];
 
 pub async fn serve(uri: Uri) -> Response {
-    let wanted = if uri.path() == "/" { "index.html" } else { uri.path().trim_start_matches('/') };
+    let wanted = if uri.path() == "/" {
+        "index.html"
+    } else {
+        uri.path().trim_start_matches('/')
+    };
     let Some((name, content)) = FILES.iter().find(|(name, _)| *name == wanted) else {
         return StatusCode::NOT_FOUND.into_response();
     };

@@ -34,10 +34,20 @@ impl Drafts {
     }
 
     pub fn list(&self, task: &str) -> Vec<Comment> {
-        let files = self.folder(task).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let files = files.filter(|file| file.extension().is_some_and(|extension| extension == "json"));
-        let mut comments: Vec<Comment> =
-            files.filter_map(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok()).collect();
+        let files = self
+            .folder(task)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let files = files.filter(|file| {
+            file.extension()
+                .is_some_and(|extension| extension == "json")
+        });
+        let mut comments: Vec<Comment> = files
+            .filter_map(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok())
+            .collect();
         comments.sort_by_key(|comment| comment.id);
         comments
     }
@@ -46,7 +56,8 @@ impl Drafts {
     pub fn put(&self, task: &str, comment: &Comment) -> Result<()> {
         let file = self.folder(task).join(format!("{}.json", comment.id));
         if comment.text.trim().is_empty() {
-            let _ = std::fs::remove_file(file).and_then(|()| std::fs::remove_dir(self.folder(task)));
+            let _ =
+                std::fs::remove_file(file).and_then(|()| std::fs::remove_dir(self.folder(task)));
             return Ok(());
         }
         let mut json = serde_json::json!(comment);
@@ -56,21 +67,56 @@ impl Drafts {
 
     /// Removes those that still read as they did when they were sent.
     pub fn forget(&self, task: &str, sent: &[Comment]) -> Result<()> {
-        let mut sent = self.list(task).into_iter().filter(|comment| sent.contains(comment));
-        sent.try_for_each(|comment| self.put(task, &Comment { text: String::new(), ..comment }))
+        let mut sent = self
+            .list(task)
+            .into_iter()
+            .filter(|comment| sent.contains(comment));
+        sent.try_for_each(|comment| {
+            self.put(
+                task,
+                &Comment {
+                    text: String::new(),
+                    ..comment
+                },
+            )
+        })
     }
 }
 
 /// The remark and the comments as one request for changes.
 pub fn as_reason(remark: &str, comments: &[Comment]) -> Result<String> {
-    let mut parts = Vec::from_iter(Some(remark.trim().to_owned()).filter(|remark| !remark.is_empty()));
-    for (number, Comment { source, line, quote, text, .. }) in (1..).zip(comments) {
-        let quote = if quote.trim().is_empty() { String::new() } else { quoted(quote.trim()) + "\n" };
-        let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-        parts.push(format!("## {number}. {}{line}\n\n{quote}{}", source.replace('\n', " "), text.trim()));
+    let mut parts =
+        Vec::from_iter(Some(remark.trim().to_owned()).filter(|remark| !remark.is_empty()));
+    for (
+        number,
+        Comment {
+            source,
+            line,
+            quote,
+            text,
+            ..
+        },
+    ) in (1..).zip(comments)
+    {
+        let quote = if quote.trim().is_empty() {
+            String::new()
+        } else {
+            quoted(quote.trim()) + "\n"
+        };
+        let line = line
+            .map(|line| format!(", line {line}"))
+            .unwrap_or_default();
+        parts.push(format!(
+            "## {number}. {}{line}\n\n{quote}{}",
+            source.replace('\n', " "),
+            text.trim()
+        ));
     }
     if parts.is_empty() {
-        Err(Refusal::invalid("The request is empty.", "Say what must change."))
+        Err(Refusal::invalid(
+            "The request is empty.",
+            "Say what must change.",
+        ))
     } else {
         Ok(parts.join("\n\n"))
     }

@@ -33,20 +33,40 @@ pub struct Seen {
     seen: Option<u64>,
 }
 
-pub async fn next_change(State(site): State<Arc<Site>>, Query(Seen { seen }): Query<Seen>) -> Json<u64> {
+pub async fn next_change(
+    State(site): State<Arc<Site>>,
+    Query(Seen { seen }): Query<Seen>,
+) -> Json<u64> {
     let mut revisions = site.live.revision.subscribe();
     tokio::task::spawn_blocking(move || watch_new_projects(&site));
-    let _ = tokio::time::timeout(LONGEST_WAIT, revisions.wait_for(|&revision| Some(revision) != seen)).await;
+    let _ = tokio::time::timeout(
+        LONGEST_WAIT,
+        revisions.wait_for(|&revision| Some(revision) != seen),
+    )
+    .await;
     Json(*revisions.borrow())
 }
 
 fn watch_new_projects(site: &Arc<Site>) {
     let watched = |site: &Site, edit: &dyn Fn(&mut HashSet<String>) -> bool| {
-        edit(&mut site.live.watched.lock().unwrap_or_else(PoisonError::into_inner))
+        edit(
+            &mut site
+                .live
+                .watched
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        )
     };
-    let projects =
-        Client::new(None).and_then(|client| client.passive(LONGEST_WAIT).call::<Vec<String>>(Request::Projects));
-    for project in projects.into_iter().flatten().filter(|project| watched(site, &|all| all.insert(project.clone()))) {
+    let projects = Client::new(None).and_then(|client| {
+        client
+            .passive(LONGEST_WAIT)
+            .call::<Vec<String>>(Request::Projects)
+    });
+    for project in projects
+        .into_iter()
+        .flatten()
+        .filter(|project| watched(site, &|all| all.insert(project.clone())))
+    {
         let site = site.clone();
         std::thread::spawn(move || {
             client::changes(&project).for_each(|()| site.live.changed());

@@ -31,7 +31,11 @@ impl Site {
         })?;
         let access = access::Access::new(listener.local_addr().cannot("find the port")?.port());
         Ok((
-            Arc::new(Self { access, comments: comments::Drafts::new(&Home::from_env()?), live: live::Live::default() }),
+            Arc::new(Self {
+                access,
+                comments: comments::Drafts::new(&Home::from_env()?),
+                live: live::Live::default(),
+            }),
             listener,
         ))
     }
@@ -50,14 +54,20 @@ impl Site {
             .route("/messages", get(api::messages))
             .route("/comments", post(api::comment))
             .route("/decide", post(api::decide))
-            .layer(middleware::from_fn_with_state(self.clone(), access::require_credential));
+            .layer(middleware::from_fn_with_state(
+                self.clone(),
+                access::require_credential,
+            ));
         let routes = Router::new()
             .nest("/api", private)
             .route("/session", post(access::trade_token))
             .fallback(get(assets::serve))
             .layer(middleware::from_fn_with_state(self.clone(), access::guard))
             .with_state(self);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the runtime")?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .cannot("start the runtime")?;
         let serving = async {
             listener.set_nonblocking(true)?;
             axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await

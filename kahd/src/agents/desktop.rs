@@ -6,8 +6,14 @@ use tokio::process::Command;
 use super::program;
 use super::tmux::Multiplexer;
 
-const APPLE_SCRIPT: [&str; 6] =
-    ["-e", "on run words", "-e", "display notification (item 1 of words) with title \"kah\"", "-e", "end run"];
+const APPLE_SCRIPT: [&str; 6] = [
+    "-e",
+    "on run words",
+    "-e",
+    "display notification (item 1 of words) with title \"kah\"",
+    "-e",
+    "end run",
+];
 const POWERSHELL: &str = "Add-Type -AssemblyName System.Windows.Forms; $n = New-Object System.Windows.Forms.NotifyIcon; \
     $n.Icon = [System.Drawing.SystemIcons]::Information; $n.Visible = $true; \
     $n.ShowBalloonTip(3000, 'kah', $env:KAH_TEXT, 'Info'); Start-Sleep 3; $n.Dispose()";
@@ -19,7 +25,9 @@ pub async fn notify(desktop: Option<Desktop>, pane: Option<Pane>, text: String) 
         let mut command = Command::new(desktop.program);
         command.envs(desktop.environment);
         if cfg!(windows) {
-            command.args(["-NoProfile", "-Command", POWERSHELL]).env("KAH_TEXT", &text);
+            command
+                .args(["-NoProfile", "-Command", POWERSHELL])
+                .env("KAH_TEXT", &text);
         } else if cfg!(target_os = "macos") {
             command.args(APPLE_SCRIPT).args(["--", &text]);
         } else {
@@ -29,7 +37,9 @@ pub async fn notify(desktop: Option<Desktop>, pane: Option<Pane>, text: String) 
         shown = program::output(&mut command).await.map(drop);
     }
     if let Some(pane) = pane.filter(|_| shown.is_err()) {
-        shown = Multiplexer::of(&pane).announce(&format!("kah: {text}")).await;
+        shown = Multiplexer::of(&pane)
+            .announce(&format!("kah: {text}"))
+            .await;
     }
     tracing::info!(text, unseen = shown.err(), "told the user");
 }

@@ -15,7 +15,12 @@ const LOOKS: usize = 40;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
 
 /// `reported` gives what the agent's hooks last said.
-pub async fn wake(agent: Agent, pane: &Pane, text: &str, reported: impl Fn() -> Presence) -> Result<(), Miss> {
+pub async fn wake(
+    agent: Agent,
+    pane: &Pane,
+    text: &str,
+    reported: impl Fn() -> Presence,
+) -> Result<(), Miss> {
     let mut multiplexer = Multiplexer::of(pane);
     let in_the_way = || Miss::NotNow("a draft is in its input box".into());
     match input_box(agent, pane, &mut multiplexer, &reported).await? {
@@ -30,7 +35,9 @@ pub async fn wake(agent: Agent, pane: &Pane, text: &str, reported: impl Fn() -> 
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;
     }
-    Err(Miss::Failed("the pasted text did not appear, so Enter was not pressed".into()))
+    Err(Miss::Failed(
+        "the pasted text did not appear, so Enter was not pressed".into(),
+    ))
 }
 
 /// The text in the agent's input box, if keys would go there and nowhere else.
@@ -43,8 +50,13 @@ async fn input_box(
     let not_now = |why: &str| Err(Miss::NotNow(why.into()));
     let look = multiplexer.look().await.map_err(Miss::Failed)?;
     let window = pane.window;
-    if !window.is_alive() || !process::lineage(window.pid).any(|ancestor| ancestor.pid == look.pane_pid) {
-        return Err(Miss::Failed(format!("pane {} does not hold this session", pane.id)));
+    if !window.is_alive()
+        || !process::lineage(window.pid).any(|ancestor| ancestor.pid == look.pane_pid)
+    {
+        return Err(Miss::Failed(format!(
+            "pane {} does not hold this session",
+            pane.id
+        )));
     }
     if !process::owns_terminal_of(window.pid, look.pane_pid) {
         return not_now("it is not in the foreground of its pane");
@@ -56,9 +68,14 @@ async fn input_box(
         return not_now("its window's panes are synchronised");
     }
     let (presence, showing) = match agent {
-        Agent::Claude => (claude::presence(pane).unwrap_or_else(reported), claude::showing(&look.screen)),
+        Agent::Claude => (
+            claude::presence(pane).unwrap_or_else(reported),
+            claude::showing(&look.screen),
+        ),
         // Its title, where that reaches the pane, says all that its hooks do and never goes stale.
-        Agent::Codex if look.screen.title.contains(" | ") => (Presence::Connected, codex::showing(&look.screen)),
+        Agent::Codex if look.screen.title.contains(" | ") => {
+            (Presence::Connected, codex::showing(&look.screen))
+        }
         Agent::Codex => (reported(), codex::showing(&look.screen)),
     };
     match (presence, showing) {

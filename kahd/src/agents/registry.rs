@@ -26,30 +26,40 @@ impl Registry {
         }
         // An agent stays one after its shim has gone, until a new shim of its own takes that place.
         let matters = |known: &Member| {
-            known.shim.is_alive() || (known.is_agent && known.client != member.client && known.client.is_alive())
+            known.shim.is_alive()
+                || (known.is_agent && known.client != member.client && known.client.is_alive())
         };
-        self.0.retain(|known| known.shim != member.shim && matters(known));
+        self.0
+            .retain(|known| known.shim != member.shim && matters(known));
         self.0.push(member);
         true
     }
 
     /// The shims of a project that can be expected to come back after a restart.
     pub fn live_shims(&self, project: &str) -> Vec<(Agent, Process)> {
-        let live = self.0.iter().filter(|member| member.project == project && member.shim.is_alive());
+        let live = self
+            .0
+            .iter()
+            .filter(|member| member.project == project && member.shim.is_alive());
         live.map(|member| (member.agent, member.shim)).collect()
     }
 
     /// The agents that the process descends from or carries the marks of.
     pub fn agents_behind(&self, pid: u32, marks: &Marks) -> Vec<(Agent, Process)> {
         let mut agents = self.0.iter().filter(|member| member.is_agent).peekable();
-        let lineage: Vec<_> = if agents.peek().is_some() { process::lineage(pid).collect() } else { Vec::new() };
+        let lineage: Vec<_> = if agents.peek().is_some() {
+            process::lineage(pid).collect()
+        } else {
+            Vec::new()
+        };
         let is_marked = |member: &Member| match (member.agent, &member.thread) {
             (Agent::Claude, _) => marks.claude_pid == Some(member.client.pid),
             (Agent::Codex, Some(thread)) => marks.codex_threads.contains(thread),
             // Until its thread is known, any thread could be its own.
             (Agent::Codex, None) => !marks.codex_threads.is_empty(),
         };
-        let behind = agents.filter(|m| lineage.contains(&m.client) || (is_marked(m) && m.client.is_alive()));
+        let behind =
+            agents.filter(|m| lineage.contains(&m.client) || (is_marked(m) && m.client.is_alive()));
         behind.map(|member| (member.agent, member.client)).collect()
     }
 }

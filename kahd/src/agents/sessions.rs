@@ -44,7 +44,10 @@ impl Sessions {
     }
 
     pub fn leave(&mut self, connection: u64) -> Option<Session> {
-        self.0.iter().position(|session| session.connection == connection).map(|index| self.0.remove(index))
+        self.0
+            .iter()
+            .position(|session| session.connection == connection)
+            .map(|index| self.0.remove(index))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Session> {
@@ -52,37 +55,57 @@ impl Sessions {
     }
 
     pub fn get(&self, connection: u64) -> Option<&Session> {
-        self.0.iter().find(|session| session.connection == connection)
+        self.0
+            .iter()
+            .find(|session| session.connection == connection)
     }
 
     pub fn get_mut(&mut self, connection: u64) -> Option<&mut Session> {
-        self.0.iter_mut().find(|session| session.connection == connection)
+        self.0
+            .iter_mut()
+            .find(|session| session.connection == connection)
     }
 
     pub fn windows(&self, slot: &str, agent: Agent) -> impl Iterator<Item = &Session> {
-        self.0.iter().filter(move |s| s.agent == agent && s.slot == slot && !s.subagent && !s.window_closed)
+        self.0
+            .iter()
+            .filter(move |s| s.agent == agent && s.slot == slot && !s.subagent && !s.window_closed)
     }
 
     /// The last to send, read or take a step, else the first to join. Any other window is a bystander.
     pub fn holder(&self, slot: &str, agent: Agent) -> Option<&Session> {
-        self.windows(slot, agent).max_by_key(|session| (session.active_at, Reverse(session.joined_at)))
+        self.windows(slot, agent)
+            .max_by_key(|session| (session.active_at, Reverse(session.joined_at)))
     }
 
     pub fn holds_its_slot(&self, session: &Session) -> bool {
-        self.holder(&session.slot, session.agent).is_some_and(|holder| holder.connection == session.connection)
+        self.holder(&session.slot, session.agent)
+            .is_some_and(|holder| holder.connection == session.connection)
     }
 
     /// The session whose client ran the process `pid`, such as a hook. Claude is known by its process, because
     /// `/clear` changes its session id. Codex is known by its thread, because one process can serve many windows.
-    pub fn that_ran(&self, agent: Agent, pid: u32, marks: &Marks, thread: Option<&str>) -> Option<&Session> {
-        let candidates = || self.0.iter().filter(|session| session.agent == agent && !session.subagent);
-        let of_thread = candidates().find(|session| thread.is_some() && session.reach.thread.as_deref() == thread);
+    pub fn that_ran(
+        &self,
+        agent: Agent,
+        pid: u32,
+        marks: &Marks,
+        thread: Option<&str>,
+    ) -> Option<&Session> {
+        let candidates = || {
+            self.0
+                .iter()
+                .filter(|session| session.agent == agent && !session.subagent)
+        };
+        let of_thread = candidates()
+            .find(|session| thread.is_some() && session.reach.thread.as_deref() == thread);
         if of_thread.is_some() || candidates().next().is_none() {
             return of_thread;
         }
         let of_client = |client: u32| {
-            let own =
-                candidates().filter(|s| s.client.pid == client && s.reach.thread.is_none() && !s.reach.shared_client);
+            let own = candidates().filter(|s| {
+                s.client.pid == client && s.reach.thread.is_none() && !s.reach.shared_client
+            });
             own.max_by_key(|session| session.active_at)
         };
         match marks.claude_pid.filter(|_| agent == Agent::Claude) {
@@ -95,7 +118,15 @@ impl Sessions {
 impl Session {
     /// `shim` is the process at the other end of the connection.
     pub fn new(connection: u64, shim: u32, slot: String, join: &Join) -> Self {
-        let Join { agent, subagent, joined_at, active_at, informed_at, client, .. } = *join;
+        let Join {
+            agent,
+            subagent,
+            joined_at,
+            active_at,
+            informed_at,
+            client,
+            ..
+        } = *join;
         Self {
             connection,
             agent,
@@ -143,8 +174,15 @@ impl Session {
     pub fn routes(&self, allowed: &[Route]) -> Vec<(Route, String)> {
         let name = |route| match route {
             Route::Client => self.reach.client_route.clone(),
-            Route::Keys => self.reach.pane.as_ref().map(|_| Multiplexer::name().to_owned()),
+            Route::Keys => self
+                .reach
+                .pane
+                .as_ref()
+                .map(|_| Multiplexer::name().to_owned()),
         };
-        allowed.iter().filter_map(|&route| Some((route, name(route)?))).collect()
+        allowed
+            .iter()
+            .filter_map(|&route| Some((route, name(route)?)))
+            .collect()
     }
 }

@@ -6,7 +6,11 @@ use kah_proto::{LastWake, Miss, Presence, WAKE_PREFIX, WakeOutcome};
 
 const INSTRUCTION: &str = "Call check_messages, then get_active_task.";
 /// How long each wake-up may go unanswered. There are as many tries as entries.
-const PATIENCE: [Duration; 3] = [Duration::from_secs(15), Duration::from_secs(20), Duration::from_secs(25)];
+const PATIENCE: [Duration; 3] = [
+    Duration::from_secs(15),
+    Duration::from_secs(20),
+    Duration::from_secs(25),
+];
 /// The same after a try that every route refused.
 const AFTER_FAILURE: Duration = Duration::from_secs(5);
 /// A busy agent may read by itself, so it is left alone for a while. Not for ever: Esc ends a turn without a hook.
@@ -25,7 +29,9 @@ pub fn wake_text(number: u32) -> String {
 pub fn is_wake_text(text: &str) -> bool {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let text = squeezed(text);
-    let number = text.rsplit_once('(').and_then(|(_, rest)| rest.strip_suffix(')')?.parse().ok());
+    let number = text
+        .rsplit_once('(')
+        .and_then(|(_, rest)| rest.strip_suffix(')')?.parse().ok());
     number.is_some_and(|number| squeezed(&wake_text(number)) == text)
 }
 
@@ -71,12 +77,16 @@ impl Waker {
     pub fn next(&mut self, due: Option<(u64, Presence)>, now: Instant) -> Next {
         let Some((session, presence)) = due else {
             if self.episode.take().is_some() {
-                self.last.take_if(|last| matches!(last.outcome, WakeOutcome::Held | WakeOutcome::Sending));
+                self.last.take_if(|last| {
+                    matches!(last.outcome, WakeOutcome::Held | WakeOutcome::Sending)
+                });
             }
             return Next::Nothing;
         };
         self.episode.take_if(|episode| episode.session != session);
-        let episode = self.episode.get_or_insert_with(|| Episode::new(session, now));
+        let episode = self
+            .episode
+            .get_or_insert_with(|| Episode::new(session, now));
         let occupied = matches!(presence, Presence::Busy | Presence::InDialog);
         if episode.sending || episode.given_up || (occupied && episode.outstanding) {
             return Next::Nothing;
@@ -89,11 +99,22 @@ impl Waker {
         if now < episode.next_try {
             return Next::LookAgainAt(episode.next_try);
         }
-        let detail = self.last.as_ref().map(|last| last.detail.clone()).unwrap_or_default();
-        let held = self.last.as_ref().is_some_and(|last| last.outcome == WakeOutcome::Held);
+        let detail = self
+            .last
+            .as_ref()
+            .map(|last| last.detail.clone())
+            .unwrap_or_default();
+        let held = self
+            .last
+            .as_ref()
+            .is_some_and(|last| last.outcome == WakeOutcome::Held);
         if episode.tries == PATIENCE.len() || (held && now >= episode.began + LONGEST_HOLD) {
             episode.given_up = true;
-            let why = if episode.outstanding { format!("no answer to {} wake-ups", episode.tries) } else { detail };
+            let why = if episode.outstanding {
+                format!("no answer to {} wake-ups", episode.tries)
+            } else {
+                detail
+            };
             let tell = !std::mem::replace(&mut episode.told, true);
             self.record(WakeOutcome::GivenUp, why.clone());
             return if tell { Next::Tell(why) } else { Next::Nothing };
@@ -122,11 +143,17 @@ impl Waker {
         episode.sending = false;
         let (pause, outcome, detail) = match result {
             Ok(route) => (PATIENCE[episode.tries], WakeOutcome::Sent, route),
-            Err(Miss::NotNow(why)) => {
-                (((now - episode.began) / 4).clamp(LOOK_AGAIN[0], LOOK_AGAIN[1]), WakeOutcome::Held, why)
-            }
+            Err(Miss::NotNow(why)) => (
+                ((now - episode.began) / 4).clamp(LOOK_AGAIN[0], LOOK_AGAIN[1]),
+                WakeOutcome::Held,
+                why,
+            ),
             Err(Miss::Failed(why)) => (AFTER_FAILURE, WakeOutcome::Failed, why),
-            Err(Miss::WindowClosed) => (AFTER_FAILURE, WakeOutcome::Failed, "its window is closed".into()),
+            Err(Miss::WindowClosed) => (
+                AFTER_FAILURE,
+                WakeOutcome::Failed,
+                "its window is closed".into(),
+            ),
         };
         if outcome != WakeOutcome::Held {
             episode.tries += 1;
@@ -138,7 +165,10 @@ impl Waker {
 
     /// Only this shows that a wake-up has worked.
     pub fn called_in(&mut self) {
-        let was_woken = self.episode.take().is_some_and(|episode| episode.sending || episode.tries > 0);
+        let was_woken = self
+            .episode
+            .take()
+            .is_some_and(|episode| episode.sending || episode.tries > 0);
         match &mut self.last {
             Some(last) if was_woken => last.outcome = WakeOutcome::Answered,
             last => drop(last.take_if(|last| last.outcome == WakeOutcome::Held)),
@@ -146,33 +176,45 @@ impl Waker {
     }
 
     pub fn arrived(&mut self) {
-        self.episode.iter_mut().for_each(|episode| episode.arrived = true);
+        self.episode
+            .iter_mut()
+            .for_each(|episode| episode.arrived = true);
     }
 
     /// The agent's turn has ended. A wake-up that waited behind it needs time to start the next.
     pub fn turn_ended(&mut self, now: Instant) {
         if let Some(episode) = &mut self.episode {
-            episode.next_try = if episode.outstanding { episode.next_try.max(now + PATIENCE[0]) } else { now };
+            episode.next_try = if episode.outstanding {
+                episode.next_try.max(now + PATIENCE[0])
+            } else {
+                now
+            };
         }
     }
 
     /// Something has changed, so an agent that could not be reached gets new tries.
     pub fn renew(&mut self) {
-        self.episode
-            .take_if(|episode| episode.given_up || (episode.tries > 0 && !episode.outstanding && !episode.sending));
+        self.episode.take_if(|episode| {
+            episode.given_up || (episode.tries > 0 && !episode.outstanding && !episode.sending)
+        });
     }
 
     /// `kahctl wake`: one try now, whatever came before.
     pub fn force(&mut self, session: u64, now: Instant) {
         if self.episode.as_ref().is_none_or(|episode| !episode.sending) {
-            self.episode = Some(Episode { forced: true, ..Episode::new(session, now) });
+            self.episode = Some(Episode {
+                forced: true,
+                ..Episode::new(session, now)
+            });
             self.last = None;
         }
     }
 
     /// True once for each episode: a background reply costs a model request, and perhaps a dialog.
     pub fn may_sample(&mut self) -> bool {
-        self.episode.as_mut().is_some_and(|episode| !std::mem::replace(&mut episode.sampled, true))
+        self.episode
+            .as_mut()
+            .is_some_and(|episode| !std::mem::replace(&mut episode.sampled, true))
     }
 
     pub fn has_begun(&self) -> bool {
@@ -184,16 +226,28 @@ impl Waker {
     }
 
     pub fn is_forced(&self) -> bool {
-        self.episode.as_ref().is_some_and(|episode| episode.forced && episode.tries == 0)
+        self.episode
+            .as_ref()
+            .is_some_and(|episode| episode.forced && episode.tries == 0)
     }
 
     pub fn is_waking(&self) -> bool {
-        self.episode.as_ref().is_some_and(|episode| (episode.sending || episode.outstanding) && !episode.given_up)
+        self.episode
+            .as_ref()
+            .is_some_and(|episode| (episode.sending || episode.outstanding) && !episode.given_up)
     }
 
     fn record(&mut self, outcome: WakeOutcome, detail: String) {
-        if self.last.as_ref().is_none_or(|last| (last.outcome, &last.detail) != (outcome, &detail)) {
-            self.last = Some(LastWake { time: format!("{:.3}", jiff::Timestamp::now()), outcome, detail });
+        if self
+            .last
+            .as_ref()
+            .is_none_or(|last| (last.outcome, &last.detail) != (outcome, &detail))
+        {
+            self.last = Some(LastWake {
+                time: format!("{:.3}", jiff::Timestamp::now()),
+                outcome,
+                detail,
+            });
         }
     }
 }
@@ -222,13 +276,22 @@ mod tests {
     use super::*;
 
     /// Asks every second for two hours, and returns how often it sent and told.
-    fn run(waker: &mut Waker, start: Instant, presence: Presence, result: &Result<String, Miss>) -> (usize, usize) {
+    fn run(
+        waker: &mut Waker,
+        start: Instant,
+        presence: Presence,
+        result: &Result<String, Miss>,
+    ) -> (usize, usize) {
         let (mut sent, mut told) = (0, 0);
         for now in (0..7200).map(|second| start + Duration::from_secs(second)) {
             match waker.next(Some((1, presence)), now) {
                 Next::Send { .. } => {
                     sent += 1;
-                    assert_eq!(waker.next(Some((1, presence)), now), Next::Nothing, "a burst gives one wake-up");
+                    assert_eq!(
+                        waker.next(Some((1, presence)), now),
+                        Next::Nothing,
+                        "a burst gives one wake-up"
+                    );
                     waker.tried(result.clone(), now);
                 }
                 Next::Tell(_) => told += 1,
@@ -242,24 +305,43 @@ mod tests {
     fn retries_are_bounded_and_the_user_is_told_once() {
         for result in [Ok("route".into()), Err(Miss::Failed("no route".into()))] {
             let mut waker = Waker::default();
-            assert_eq!(run(&mut waker, Instant::now(), Presence::Idle, &result), (3, 1));
+            assert_eq!(
+                run(&mut waker, Instant::now(), Presence::Idle, &result),
+                (3, 1)
+            );
             assert_eq!(waker.last.as_ref().unwrap().outcome, WakeOutcome::GivenUp);
             waker.renew();
-            assert_eq!(waker.next(Some((1, Presence::Idle)), Instant::now()), Next::Send { keys_first: false });
+            assert_eq!(
+                waker.next(Some((1, Presence::Idle)), Instant::now()),
+                Next::Send { keys_first: false }
+            );
         }
     }
 
     #[test]
     fn wake_ups_do_not_pile_up_behind_a_long_turn_or_a_dialog() {
         for presence in [Presence::Busy, Presence::InDialog] {
-            assert_eq!(run(&mut Waker::default(), Instant::now(), presence, &Ok("route".into())), (1, 0));
+            assert_eq!(
+                run(
+                    &mut Waker::default(),
+                    Instant::now(),
+                    presence,
+                    &Ok("route".into())
+                ),
+                (1, 0)
+            );
         }
     }
 
     #[test]
     fn a_draft_is_waited_out_for_long_but_not_for_ever() {
         let mut waker = Waker::default();
-        let (looks, told) = run(&mut waker, Instant::now(), Presence::Idle, &Err(Miss::NotNow("a draft".into())));
+        let (looks, told) = run(
+            &mut waker,
+            Instant::now(),
+            Presence::Idle,
+            &Err(Miss::NotNow("a draft".into())),
+        );
         assert!((1000..1400).contains(&looks) && told == 1, "{looks} {told}");
         assert_eq!(waker.last.unwrap().outcome, WakeOutcome::GivenUp);
     }
@@ -269,12 +351,18 @@ mod tests {
         let (mut waker, start) = (Waker::default(), Instant::now());
         waker.next(Some((1, Presence::Idle)), start);
         waker.tried(Ok("inbox".into()), start);
-        assert_eq!(waker.next(Some((1, Presence::Idle)), start + PATIENCE[0]), Next::Send { keys_first: true });
+        assert_eq!(
+            waker.next(Some((1, Presence::Idle)), start + PATIENCE[0]),
+            Next::Send { keys_first: true }
+        );
     }
 
     #[test]
     fn only_our_own_text_is_recognised() {
         assert!(is_wake_text(&wake_text(7).replace("then ", "then\n  ")));
-        assert!(!is_wake_text(&format!("draft{}", wake_text(7))) && !is_wake_text(&format!("{}x", wake_text(7))));
+        assert!(
+            !is_wake_text(&format!("draft{}", wake_text(7)))
+                && !is_wake_text(&format!("{}x", wake_text(7)))
+        );
     }
 }

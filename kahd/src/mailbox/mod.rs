@@ -44,13 +44,20 @@ pub struct Mailbox {
 
 impl Mailbox {
     pub fn new(slot: &str) -> Self {
-        Self { slot: slot.into(), conversation: 1, ..Self::default() }
+        Self {
+            slot: slot.into(),
+            conversation: 1,
+            ..Self::default()
+        }
     }
 
     /// The empty conversation that follows this one. It still recognises repeated calls, `reset` among them.
     pub fn successor(&self, reset: RequestId) -> Self {
-        let mut next =
-            Self { conversation: self.conversation + 1, requests: self.requests.clone(), ..Self::new(&self.slot) };
+        let mut next = Self {
+            conversation: self.conversation + 1,
+            requests: self.requests.clone(),
+            ..Self::new(&self.slot)
+        };
         next.remember(reset, String::new());
         next
     }
@@ -68,11 +75,20 @@ impl Mailbox {
             Record::Message(message) => {
                 self.last_turn = message.turn;
                 for &agent in &message.to {
-                    self.inboxes[agent as usize].insert(message.turn, Unread { offset, held_by: None });
+                    self.inboxes[agent as usize].insert(
+                        message.turn,
+                        Unread {
+                            offset,
+                            held_by: None,
+                        },
+                    );
                 }
                 match &message.handover {
                     Some(key) => self.handover = Some(key.clone()),
-                    None => message.to.iter().for_each(|&agent| self.last_speech[agent as usize] = message.turn),
+                    None => message
+                        .to
+                        .iter()
+                        .for_each(|&agent| self.last_speech[agent as usize] = message.turn),
                 }
                 if let Some(request) = message.request {
                     self.remember(request, message.id.clone());
@@ -80,7 +96,8 @@ impl Mailbox {
                 self.window_bytes += message.weight();
                 self.window.push_back(message);
                 while self.window_bytes > WINDOW_BYTES {
-                    self.window_bytes -= self.window.pop_front().map_or(0, |oldest| oldest.weight());
+                    self.window_bytes -=
+                        self.window.pop_front().map_or(0, |oldest| oldest.weight());
                 }
             }
             Record::Read { by, turns } => {
@@ -90,31 +107,73 @@ impl Mailbox {
             }
             Record::Unread { by, places } => {
                 for (turn, offset) in places {
-                    self.inboxes[by as usize].insert(turn, Unread { offset, held_by: None });
+                    self.inboxes[by as usize].insert(
+                        turn,
+                        Unread {
+                            offset,
+                            held_by: None,
+                        },
+                    );
                 }
             }
         }
     }
 
     fn restore(&mut self, checkpoint: Checkpoint) {
-        let Checkpoint { slot, conversation, last_turn, mut unread, last_speech, handover, requests, format: _ } =
-            checkpoint;
+        let Checkpoint {
+            slot,
+            conversation,
+            last_turn,
+            mut unread,
+            last_speech,
+            handover,
+            requests,
+            format: _,
+        } = checkpoint;
         let mut inbox = |agent| {
             let places = unread.remove(&agent).unwrap_or_default();
-            places.into_iter().map(|(turn, offset)| (turn, Unread { offset, held_by: None })).collect()
+            places
+                .into_iter()
+                .map(|(turn, offset)| {
+                    (
+                        turn,
+                        Unread {
+                            offset,
+                            held_by: None,
+                        },
+                    )
+                })
+                .collect()
         };
         let inboxes = [inbox(Agent::Claude), inbox(Agent::Codex)];
-        *self = Self { slot, conversation, last_turn, inboxes, last_speech, handover, requests, ..Self::default() };
+        *self = Self {
+            slot,
+            conversation,
+            last_turn,
+            inboxes,
+            last_speech,
+            handover,
+            requests,
+            ..Self::default()
+        };
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        let places = |agent| self.inbox(agent).iter().map(|(&turn, unread)| (turn, unread.offset)).collect();
+        let places = |agent| {
+            self.inbox(agent)
+                .iter()
+                .map(|(&turn, unread)| (turn, unread.offset))
+                .collect()
+        };
         Checkpoint {
             format: LOG_FORMAT,
             slot: self.slot.clone(),
             conversation: self.conversation,
             last_turn: self.last_turn,
-            unread: Agent::ALL.iter().map(|&agent| (agent, places(agent))).collect(),
+            unread: Agent::ALL
+                .iter()
+                .map(|&agent| (agent, places(agent)))
+                .collect(),
             last_speech: self.last_speech,
             handover: self.handover.clone(),
             requests: self.requests.clone(),
@@ -122,8 +181,14 @@ impl Mailbox {
     }
 
     fn remember(&mut self, RequestId(origin, number): RequestId, message_id: String) {
-        let known = self.requests.iter().rposition(|(known, _)| *known == origin);
-        let mut calls = known.and_then(|index| self.requests.remove(index)).unwrap_or_default().1;
+        let known = self
+            .requests
+            .iter()
+            .rposition(|(known, _)| *known == origin);
+        let mut calls = known
+            .and_then(|index| self.requests.remove(index))
+            .unwrap_or_default()
+            .1;
         if calls.len() == SENDS_IN_FLIGHT {
             calls.pop_front();
         }
@@ -137,7 +202,10 @@ impl Mailbox {
     /// The id of the message that this request already made.
     pub fn effect_of(&self, RequestId(origin, number): RequestId) -> Option<&str> {
         let (_, calls) = self.requests.iter().rfind(|(known, _)| *known == origin)?;
-        calls.iter().find(|(known, _)| *known == number).map(|(_, id)| id.as_str())
+        calls
+            .iter()
+            .find(|(known, _)| *known == number)
+            .map(|(_, id)| id.as_str())
     }
 
     fn inbox(&self, agent: Agent) -> &BTreeMap<u64, Unread> {
@@ -154,7 +222,9 @@ impl Mailbox {
 
     /// A hand-over alone is no reason to wake an agent that has already looked at its task.
     pub fn has_unread_speech(&self, agent: Agent) -> bool {
-        self.inbox(agent).get(&self.last_speech[agent as usize]).is_some_and(|unread| unread.held_by.is_none())
+        self.inbox(agent)
+            .get(&self.last_speech[agent as usize])
+            .is_some_and(|unread| unread.held_by.is_none())
     }
 
     pub fn unread_count(&self, agent: Agent) -> usize {
@@ -167,12 +237,21 @@ impl Mailbox {
 
     /// Unread messages that no shim holds, oldest first.
     pub fn available(&self, agent: Agent) -> impl DoubleEndedIterator<Item = Place> {
-        let free = self.inbox(agent).iter().filter(|(_, unread)| unread.held_by.is_none());
-        free.map(|(&turn, unread)| Place { turn, offset: unread.offset })
+        let free = self
+            .inbox(agent)
+            .iter()
+            .filter(|(_, unread)| unread.held_by.is_none());
+        free.map(|(&turn, unread)| Place {
+            turn,
+            offset: unread.offset,
+        })
     }
 
     pub fn recent(&self, turn: u64) -> Option<&Arc<StoredMessage>> {
-        self.window.binary_search_by_key(&turn, |message| message.turn).ok().map(|index| &self.window[index])
+        self.window
+            .binary_search_by_key(&turn, |message| message.turn)
+            .ok()
+            .map(|index| &self.window[index])
     }
 
     pub fn hand_out(&mut self, agent: Agent, places: &[Place], holder: Holder) {
@@ -205,12 +284,38 @@ pub struct Outgoing {
 
 impl Outgoing {
     pub fn new(id: String, sender: Party, to: Vec<Agent>, content: String) -> Self {
-        Self { id, sender, to, content, attachments: Vec::new(), request: None, handover: None }
+        Self {
+            id,
+            sender,
+            to,
+            content,
+            attachments: Vec::new(),
+            request: None,
+            handover: None,
+        }
     }
 
     pub fn at(self, turn: u64, timestamp: String) -> StoredMessage {
-        let Self { id, sender, to, content, attachments, request, handover } = self;
-        StoredMessage { turn, id, sender, to, timestamp, content, attachments, request, handover }
+        let Self {
+            id,
+            sender,
+            to,
+            content,
+            attachments,
+            request,
+            handover,
+        } = self;
+        StoredMessage {
+            turn,
+            id,
+            sender,
+            to,
+            timestamp,
+            content,
+            attachments,
+            request,
+            handover,
+        }
     }
 }
 
@@ -220,13 +325,24 @@ mod tests {
 
     fn post(mailbox: &mut Mailbox, request: RequestId) {
         let turn = mailbox.last_turn() + 1;
-        let mut outgoing = Outgoing::new(format!("m{turn}"), Party::Claude, vec![Agent::Codex], "x".repeat(1000));
+        let mut outgoing = Outgoing::new(
+            format!("m{turn}"),
+            Party::Claude,
+            vec![Agent::Codex],
+            "x".repeat(1000),
+        );
         outgoing.request = Some(request);
-        mailbox.apply(Record::Message(outgoing.at(turn, String::new()).into()), turn * 10);
+        mailbox.apply(
+            Record::Message(outgoing.at(turn, String::new()).into()),
+            turn * 10,
+        );
     }
 
     fn turns(mailbox: &Mailbox) -> Vec<u64> {
-        mailbox.available(Agent::Codex).map(|place| place.turn).collect()
+        mailbox
+            .available(Agent::Codex)
+            .map(|place| place.turn)
+            .collect()
     }
 
     #[test]
@@ -238,7 +354,13 @@ mod tests {
         assert_eq!(turns(&mailbox), [3]);
         mailbox.take_back(Agent::Codex, |holder, _| holder == (7, 2));
         assert_eq!(turns(&mailbox), [3]);
-        mailbox.apply(Record::Read { by: Agent::Codex, turns: vec![1] }, 0);
+        mailbox.apply(
+            Record::Read {
+                by: Agent::Codex,
+                turns: vec![1],
+            },
+            0,
+        );
         mailbox.take_back(Agent::Codex, |holder, _| holder == (7, 1));
         assert_eq!(turns(&mailbox), [2, 3]);
     }
@@ -256,6 +378,11 @@ mod tests {
         assert_eq!(reopened.effect_of(RequestId(1, 1)), Some("m1"));
         assert_eq!(reopened.effect_of(RequestId(2, 500)), Some("m501"));
         assert_eq!(reopened.effect_of(RequestId(2, 501)), None);
-        assert_eq!(reopened.successor(RequestId(3, 1)).effect_of(RequestId(1, 1)), Some("m1"));
+        assert_eq!(
+            reopened
+                .successor(RequestId(3, 1))
+                .effect_of(RequestId(1, 1)),
+            Some("m1")
+        );
     }
 }

@@ -25,7 +25,9 @@ const NAMED: usize = 5;
 impl Project {
     /// Ends the run if its client dies without doing so.
     pub(super) fn watch_run_before(self: &Rc<Self>, task: &Task) {
-        let Some(process) = task.checking_before() else { return };
+        let Some(process) = task.checking_before() else {
+            return;
+        };
         let (project, slot) = (self.clone(), task.slot.clone());
         tokio::task::spawn_local(async move {
             // If it died while no daemon ran, the tree may hold hours of the user's own work by now.
@@ -33,7 +35,9 @@ impl Project {
             while project.task_checked_by(&slot, process).is_some() {
                 let has_died = !process.is_alive();
                 tokio::time::sleep(WATCH_INTERVAL).await;
-                if has_died && let Err(refusal) = project.end_abandoned_run(&slot, process, may_undo).await {
+                if has_died
+                    && let Err(refusal) = project.end_abandoned_run(&slot, process, may_undo).await
+                {
                     tracing::warn!(slot, %refusal, "cannot end the run before the work");
                     may_undo = false;
                     tokio::time::sleep(RETRY_INTERVAL).await;
@@ -44,20 +48,42 @@ impl Project {
 
     /// For `task status`, until the work is reported: the command that ran the checks may not have lived to say this.
     pub(super) fn notice_of_undo(&self, task: &Task) -> Option<String> {
-        let run = task.events.iter().rfind(|event| event.action == Action::CheckBefore(Run::default()).name())?;
-        let note = run.note.as_ref().filter(|note| note.contains(SAFETY_COPY))?;
-        let shown = note.replace(SAFETY_COPY, &format!("Safety copy: {}/", self.daemon.home.folder().display()));
+        let run = task
+            .events
+            .iter()
+            .rfind(|event| event.action == Action::CheckBefore(Run::default()).name())?;
+        let note = run
+            .note
+            .as_ref()
+            .filter(|note| note.contains(SAFETY_COPY))?;
+        let shown = note.replace(
+            SAFETY_COPY,
+            &format!("Safety copy: {}/", self.daemon.home.folder().display()),
+        );
         matches!(task.state, State::Approved | State::Implementing).then_some(shown)
     }
 
     fn task_checked_by(&self, slot: &str, process: Process) -> Option<Arc<Task>> {
-        self.tasks.borrow().active(slot).filter(|task| task.checking_before() == Some(process))
+        self.tasks
+            .borrow()
+            .active(slot)
+            .filter(|task| task.checking_before() == Some(process))
     }
 
-    async fn end_abandoned_run(self: &Rc<Self>, slot: &str, process: Process, may_undo: bool) -> Result<()> {
+    async fn end_abandoned_run(
+        self: &Rc<Self>,
+        slot: &str,
+        process: Process,
+        may_undo: bool,
+    ) -> Result<()> {
         let _one_at_a_time = self.stepping.lock().await;
-        let Some(task) = self.task_checked_by(slot, process) else { return Ok(()) };
-        let mut facts = Facts { process: Some(process), ..Facts::default() };
+        let Some(task) = self.task_checked_by(slot, process) else {
+            return Ok(());
+        };
+        let mut facts = Facts {
+            process: Some(process),
+            ..Facts::default()
+        };
         if may_undo {
             facts.tree = self.undo_run_before(task.clone()).await.0;
         }
@@ -68,7 +94,12 @@ impl Project {
             );
         }
         facts.now = jiff::Timestamp::now();
-        let decision = workflow::decide(&task, Role::User, Action::CheckBefore(Run::default()), &facts)?;
+        let decision = workflow::decide(
+            &task,
+            Role::User,
+            Action::CheckBefore(Run::default()),
+            &facts,
+        )?;
         self.commit(decision, Some(&task)).map(drop)
     }
 
@@ -81,12 +112,18 @@ impl Project {
         let copies = super::restore::new_safety_folder(&task);
         let safety = self.daemon.home.folder().join(&copies);
         let folder = safety.clone();
-        let undone = self.observe(task, move |observer| observer.undo_run(&folder, is_shared)).await;
-        let (mut facts, left) = undone.unwrap_or_else(|refusal| (TreeFacts::default(), Some(refusal.message)));
+        let undone = self
+            .observe(task, move |observer| observer.undo_run(&folder, is_shared))
+            .await;
+        let (mut facts, left) =
+            undone.unwrap_or_else(|refusal| (TreeFacts::default(), Some(refusal.message)));
         let mut lines = Vec::new();
         if !facts.changes.is_empty() {
             let paths = some_of(facts.changes.iter().map(|change| &change.path), NAMED);
-            lines.push(format!("Undid what changed during the run, {}: {paths}.", count(facts.changes.len(), "path")));
+            lines.push(format!(
+                "Undid what changed during the run, {}: {paths}.",
+                count(facts.changes.len(), "path")
+            ));
         }
         if safety.exists() {
             lines.push(format!("What was there is in {}", safety.display()));
@@ -115,19 +152,31 @@ impl Observer {
             return Ok((facts, None));
         }
         if let Some(sign) = sign_of_other_work(&root, &record, is_shared) {
-            return Ok((facts, Some(format!("{sign}, so it may not be the checks' doing."))));
+            return Ok((
+                facts,
+                Some(format!("{sign}, so it may not be the checks' doing.")),
+            ));
         }
 
         // A file that the run made may come back as the checks' output.
         let mut after = self.afresh(&now, &task)?;
         let mut created = verify::touched(&record, &after);
         created.retain(|file| file.change == ChangeKind::Added);
-        verify::note_in(&mut after, &runs::outcome(&[], &created, &Globs::new(&[])?, &|_| true));
+        verify::note_in(
+            &mut after,
+            &runs::outcome(&[], &created, &Globs::new(&[])?, &|_| true),
+        );
 
         // What ignores itself stays, such as a new environment. So does a checkout, which would be of no use emptied.
         let checkouts = tree::new_repositories(&root, &record, &now);
-        let is_checked_out = |path: &str| checkouts.iter().any(|checkout| is_at_or_below(path, checkout));
-        changes.retain(|(path, change)| *change != ChangeKind::Added || (after.has(path) && !is_checked_out(path)));
+        let is_checked_out = |path: &str| {
+            checkouts
+                .iter()
+                .any(|checkout| is_at_or_below(path, checkout))
+        };
+        changes.retain(|(path, change)| {
+            *change != ChangeKind::Added || (after.has(path) && !is_checked_out(path))
+        });
         let store = self.store.clone();
         let packs = store.packs(&task.id);
         let plan = Restore::plan(&root, &record, &now, &packs, changes)?;
@@ -146,11 +195,21 @@ impl Observer {
         facts.new_record = Some(self.take_notes_of(&after)?);
         let described = left.iter().map(|(path, _)| {
             let path = tree::shown(path);
-            let reason = plan.skipped.iter().find(|skipped| skipped.path == path).map(|skipped| &skipped.reason);
+            let reason = plan
+                .skipped
+                .iter()
+                .find(|skipped| skipped.path == path)
+                .map(|skipped| &skipped.reason);
             reason.map_or(path.clone(), |reason| format!("{path} ({reason})"))
         });
         let more = if left.len() > NAMED { " and more" } else { "" };
-        Ok((facts, Some(format!("Left: {}{more}.", some_of(described.take(NAMED), NAMED)))))
+        Ok((
+            facts,
+            Some(format!(
+                "Left: {}{more}.",
+                some_of(described.take(NAMED), NAMED)
+            )),
+        ))
     }
 }
 

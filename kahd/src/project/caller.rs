@@ -34,7 +34,13 @@ pub struct Caller {
 
 impl Caller {
     pub fn new(connection: u64, pid: u32, origin: u64, marks: Marks) -> Rc<Self> {
-        Rc::new(Self { connection, origin, pid, marks, ..Self::default() })
+        Rc::new(Self {
+            connection,
+            origin,
+            pid,
+            marks,
+            ..Self::default()
+        })
     }
 
     pub fn push(&self, frame: &FromDaemon) -> Result<()> {
@@ -76,7 +82,9 @@ impl Caller {
     }
 
     pub async fn has_room(&self) {
-        let has_room = |me: &Self| me.queued_bytes.get() < MOST_QUEUED_BYTES && me.open_calls.get() < MOST_OPEN_CALLS;
+        let has_room = |me: &Self| {
+            me.queued_bytes.get() < MOST_QUEUED_BYTES && me.open_calls.get() < MOST_OPEN_CALLS
+        };
         self.until(has_room).await;
     }
 
@@ -89,12 +97,17 @@ impl Caller {
     }
 
     pub async fn drained(&self) {
-        self.until(|me| me.queued_bytes.get() == 0 || me.closed.get()).await;
+        self.until(|me| me.queued_bytes.get() == 0 || me.closed.get())
+            .await;
     }
 
     pub fn answer(self: &Rc<Self>, number: u64, share: Share) -> Answer {
         self.open_calls.update(|open| open + 1);
-        Answer { caller: self.clone(), number, _share: share }
+        Answer {
+            caller: self.clone(),
+            number,
+            _share: share,
+        }
     }
 }
 
@@ -115,7 +128,12 @@ impl Answer {
     }
 
     pub fn give(self, result: Result<impl Into<Reply>>) {
-        let reply = |result| self.caller.push(&FromDaemon::Reply { number: self.number, result: Box::new(result) });
+        let reply = |result| {
+            self.caller.push(&FromDaemon::Reply {
+                number: self.number,
+                result: Box::new(result),
+            })
+        };
         if let Err(too_large) = reply(result.map(Into::into)) {
             let _ = reply(Err(too_large));
         }

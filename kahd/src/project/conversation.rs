@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use kah_proto::limits::UNREAD_MESSAGES;
 use kah_proto::{
-    Agent, Code, Cursor, Delivery, Fate, HistoryPage, HistoryStart, LoggedMessage, MESSAGE_BUDGET, Party, Receipt,
-    Refusal, Result,
+    Agent, Code, Cursor, Delivery, Fate, HistoryPage, HistoryStart, LoggedMessage, MESSAGE_BUDGET,
+    Party, Receipt, Refusal, Result,
 };
 use tokio::task::AbortHandle;
 
@@ -36,7 +36,10 @@ pub struct Wait {
 impl Conversation {
     pub fn open(store: &Store, slot: &str) -> Result<Self> {
         let (log, mailbox) = store.open_log(slot)?.unzip();
-        Ok(Self::new(mailbox.unwrap_or_else(|| Mailbox::new(slot)), log))
+        Ok(Self::new(
+            mailbox.unwrap_or_else(|| Mailbox::new(slot)),
+            log,
+        ))
     }
 
     /// Starts the conversation that follows a log too damaged to open.
@@ -48,7 +51,13 @@ impl Conversation {
     }
 
     fn new(mailbox: Mailbox, log: Option<Log>) -> Self {
-        Self { mailbox, log, staged: Vec::new(), waits: VecDeque::new(), sync_scheduled: false }
+        Self {
+            mailbox,
+            log,
+            staged: Vec::new(),
+            waits: VecDeque::new(),
+            sync_scheduled: false,
+        }
     }
 
     pub fn reset(&mut self, store: &Store, request: RequestId) -> Result<()> {
@@ -66,10 +75,15 @@ impl Conversation {
         if self.log.as_ref().is_none_or(|log| log.is_in_place(store)) {
             return Ok(());
         }
-        tracing::warn!(slot = self.mailbox.slot, "the log is not the one that was open");
+        tracing::warn!(
+            slot = self.mailbox.slot,
+            "the log is not the one that was open"
+        );
         let found = store.open_log(&self.mailbox.slot)?;
         // An archived conversation does not come back.
-        let (log, mailbox) = found.filter(|(_, found)| found.conversation >= self.mailbox.conversation).unzip();
+        let (log, mailbox) = found
+            .filter(|(_, found)| found.conversation >= self.mailbox.conversation)
+            .unzip();
         let mut mailbox = mailbox.unwrap_or_else(|| Mailbox::new(&self.mailbox.slot));
         mailbox.go_on_from(&self.mailbox);
         self.mailbox = mailbox;
@@ -79,13 +93,23 @@ impl Conversation {
 
     /// A hand-over always has room.
     pub fn check_room(&self, outgoing: &Outgoing) -> Result<()> {
-        let waiting = |agent| self.staged.iter().filter(|(staged, _)| staged.to.contains(&agent)).count();
-        let full =
-            outgoing.to.iter().find(|&&agent| self.mailbox.unread_count(agent) + waiting(agent) >= UNREAD_MESSAGES);
+        let waiting = |agent| {
+            self.staged
+                .iter()
+                .filter(|(staged, _)| staged.to.contains(&agent))
+                .count()
+        };
+        let full = outgoing
+            .to
+            .iter()
+            .find(|&&agent| self.mailbox.unread_count(agent) + waiting(agent) >= UNREAD_MESSAGES);
         match full {
             Some(agent) if outgoing.sender != Party::Harness => Err(Refusal::new(
                 Code::TooLarge,
-                format!("{}'s inbox is at the limit of 100,000 unread messages.", agent.title()),
+                format!(
+                    "{}'s inbox is at the limit of 100,000 unread messages.",
+                    agent.title()
+                ),
                 "Let it read them, or call `reset_session`.",
             )),
             _ => Ok(()),
@@ -97,7 +121,9 @@ impl Conversation {
         self.follow_file(store)?;
         let timestamp = format!("{:.3}", jiff::Timestamp::now());
         let turns = self.mailbox.last_turn() + 1..;
-        let record = |(turn, message): (u64, Outgoing)| Record::Message(message.at(turn, timestamp.clone()).into());
+        let record = |(turn, message): (u64, Outgoing)| {
+            Record::Message(message.at(turn, timestamp.clone()).into())
+        };
         let records = turns.zip(messages).map(record).collect();
         let log = match self.log.take() {
             Some(log) => log,
@@ -114,21 +140,47 @@ impl Conversation {
     }
 
     /// Marks messages as read and posts the reply to them, in one write. Returns false if any has been taken since.
-    pub fn answer(&mut self, store: &Store, agent: Agent, answered: &Receipt, reply: Option<Outgoing>) -> Result<bool> {
+    pub fn answer(
+        &mut self,
+        store: &Store,
+        agent: Agent,
+        answered: &Receipt,
+        reply: Option<Outgoing>,
+    ) -> Result<bool> {
         self.follow_file(store)?;
         let are_still_there = answered.conversation == self.mailbox.conversation
-            && self.mailbox.available(agent).take(answered.places.len()).eq(answered.places.iter().copied());
+            && self
+                .mailbox
+                .available(agent)
+                .take(answered.places.len())
+                .eq(answered.places.iter().copied());
         reply.iter().try_for_each(|reply| self.check_room(reply))?;
-        let Some(log) = self.log.as_mut().filter(|_| are_still_there) else { return Ok(false) };
-        let (turn, now) = (self.mailbox.last_turn() + 1, format!("{:.3}", jiff::Timestamp::now()));
-        let mut records = Vec::from_iter(reply.map(|reply| Record::Message(reply.at(turn, now).into())));
-        records.push(Record::Read { by: agent, turns: answered.places.iter().map(|place| place.turn).collect() });
+        let Some(log) = self.log.as_mut().filter(|_| are_still_there) else {
+            return Ok(false);
+        };
+        let (turn, now) = (
+            self.mailbox.last_turn() + 1,
+            format!("{:.3}", jiff::Timestamp::now()),
+        );
+        let mut records =
+            Vec::from_iter(reply.map(|reply| Record::Message(reply.at(turn, now).into())));
+        records.push(Record::Read {
+            by: agent,
+            turns: answered.places.iter().map(|place| place.turn).collect(),
+        });
         log.append(&mut self.mailbox, records, true).map(|()| true)
     }
 
     /// Hands `holder` as many of the oldest unread messages as fit in one result.
-    pub fn hand_out(&mut self, agent: Agent, holder: Holder, max_messages: usize) -> Result<Delivery> {
-        let Some(log) = &mut self.log else { return Ok(Delivery::default()) };
+    pub fn hand_out(
+        &mut self,
+        agent: Agent,
+        holder: Holder,
+        max_messages: usize,
+    ) -> Result<Delivery> {
+        let Some(log) = &mut self.log else {
+            return Ok(Delivery::default());
+        };
         let (mut delivery, mut places, mut bytes) = (Delivery::default(), Vec::new(), 0);
         for place in self.mailbox.available(agent) {
             delivery.has_more = places.len() == max_messages;
@@ -148,15 +200,24 @@ impl Conversation {
             places.push(place);
         }
         self.mailbox.hand_out(agent, &places, holder);
-        let Mailbox { slot, conversation, .. } = &self.mailbox;
-        delivery.receipt =
-            (!places.is_empty()).then(|| Receipt { slot: slot.clone(), conversation: *conversation, places });
+        let Mailbox {
+            slot, conversation, ..
+        } = &self.mailbox;
+        delivery.receipt = (!places.is_empty()).then(|| Receipt {
+            slot: slot.clone(),
+            conversation: *conversation,
+            places,
+        });
         Ok(delivery)
     }
 
     /// Ends every wait that has something to return, oldest first, and returns whose they were.
     pub fn serve_waits(&mut self) -> Vec<Rc<Caller>> {
-        let ready = |me: &Self| me.waits.iter().position(|wait| me.mailbox.available(wait.agent).next().is_some());
+        let ready = |me: &Self| {
+            me.waits
+                .iter()
+                .position(|wait| me.mailbox.available(wait.agent).next().is_some())
+        };
         let mut served = Vec::new();
         while let Some(wait) = ready(self).and_then(|index| self.waits.remove(index)) {
             let delivery = self.hand_out(wait.agent, wait.answer.holder(), wait.max_messages);
@@ -169,7 +230,12 @@ impl Conversation {
 
     /// Ends the chosen waits with nothing.
     pub fn end_waits(&mut self, chosen: impl Fn(&Answer) -> bool) {
-        while let Some(wait) = self.waits.iter().position(|w| chosen(&w.answer)).and_then(|i| self.waits.remove(i)) {
+        while let Some(wait) = self
+            .waits
+            .iter()
+            .position(|w| chosen(&w.answer))
+            .and_then(|i| self.waits.remove(i))
+        {
             wait.answer.give(Ok(Delivery::default()));
             wait.timeout.abort();
         }
@@ -189,26 +255,47 @@ impl Conversation {
         fate: Fate,
     ) -> Result<()> {
         self.follow_file(store)?;
-        let Some(log) = self.log.as_mut().filter(|_| receipt.conversation == self.mailbox.conversation) else {
+        let Some(log) = self
+            .log
+            .as_mut()
+            .filter(|_| receipt.conversation == self.mailbox.conversation)
+        else {
             return Ok(());
         };
-        let (unread, read): (Vec<kah_proto::Place>, Vec<_>) =
-            receipt.places.iter().partition(|place| self.mailbox.is_unread(agent, place.turn));
+        let (unread, read): (Vec<kah_proto::Place>, Vec<_>) = receipt
+            .places
+            .iter()
+            .partition(|place| self.mailbox.is_unread(agent, place.turn));
         match fate {
             Fate::Held => self.mailbox.hand_out(agent, &unread, (connection, 0)),
             Fate::Written if !unread.is_empty() => {
                 let turns = unread.iter().map(|place| place.turn).collect();
-                log.append(&mut self.mailbox, vec![Record::Read { by: agent, turns }], false)?;
+                log.append(
+                    &mut self.mailbox,
+                    vec![Record::Read { by: agent, turns }],
+                    false,
+                )?;
             }
             Fate::Written => {}
             Fate::Returned => {
                 self.mailbox.take_back(agent, |(holder, _), turn| {
                     holder == connection && unread.iter().any(|place| place.turn == turn)
                 });
-                let is_theirs = |place: &_| log.message(*place).is_ok_and(|message| message.to.contains(&agent));
-                let places: Vec<_> = read.into_iter().filter(is_theirs).map(|p| (p.turn, p.offset)).collect();
+                let is_theirs = |place: &_| {
+                    log.message(*place)
+                        .is_ok_and(|message| message.to.contains(&agent))
+                };
+                let places: Vec<_> = read
+                    .into_iter()
+                    .filter(is_theirs)
+                    .map(|p| (p.turn, p.offset))
+                    .collect();
                 if !places.is_empty() {
-                    log.append(&mut self.mailbox, vec![Record::Unread { by: agent, places }], true)?;
+                    log.append(
+                        &mut self.mailbox,
+                        vec![Record::Unread { by: agent, places }],
+                        true,
+                    )?;
                 }
             }
         }
@@ -224,9 +311,19 @@ impl Conversation {
 
     pub fn history(&mut self, start: HistoryStart) -> Result<HistoryPage> {
         let conversation = self.mailbox.conversation;
-        let next = Cursor { conversation, offset: 0 };
-        let mut page = HistoryPage { slot: self.mailbox.slot.clone(), messages: Vec::new(), next, has_more: false };
-        let Some(log) = &mut self.log else { return Ok(page) };
+        let next = Cursor {
+            conversation,
+            offset: 0,
+        };
+        let mut page = HistoryPage {
+            slot: self.mailbox.slot.clone(),
+            messages: Vec::new(),
+            next,
+            has_more: false,
+        };
+        let Some(log) = &mut self.log else {
+            return Ok(page);
+        };
         let offset = match start {
             HistoryStart::Last(count) => log.start_of_last(count as usize)?,
             HistoryStart::After(cursor) if cursor.conversation == conversation => cursor.offset,
@@ -236,9 +333,17 @@ impl Conversation {
         page.next.offset = log.read_from(offset, |record, _| {
             if let Record::Message(stored) = record {
                 bytes += stored.weight();
-                let unread_by =
-                    stored.to.iter().copied().filter(|&to| self.mailbox.is_unread(to, stored.turn)).collect();
-                page.messages.push(LoggedMessage { message: stored.to_wire(), to: stored.to.clone(), unread_by });
+                let unread_by = stored
+                    .to
+                    .iter()
+                    .copied()
+                    .filter(|&to| self.mailbox.is_unread(to, stored.turn))
+                    .collect();
+                page.messages.push(LoggedMessage {
+                    message: stored.to_wire(),
+                    to: stored.to.clone(),
+                    unread_by,
+                });
             }
             bytes < HISTORY_PAGE_BYTES
         })?;

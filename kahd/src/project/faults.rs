@@ -64,9 +64,14 @@ impl Run<'_> {
         let (mut next, agent) = (self.messages[0].clone(), Agent::Codex);
         let result = match what {
             "send" | "large" | "attach" => {
-                let text = number.to_string().repeat(if what == "large" { 40_000 } else { 1 });
+                let text = number
+                    .to_string()
+                    .repeat(if what == "large" { 40_000 } else { 1 });
                 let message = Outgoing::new(format!("m{number}"), Party::Claude, vec![agent], text);
-                let files = payloads::Files { paths: vec!["file".into()], ignore_file: None };
+                let files = payloads::Files {
+                    paths: vec!["file".into()],
+                    ignore_file: None,
+                };
                 next.push((message.id.clone(), false));
                 let message = if what != "attach" {
                     Ok(message)
@@ -76,8 +81,17 @@ impl Run<'_> {
                 message.and_then(|message| self.conversation.post(&self.store, vec![message]))
             }
             "read" | "give back" => {
-                let Some(receipt) = self.conversation.hand_out(agent, (1, number), 1).unwrap().receipt else { return };
-                let read = self.conversation.settle(&self.store, agent, 1, &receipt, Fate::Written);
+                let Some(receipt) = self
+                    .conversation
+                    .hand_out(agent, (1, number), 1)
+                    .unwrap()
+                    .receipt
+                else {
+                    return;
+                };
+                let read = self
+                    .conversation
+                    .settle(&self.store, agent, 1, &receipt, Fate::Written);
                 if what == "read" {
                     // A read mark is not acknowledged. Losing it only repeats the message.
                     let turn = receipt.places[0].turn as usize;
@@ -89,8 +103,10 @@ impl Run<'_> {
                 }
                 let mut lost = next.clone();
                 lost[receipt.places[0].turn as usize - 1].1 = true;
-                let returned =
-                    read.and_then(|()| self.conversation.settle(&self.store, agent, 1, &receipt, Fate::Returned));
+                let returned = read.and_then(|()| {
+                    self.conversation
+                        .settle(&self.store, agent, 1, &receipt, Fate::Returned)
+                });
                 next = if returned.is_ok() { next } else { lost };
                 self.messages[0] = next.clone();
                 returned
@@ -111,10 +127,17 @@ impl Run<'_> {
         }
         if what == "create" || what == "record" {
             let workspace = Workspace::at(self.root);
-            let mut tree = workspace.afresh(&Snapshot::default(), Vec::new(), Vec::new()).unwrap();
-            let saved = self.store.save_record(TASK, &mut tree, |tree, packs| workspace.keep_content(tree, packs, 100));
+            let mut tree = workspace
+                .afresh(&Snapshot::default(), Vec::new(), Vec::new())
+                .unwrap();
+            let saved = self.store.save_record(TASK, &mut tree, |tree, packs| {
+                workspace.keep_content(tree, packs, 100)
+            });
             let Ok(id) = saved else { return };
-            facts.tree.new_record = Some(NewRecord { id, ..NewRecord::default() });
+            facts.tree.new_record = Some(NewRecord {
+                id,
+                ..NewRecord::default()
+            });
         }
         let text = || Some("text".to_owned());
         let criteria = serde_json::from_str(r#"[{"id": "A", "text": "a"}]"#).ok();
@@ -131,52 +154,101 @@ impl Run<'_> {
             (None, _) => workflow::create(
                 TASK.into(),
                 SLOT.into(),
-                NewTask { kind: TaskType::Greenfield, title: "t".into(), brief: "b".into(), slot: None },
+                NewTask {
+                    kind: TaskType::Greenfield,
+                    title: "t".into(),
+                    brief: "b".into(),
+                    slot: None,
+                },
                 &facts,
             ),
             (Some(task), "record") => workflow::decide(
                 task,
                 Role::User,
-                Action::AcceptChanges { ignore: Vec::new(), outputs: Vec::new() },
+                Action::AcceptChanges {
+                    ignore: Vec::new(),
+                    outputs: Vec::new(),
+                },
                 &facts,
             ),
-            (Some(task), "cancel") => workflow::decide(task, Role::User, Action::Cancel { reason: None }, &facts),
+            (Some(task), "cancel") => {
+                workflow::decide(task, Role::User, Action::Cancel { reason: None }, &facts)
+            }
             (Some(task), _) if task.events.len() == 1 => {
                 workflow::decide(task, Role::Designer, Action::BeginDesign, &facts)
             }
-            (Some(task), _) => workflow::decide(task, Role::Designer, Action::SubmitDesign(draft.into()), &facts),
+            (Some(task), _) => workflow::decide(
+                task,
+                Role::Designer,
+                Action::SubmitDesign(draft.into()),
+                &facts,
+            ),
         };
         if let Ok(decision) = decided {
-            note(&mut self.tasks, self.store.commit(&decision, before.as_ref()), Some(decision.task));
+            note(
+                &mut self.tasks,
+                self.store.commit(&decision, before.as_ref()),
+                Some(decision.task),
+            );
         }
     }
 
     fn check(&self, disk: &Simulated, case: &str) {
         let store = store_on(disk);
-        let mut conversation = Conversation::open(&store, SLOT).unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
-        let found = conversation.history(HistoryStart::Beginning).unwrap().messages;
+        let mut conversation =
+            Conversation::open(&store, SLOT).unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
+        let found = conversation
+            .history(HistoryStart::Beginning)
+            .unwrap()
+            .messages;
         let agrees = |wanted: &Messages| {
             let same = |((id, is_read), found): (&(String, bool), &kah_proto::LoggedMessage)| {
                 *id == found.message.id && (*is_read || !found.unread_by.is_empty())
             };
             wanted.len() == found.len() && wanted.iter().zip(&found).all(same)
         };
-        assert!(self.messages.iter().any(agrees), "{case}: {} messages, for one of {:?}", found.len(), self.messages);
+        assert!(
+            self.messages.iter().any(agrees),
+            "{case}: {} messages, for one of {:?}",
+            found.len(),
+            self.messages
+        );
         for attachment in found.iter().flat_map(|logged| &logged.message.attachments) {
             let file = disk.open(attachment.path.trim_start_matches(".bridge/"), Open::Read);
-            assert_eq!(file.and_then(std::io::read_to_string).ok().as_deref(), Some("content"), "{case}");
+            assert_eq!(
+                file.and_then(std::io::read_to_string).ok().as_deref(),
+                Some("content"),
+                "{case}"
+            );
         }
 
-        let loaded = store.load_task(TASK).unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
+        let loaded = store
+            .load_task(TASK)
+            .unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
         assert!(loaded.as_ref().is_none_or(|loaded| loaded.sealed), "{case}");
         let task = loaded.map(|loaded| loaded.task);
         // A cancellation that cannot write `task.json` only removes the task's mark.
         let has_no_mark = store.active_task_ids().unwrap().is_empty();
-        let is_cancelled = has_no_mark && self.tasks.iter().flatten().any(|task| !task.state.is_active());
-        assert!(self.tasks.contains(&task) || is_cancelled, "{case}: {task:?}");
-        assert!(task.iter().flat_map(Task::artifacts).all(|artifact| store.artifact(TASK, artifact).1), "{case}");
+        let is_cancelled = has_no_mark
+            && self
+                .tasks
+                .iter()
+                .flatten()
+                .any(|task| !task.state.is_active());
+        assert!(
+            self.tasks.contains(&task) || is_cancelled,
+            "{case}: {task:?}"
+        );
+        assert!(
+            task.iter()
+                .flat_map(Task::artifacts)
+                .all(|artifact| store.artifact(TASK, artifact).1),
+            "{case}"
+        );
         if let Some(task) = task.filter(|task| task.state.is_active() && !is_cancelled) {
-            let record = store.load_record(TASK, &task.record).unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
+            let record = store
+                .load_record(TASK, &task.record)
+                .unwrap_or_else(|refusal| panic!("{case}: {refusal}"));
             let plan = Restore::plan(
                 &self.root.join("empty"),
                 &record,
@@ -184,7 +256,14 @@ impl Run<'_> {
                 &store.packs(TASK),
                 vec![("file".into(), kah_proto::ChangeKind::Deleted)],
             );
-            assert_eq!((plan.unwrap().changes.len(), store.active_task_ids().unwrap().len()), (1, 1), "{case}");
+            assert_eq!(
+                (
+                    plan.unwrap().changes.len(),
+                    store.active_task_ids().unwrap().len()
+                ),
+                (1, 1),
+                "{case}"
+            );
         }
     }
 }
@@ -194,7 +273,13 @@ fn live(root: &Path, fault: Option<(usize, Fault)>) -> Simulated {
     let disk = Simulated::new(fault);
     let (store, mut checks_left) = (store_on(&disk), 3);
     let conversation = Conversation::open(&store, SLOT).unwrap();
-    let mut run = Run { root, store, conversation, messages: vec![Vec::new()], tasks: vec![None] };
+    let mut run = Run {
+        root,
+        store,
+        conversation,
+        messages: vec![Vec::new()],
+        tasks: vec![None],
+    };
     for (number, what) in (10..).zip(LIFE) {
         run.act(number, what);
         let has_struck = fault.is_none_or(|(at, _)| disk.operations() >= at);
@@ -252,11 +337,17 @@ fn a_crash() {
 #[test]
 fn fuzz_log_recovery() {
     let disk = live(tree().path(), None);
-    let path = format!("slots/{}/conversation-1.jsonl", disk.list("slots").unwrap()[0]);
+    let path = format!(
+        "slots/{}/conversation-1.jsonl",
+        disk.list("slots").unwrap()[0]
+    );
     disk.remove(&path.replace("-1.jsonl", "-2.jsonl")).unwrap();
     let bytes_on = |disk: &Simulated| {
         let mut bytes = Vec::new();
-        disk.open(&path, Open::Read).and_then(|mut file| file.read_to_end(&mut bytes)).map(|_| bytes).unwrap()
+        disk.open(&path, Open::Read)
+            .and_then(|mut file| file.read_to_end(&mut bytes))
+            .map(|_| bytes)
+            .unwrap()
     };
     let (log, store) = (bytes_on(&disk), store_on(&disk));
     kah_testkit::fuzz(&[log], 2000, |log| {
@@ -270,11 +361,27 @@ fn fuzz_log_recovery() {
         let _ = conversation.hand_out(Agent::Codex, (1, 1), 10);
         // What is acknowledged after a recovery is there, and unread, after the next.
         conversation
-            .post(&store, vec![Outgoing::new("new".into(), Party::Codex, vec![Agent::Claude], "new".into())])
+            .post(
+                &store,
+                vec![Outgoing::new(
+                    "new".into(),
+                    Party::Codex,
+                    vec![Agent::Claude],
+                    "new".into(),
+                )],
+            )
             .unwrap();
         let mut reopened = Conversation::open(&store, SLOT).unwrap();
-        let last = reopened.history(HistoryStart::Last(1)).unwrap().messages.pop().unwrap();
-        assert_eq!((last.message.id.as_str(), last.unread_by), ("new", vec![Agent::Claude]));
+        let last = reopened
+            .history(HistoryStart::Last(1))
+            .unwrap()
+            .messages
+            .pop()
+            .unwrap();
+        assert_eq!(
+            (last.message.id.as_str(), last.unread_by),
+            ("new", vec![Agent::Claude])
+        );
         let _ = reopened.mailbox.successor(RequestId(1, 1));
     });
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use kah_proto::limits::{self, BATCH_MESSAGES, WAIT_MS};
 use kah_proto::{
-    Agent, Code, Delivery, Fate, HistoryPage, HistoryStart, Party, PeerState, Receipt, Refusal, Result, Sent,
+    Agent, Code, Delivery, Fate, HistoryPage, HistoryStart, Party, PeerState, Receipt, Refusal,
+    Result, Sent,
 };
 use tokio::task::spawn_local;
 
@@ -27,13 +28,22 @@ impl Project {
         if !open.contains_key(slot) {
             open.insert(slot.into(), Conversation::open(&self.store, slot)?);
         }
-        Ok(RefMut::map(open, |open| open.get_mut(slot).expect("it was just opened")))
+        Ok(RefMut::map(open, |open| {
+            open.get_mut(slot).expect("it was just opened")
+        }))
     }
 
-    pub(super) async fn send_as_agent(self: &Rc<Self>, caller: &Caller, text: String, files: Files, answer: Answer) {
+    pub(super) async fn send_as_agent(
+        self: &Rc<Self>,
+        caller: &Caller,
+        text: String,
+        files: Files,
+        answer: Answer,
+    ) {
         match self.claim_slot(caller) {
             Ok((agent, slot)) => {
-                let message = Outgoing::new(ids::random("msg_"), agent.into(), vec![agent.peer()], text);
+                let message =
+                    Outgoing::new(ids::random("msg_"), agent.into(), vec![agent.peer()], text);
                 self.send(slot, message, files, answer).await;
             }
             Err(refusal) => answer.refuse(refusal),
@@ -48,20 +58,40 @@ impl Project {
         text: String,
         answer: Answer,
     ) {
-        match self.require_user(caller, "send").and_then(|()| self.slot_for(caller, slot.as_deref())) {
+        match self
+            .require_user(caller, "send")
+            .and_then(|()| self.slot_for(caller, slot.as_deref()))
+        {
             Ok(slot) => {
-                self.send(slot, Outgoing::new(ids::random("msg_"), Party::User, to, text), Files::default(), answer)
-                    .await
+                self.send(
+                    slot,
+                    Outgoing::new(ids::random("msg_"), Party::User, to, text),
+                    Files::default(),
+                    answer,
+                )
+                .await
             }
             Err(refusal) => answer.refuse(refusal),
         }
     }
 
     /// Stages the message. Every send that is ready by the time the flush runs shares its sync.
-    async fn send(self: &Rc<Self>, slot: String, mut message: Outgoing, files: Files, answer: Answer) {
+    async fn send(
+        self: &Rc<Self>,
+        slot: String,
+        mut message: Outgoing,
+        files: Files,
+        answer: Answer,
+    ) {
         let (request, to) = (answer.request(), message.to.clone());
         message.request = Some(request);
-        let earlier = || self.conversation(&slot).ok()?.mailbox.effect_of(request).map(str::to_owned);
+        let earlier = || {
+            self.conversation(&slot)
+                .ok()?
+                .mailbox
+                .effect_of(request)
+                .map(str::to_owned)
+        };
         if let Some(id) = earlier() {
             return answer.give(Ok(self.sent(&slot, id, &to, false)));
         }
@@ -81,7 +111,10 @@ impl Project {
     async fn prepare(&self, slot: &str, message: Outgoing, files: Files) -> Result<Outgoing> {
         limits::check_text("text", &message.content)?;
         if message.to.is_empty() || (message.content.trim().is_empty() && files.paths.is_empty()) {
-            return Err(Refusal::invalid("The message is empty.", "Give it some `text`."));
+            return Err(Refusal::invalid(
+                "The message is empty.",
+                "Give it some `text`.",
+            ));
         }
         self.conversation(slot)?.check_room(&message)?;
         if files.paths.is_empty() && message.content.len() <= ALWAYS_FITS_BYTES {
@@ -100,16 +133,23 @@ impl Project {
 
     /// Commits the staged sends, and answers the waits before the senders.
     pub(super) fn flush(self: &Rc<Self>, slot: &str) {
-        let Ok(mut conversation) = self.conversation(slot) else { return };
+        let Ok(mut conversation) = self.conversation(slot) else {
+            return;
+        };
         let staged = std::mem::take(&mut conversation.staged);
         if staged.is_empty() {
             return;
         }
         let mut messages = Vec::with_capacity(staged.len());
-        let from_user = staged.iter().any(|(message, _)| message.sender == Party::User);
+        let from_user = staged
+            .iter()
+            .any(|(message, _)| message.sender == Party::User);
         let mut senders = Vec::with_capacity(staged.len());
         for (message, answer) in staged {
-            let awaited = message.to.iter().all(|&agent| conversation.is_waiting(agent));
+            let awaited = message
+                .to
+                .iter()
+                .all(|&agent| conversation.is_waiting(agent));
             senders.push((message.id.clone(), message.to.clone(), awaited, answer));
             messages.push(message);
         }
@@ -132,31 +172,54 @@ impl Project {
 
     /// A wait that ends with messages has informed its session, like any other read.
     pub(super) fn serve_waits(&self, slot: &str) {
-        let served = self.conversation(slot).map(|mut conversation| conversation.serve_waits());
-        served.iter().flatten().for_each(|caller| self.called_in(caller, true));
+        let served = self
+            .conversation(slot)
+            .map(|mut conversation| conversation.serve_waits());
+        served
+            .iter()
+            .flatten()
+            .for_each(|caller| self.called_in(caller, true));
     }
 
     /// Of two recipients, the one that is further from reading is reported.
     fn sent(&self, slot: &str, message_id: String, to: &[Agent], awaited: bool) -> Sent {
         let states = to.iter().map(|&agent| self.peer_state(slot, agent));
-        let peer = if awaited { PeerState::Waiting } else { states.max().unwrap_or(PeerState::NotConnected) };
-        Sent { sent: true, message_id, trigger_sent: peer == PeerState::BeingWoken, peer }
+        let peer = if awaited {
+            PeerState::Waiting
+        } else {
+            states.max().unwrap_or(PeerState::NotConnected)
+        };
+        Sent {
+            sent: true,
+            message_id,
+            trigger_sent: peer == PeerState::BeingWoken,
+            peer,
+        }
     }
 
     /// Tells the agent whose turn it is, unless this conversation has told it already.
     pub(super) fn hand_over(self: &Rc<Self>, slot: &str) {
         let task = self.tasks.borrow().active(slot);
-        task.and_then(|task| workflow::handover(&task)).into_iter().for_each(|handover| self.issue(slot, handover));
+        task.and_then(|task| workflow::handover(&task))
+            .into_iter()
+            .for_each(|handover| self.issue(slot, handover));
     }
 
     pub(super) fn call_off(self: &Rc<Self>, task: &Task) {
-        workflow::call_off(task).into_iter().for_each(|handover| self.issue(&task.slot, handover));
+        workflow::call_off(task)
+            .into_iter()
+            .for_each(|handover| self.issue(&task.slot, handover));
     }
 
     fn issue(self: &Rc<Self>, slot: &str, handover: Handover) {
         let issued = self.conversation(slot).and_then(|mut conversation| {
             if !conversation.mailbox.has_handover(&handover.key) {
-                let mut message = Outgoing::new(ids::random("msg_"), Party::Harness, vec![handover.to], handover.text);
+                let mut message = Outgoing::new(
+                    ids::random("msg_"),
+                    Party::Harness,
+                    vec![handover.to],
+                    handover.text,
+                );
                 message.handover = Some(handover.key);
                 conversation.post(&self.store, vec![message])?;
                 drop(conversation);
@@ -169,19 +232,36 @@ impl Project {
         }
     }
 
-    pub(super) async fn receive(self: &Rc<Self>, caller: &Caller, max_messages: u32, wait_ms: u64, answer: Answer) {
+    pub(super) async fn receive(
+        self: &Rc<Self>,
+        caller: &Caller,
+        max_messages: u32,
+        wait_ms: u64,
+        answer: Answer,
+    ) {
         if let Ok((agent, _)) = self.session_of(caller) {
             self.shims_are_back(agent).await;
         }
         let max_messages = max_messages.clamp(1, BATCH_MESSAGES) as usize;
         let attempt = self.claim_slot(caller).and_then(|(agent, slot)| {
-            if self.sessions.borrow().get(caller.connection).is_some_and(|session| session.subagent) {
+            if self
+                .sessions
+                .borrow()
+                .get(caller.connection)
+                .is_some_and(|session| session.subagent)
+            {
                 let hint = "Leave messages to the main session, and report to it.";
-                return Err(Refusal::new(Code::WrongRole, "A subagent does not read the bridge's messages.", hint));
+                return Err(Refusal::new(
+                    Code::WrongRole,
+                    "A subagent does not read the bridge's messages.",
+                    hint,
+                ));
             }
             self.hand_over(&slot);
             self.called_in(caller, true);
-            let delivery = self.conversation(&slot)?.hand_out(agent, answer.holder(), max_messages)?;
+            let delivery =
+                self.conversation(&slot)?
+                    .hand_out(agent, answer.holder(), max_messages)?;
             Ok((agent, slot, delivery))
         });
         let (agent, slot, delivery): (Agent, String, Delivery) = match attempt {
@@ -196,25 +276,39 @@ impl Project {
                 tokio::time::sleep(Duration::from_millis(wait_ms.min(WAIT_MS))).await;
                 project.end_wait(connection, number);
             });
-            conversation.waits.push_back(Wait { agent, max_messages, answer, timeout: timeout.abort_handle() });
+            conversation.waits.push_back(Wait {
+                agent,
+                max_messages,
+                answer,
+                timeout: timeout.abort_handle(),
+            });
         }
         self.changed(&slot);
     }
 
     pub(super) fn end_wait(self: &Rc<Self>, connection: u64, number: u64) {
         for conversation in self.conversations.borrow_mut().values_mut() {
-            conversation.end_waits(|wait| wait.caller.connection == connection && wait.number == number);
+            conversation
+                .end_waits(|wait| wait.caller.connection == connection && wait.number == number);
         }
-        let slot = self.sessions.borrow().get(connection).map(|session| session.slot.clone());
+        let slot = self
+            .sessions
+            .borrow()
+            .get(connection)
+            .map(|session| session.slot.clone());
         slot.iter().for_each(|slot| self.changed(slot));
     }
 
     /// The shim will not pass on that call's reply. Taking it back now keeps it ahead of what the next call gets.
     pub(super) fn abandon(self: &Rc<Self>, caller: &Caller, number: u64) {
         self.end_wait(caller.connection, number);
-        let Ok((agent, slot)) = self.session_of(caller) else { return };
+        let Ok((agent, slot)) = self.session_of(caller) else {
+            return;
+        };
         for conversation in self.conversations.borrow_mut().values_mut() {
-            conversation.mailbox.take_back(agent, |holder, _| holder == (caller.connection, number));
+            conversation
+                .mailbox
+                .take_back(agent, |holder, _| holder == (caller.connection, number));
         }
         self.serve_waits(&slot);
         self.changed(&slot);
@@ -229,7 +323,11 @@ impl Project {
                 let (project, slot) = (self.clone(), receipt.slot.clone());
                 spawn_local(async move {
                     tokio::time::sleep(READ_MARK_SYNC).await;
-                    project.conversations.borrow_mut().get_mut(&slot).map(Conversation::sync)
+                    project
+                        .conversations
+                        .borrow_mut()
+                        .get_mut(&slot)
+                        .map(Conversation::sync)
                 });
             }
             Ok(())
@@ -244,7 +342,10 @@ impl Project {
     pub(super) fn reset(self: &Rc<Self>, caller: &Caller, request: RequestId) -> Result<()> {
         let (_, slot) = self.session_of(caller)?;
         self.flush(&slot);
-        match self.conversation(&slot).and_then(|mut conversation| conversation.reset(&self.store, request)) {
+        match self
+            .conversation(&slot)
+            .and_then(|mut conversation| conversation.reset(&self.store, request))
+        {
             Err(refusal) if refusal.code == Code::StoreDamaged => {
                 let fresh = Conversation::after_damage(&self.store, &slot, request)?;
                 self.conversations.borrow_mut().insert(slot.clone(), fresh);
@@ -256,7 +357,13 @@ impl Project {
         Ok(())
     }
 
-    pub(super) fn history(&self, caller: &Caller, slot: Option<String>, start: HistoryStart) -> Result<HistoryPage> {
-        self.conversation(&self.slot_for(caller, slot.as_deref())?)?.history(start)
+    pub(super) fn history(
+        &self,
+        caller: &Caller,
+        slot: Option<String>,
+        start: HistoryStart,
+    ) -> Result<HistoryPage> {
+        self.conversation(&self.slot_for(caller, slot.as_deref())?)?
+            .history(start)
     }
 }

@@ -103,13 +103,19 @@ impl Project {
     pub async fn handle(self: &Rc<Self>, caller: &Rc<Caller>, request: Request, answer: Answer) {
         if matches!(
             request,
-            Request::Status { .. } | Request::Step(_) | Request::Task(_) | Request::ListTasks | Request::Health
+            Request::Status { .. }
+                | Request::Step(_)
+                | Request::Task(_)
+                | Request::ListTasks
+                | Request::Health
         ) {
             self.store.repair_protection(self.root());
         }
         match request {
             Request::Init(init) => answer.give(self.init(caller, &init)),
-            Request::Deinit { shares_exclude_file } => answer.give(self.deinit(caller, shares_exclude_file)),
+            Request::Deinit {
+                shares_exclude_file,
+            } => answer.give(self.deinit(caller, shares_exclude_file)),
             Request::Policy => answer.give(self.policy()),
 
             Request::Join(join) => answer.give(self.join(caller, *join)),
@@ -118,18 +124,33 @@ impl Project {
             Request::Woke { number, result } => self.shim_woke(number, result),
             Request::Hook(report) => answer.later(self.clone().hook(caller.clone(), report)),
             Request::Status { slot, all } => answer.give(self.status(caller, slot.as_deref(), all)),
-            Request::Wake { slot, agent } => answer.give(self.wake_now(caller, slot.as_deref(), agent)),
-            Request::RequireUser { command, during_task: true } => {
-                answer.give(self.require_user_during_task(caller, &command))
+            Request::Wake { slot, agent } => {
+                answer.give(self.wake_now(caller, slot.as_deref(), agent))
             }
+            Request::RequireUser {
+                command,
+                during_task: true,
+            } => answer.give(self.require_user_during_task(caller, &command)),
             Request::Health => answer.give(self.health(caller)),
 
-            Request::Send { text, attachments, ignore_file } => {
-                let files = payloads::Files { paths: attachments, ignore_file };
+            Request::Send {
+                text,
+                attachments,
+                ignore_file,
+            } => {
+                let files = payloads::Files {
+                    paths: attachments,
+                    ignore_file,
+                };
                 self.send_as_agent(caller, text, files, answer).await;
             }
-            Request::UserSend { slot, to, text } => self.send_as_user(caller, slot, to, text, answer).await,
-            Request::Receive { max_messages, wait_ms } => self.receive(caller, max_messages, wait_ms, answer).await,
+            Request::UserSend { slot, to, text } => {
+                self.send_as_user(caller, slot, to, text, answer).await
+            }
+            Request::Receive {
+                max_messages,
+                wait_ms,
+            } => self.receive(caller, max_messages, wait_ms, answer).await,
             Request::CancelWait { number } => self.abandon(caller, number),
             Request::Settle(receipt, fate) => {
                 self.settle(caller, &receipt, fate);
@@ -145,7 +166,10 @@ impl Project {
             Request::Watch { seen } => {
                 let mut revisions = self.revision.subscribe();
                 answer.unless_closed(async move {
-                    Ok(revisions.wait_for(|&revision| Some(revision) != seen).await.map_or(0, |revision| *revision))
+                    Ok(revisions
+                        .wait_for(|&revision| Some(revision) != seen)
+                        .await
+                        .map_or(0, |revision| *revision))
                 });
             }
 
@@ -154,23 +178,44 @@ impl Project {
                 let request = answer.request();
                 answer.later(self.clone().create_task(caller.clone(), request, new));
             }
-            Request::BeginVerify(selector) => answer.later(self.clone().begin_verify(caller.clone(), selector)),
-            Request::Step(Step { task, action: Action::Restore { paths }, seen, .. }) => {
+            Request::BeginVerify(selector) => {
+                answer.later(self.clone().begin_verify(caller.clone(), selector))
+            }
+            Request::Step(Step {
+                task,
+                action: Action::Restore { paths },
+                seen,
+                ..
+            }) => {
                 let request = answer.request();
-                answer.later(self.clone().restore(caller.clone(), request, task, paths, seen));
+                answer.later(
+                    self.clone()
+                        .restore(caller.clone(), request, task, paths, seen),
+                );
             }
             Request::Step(step) => {
                 let request = answer.request();
-                answer.later(self.clone().step(caller.clone(), self.session_of(caller).ok(), request, step));
+                answer.later(self.clone().step(
+                    caller.clone(),
+                    self.session_of(caller).ok(),
+                    request,
+                    step,
+                ));
             }
             Request::Task(selector) => answer.give(self.task(caller, &selector)),
             Request::TaskDetail(selector) => answer.give(self.task_detail(caller, &selector)),
-            Request::Artifact { task, kind, version } => answer.give(self.artifact(caller, &task, kind, version)),
+            Request::Artifact {
+                task,
+                kind,
+                version,
+            } => answer.give(self.artifact(caller, &task, kind, version)),
             Request::CodeChanges { task, diffs } => {
                 answer.later(self.clone().code_changes(caller.clone(), task, diffs))
             }
             Request::ListTasks => answer.later(self.clone().list_tasks()),
-            Request::TreeChanges(selector) => answer.later(self.clone().tree_changes(caller.clone(), selector)),
+            Request::TreeChanges(selector) => {
+                answer.later(self.clone().tree_changes(caller.clone(), selector))
+            }
 
             Request::DaemonInfo | Request::Projects | Request::RequireUser { .. } => {
                 answer.give(self.daemon.answer(&request, caller.pid, &caller.marks))
@@ -182,7 +227,10 @@ impl Project {
     pub fn finish_writes(self: &Rc<Self>) {
         let slots: Vec<_> = self.conversations.borrow().keys().cloned().collect();
         slots.iter().for_each(|slot| self.flush(slot));
-        self.conversations.borrow_mut().values_mut().for_each(Conversation::sync);
+        self.conversations
+            .borrow_mut()
+            .values_mut()
+            .for_each(Conversation::sync);
     }
 
     fn root(&self) -> &Path {
@@ -191,12 +239,26 @@ impl Project {
 
     /// People edit the file by hand, so it is read each time that it matters.
     fn policy(&self) -> Result<Policy> {
-        self.store.policy().inspect(|policy| *self.last_policy.borrow_mut() = Some(policy.clone()))
+        self.store
+            .policy()
+            .inspect(|policy| *self.last_policy.borrow_mut() = Some(policy.clone()))
     }
 
     fn last_good_policy(&self) -> Result<Policy> {
-        let of_a_task = || self.tasks.borrow().all_active().next().map(|task| task.policy.clone());
-        self.policy().or_else(|mistake| self.last_policy.borrow().clone().or_else(of_a_task).ok_or(mistake))
+        let of_a_task = || {
+            self.tasks
+                .borrow()
+                .all_active()
+                .next()
+                .map(|task| task.policy.clone())
+        };
+        self.policy().or_else(|mistake| {
+            self.last_policy
+                .borrow()
+                .clone()
+                .or_else(of_a_task)
+                .ok_or(mistake)
+        })
     }
 
     /// The slot that a request means: the one it names, else its session's, else the project's default.
@@ -221,9 +283,18 @@ fn now() -> i64 {
 }
 
 /// Runs `work` where it delays no message or hook.
-async fn in_background<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| {
-        let hint = "Try again. If it fails again, report it with the output of `kahctl daemon logs`.";
-        Err(Refusal::new(Code::Io, format!("The daemon failed at this: {failure}."), hint))
-    })
+async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|failure| {
+            let hint =
+                "Try again. If it fails again, report it with the output of `kahctl daemon logs`.";
+            Err(Refusal::new(
+                Code::Io,
+                format!("The daemon failed at this: {failure}."),
+                hint,
+            ))
+        })
 }

@@ -40,8 +40,12 @@ impl Project {
     ) -> Result<T> {
         let (id, slot) = (task.id.clone(), task.slot.clone());
         let record = self.tasks.borrow().records.get(&id).cloned();
-        let mut observer = Observer { record, ..self.observer(task) };
-        let (result, record) = in_background(move || Ok((work(&mut observer), observer.record))).await?;
+        let mut observer = Observer {
+            record,
+            ..self.observer(task)
+        };
+        let (result, record) =
+            in_background(move || Ok((work(&mut observer), observer.record))).await?;
         let mut tasks = self.tasks.borrow_mut();
         if tasks.active(&slot).is_some_and(|active| active.id == id) {
             tasks.records.extend(record.map(|record| (id, record)));
@@ -50,14 +54,23 @@ impl Project {
     }
 
     pub(super) fn observer(&self, task: Arc<Task>) -> Observer {
-        Observer { store: self.store.clone(), workspace: self.store.workspace(self.root()), task, record: None }
+        Observer {
+            store: self.store.clone(),
+            workspace: self.store.workspace(self.root()),
+            task,
+            record: None,
+        }
     }
 }
 
 impl Observer {
     /// The record that the task names.
     pub fn record(&mut self) -> Result<Arc<Snapshot>> {
-        if let Some((_, record)) = self.record.as_ref().filter(|(id, _)| *id == self.task.record) {
+        if let Some((_, record)) = self
+            .record
+            .as_ref()
+            .filter(|(id, _)| *id == self.task.record)
+        {
             return Ok(record.clone());
         }
         let mut record = self.store.load_record(&self.task.id, &self.task.record)?;
@@ -75,15 +88,25 @@ impl Observer {
     }
 
     pub fn baseline(&mut self) -> Result<Arc<Snapshot>> {
-        match self.task.baseline.as_ref().filter(|baseline| **baseline != self.task.record) {
-            Some(baseline) => self.store.load_record(&self.task.id, baseline).map(Arc::new),
+        match self
+            .task
+            .baseline
+            .as_ref()
+            .filter(|baseline| **baseline != self.task.record)
+        {
+            Some(baseline) => self
+                .store
+                .load_record(&self.task.id, baseline)
+                .map(Arc::new),
             None => self.record(),
         }
     }
 
     /// The present tree under the present rules, and with the globs of `task`.
     pub fn afresh(&self, last: &Snapshot, task: &Task) -> Result<Snapshot> {
-        let mut now = self.workspace.afresh(last, task.ignore_globs(), task.planned_files().to_vec())?;
+        let mut now =
+            self.workspace
+                .afresh(last, task.ignore_globs(), task.planned_files().to_vec())?;
         self.workspace.follow_private_moves(&mut now);
         // What is ignored after this may be the implementer's own work.
         if !self.task.has_begun_work() || now.header.private.is_none() {
@@ -94,7 +117,10 @@ impl Observer {
 
     /// The same, for when nothing is to be compared with the record. It does without one that is lost.
     pub fn present_tree(&mut self, task: &Task) -> Result<Snapshot> {
-        let last = self.record().or_else(|_| self.baseline()).unwrap_or_default();
+        let last = self
+            .record()
+            .or_else(|_| self.baseline())
+            .unwrap_or_default();
         self.afresh(&last, task)
     }
 
@@ -102,12 +128,15 @@ impl Observer {
     pub fn look(&mut self, next: Option<&Task>) -> Result<Look> {
         let record = self.record()?;
         if record.header.ignore != self.task.ignore_globs() {
-            let message = "The record of the working tree leaves out paths that the task no longer does.";
+            let message =
+                "The record of the working tree leaves out paths that the task no longer does.";
             let hint = "The user takes a new one with `kahctl task accept-changes`.";
             return Err(Refusal::new(Code::StoreDamaged, message, hint));
         }
         let needs_present_rules = next.is_some() || self.task.is_being_judged();
-        let mut afresh = needs_present_rules.then(|| self.afresh(&record, next.unwrap_or(&self.task))).transpose()?;
+        let mut afresh = needs_present_rules
+            .then(|| self.afresh(&record, next.unwrap_or(&self.task)))
+            .transpose()?;
         let as_recorded = match &afresh {
             Some(afresh) if afresh.sees_like(&record) => afresh.clone(),
             _ => self.workspace.as_recorded(&record, afresh.as_ref())?,
@@ -122,18 +151,33 @@ impl Observer {
                 all.extend(changes);
                 changes = Vec::from_iter(all);
             }
-            Some(afresh) if !self.task.has_begun_work() => self.workspace.make_private(&as_recorded, afresh)?,
+            Some(afresh) if !self.task.has_begun_work() => {
+                self.workspace.make_private(&as_recorded, afresh)?
+            }
             _ => {}
         }
-        Ok(Look { as_recorded, afresh, changes })
+        Ok(Look {
+            as_recorded,
+            afresh,
+            changes,
+        })
     }
 
     /// A change to an exempt file blocks only if the list of changed files would otherwise lack that file.
     fn drop_exempt(&mut self, changes: &mut Changes, record: &Snapshot, now: &Snapshot) {
         let is_exempt = |path: &str| record.is_exempt(path) || now.is_exempt(path);
-        let needs_baseline = self.task.is_being_judged() && changes.iter().any(|(path, _)| is_exempt(path));
-        let baseline = if needs_baseline { self.baseline().ok() } else { None };
-        let is_unlisted = |path: &str| baseline.as_ref().is_some_and(|baseline| baseline.agrees_with(record, path));
+        let needs_baseline =
+            self.task.is_being_judged() && changes.iter().any(|(path, _)| is_exempt(path));
+        let baseline = if needs_baseline {
+            self.baseline().ok()
+        } else {
+            None
+        };
+        let is_unlisted = |path: &str| {
+            baseline
+                .as_ref()
+                .is_some_and(|baseline| baseline.agrees_with(record, path))
+        };
         changes.retain(|(path, _)| !is_exempt(path) || is_unlisted(path));
     }
 
@@ -151,9 +195,14 @@ impl Observer {
         let record = self.record().unwrap_or_default();
         let planned = Globs::new(self.task.planned_files())?;
         let facts = self.task.design.iter().flat_map(|design| &design.facts);
-        let cited: BTreeSet<_> = facts.map(|fact| fact.path.trim_start_matches("./")).collect();
+        let cited: BTreeSet<_> = facts
+            .map(|fact| fact.path.trim_start_matches("./"))
+            .collect();
         let change = |(path, kind): &(String, ChangeKind)| Change {
-            recorded_mode: record.mode(path).filter(|_| *kind == ChangeKind::Mode).map(|mode| format!("{mode:o}")),
+            recorded_mode: record
+                .mode(path)
+                .filter(|_| *kind == ChangeKind::Mode)
+                .map(|mode| format!("{mode:o}")),
             in_design: planned.matches(path) || cited.contains(path.as_str()),
             ..Change::new(tree::shown(path), *kind)
         };
@@ -184,7 +233,10 @@ impl Observer {
             facts.new_record = Some(self.take_record(present, next)?);
         } else if self.task.state == State::Implementing && !next.state.is_active() {
             // A cancelled task leaves its diff too, but nothing may stop a cancellation.
-            facts.new_record = self.present_tree(next).and_then(|present| self.take_record(present, next)).ok();
+            facts.new_record = self
+                .present_tree(next)
+                .and_then(|present| self.take_record(present, next))
+                .ok();
         }
         Ok(facts)
     }
@@ -194,8 +246,14 @@ impl Observer {
         let record = self.record()?;
         let root = &self.workspace.root;
         let new_repository = || tree::new_repositories(root, &record, &look.as_recorded).pop();
-        let checked_out =
-            || new_repository().map(|path| format!("A repository has been checked out in {}", tree::shown(&path)));
+        let checked_out = || {
+            new_repository().map(|path| {
+                format!(
+                    "A repository has been checked out in {}",
+                    tree::shown(&path)
+                )
+            })
+        };
         Ok(tree::git_activity(root, &record).or_else(checked_out))
     }
 
@@ -204,21 +262,36 @@ impl Observer {
         // The ignore rules may have changed with the tree.
         self.store.protect_from_git(&self.workspace.root);
         let has_work_to_show = next.has_begun_work() && next.state != State::Implementing;
-        let baseline = if has_work_to_show { self.baseline().ok() } else { None };
+        let baseline = if has_work_to_show {
+            self.baseline().ok()
+        } else {
+            None
+        };
         if let (Some(baseline), Ok(record)) = (&baseline, self.record()) {
-            self.store.discard_unused(&self.task, &(&baseline.packs() | &record.packs()));
+            self.store
+                .discard_unused(&self.task, &(&baseline.packs() | &record.packs()));
         }
         tree.header.stash = tree::stash(&self.workspace.root);
-        let budget = if next.state.is_active() { u64::from(next.policy.max_record_mib) << 20 } else { 0 };
+        let budget = if next.state.is_active() {
+            u64::from(next.policy.max_record_mib) << 20
+        } else {
+            0
+        };
         let id = self
             .store
-            .save_record(&self.task.id, &mut tree, |tree, packs| self.workspace.keep_content(tree, packs, budget))?;
+            .save_record(&self.task.id, &mut tree, |tree, packs| {
+                self.workspace.keep_content(tree, packs, budget)
+            })?;
         let implementation = match baseline {
             Some(baseline) => {
                 let changes = self.code_changes(&baseline, &tree, true)?;
-                let mut implementation =
-                    Implementation::summarise(&self.task, &changes, tree::is_below_top(&self.workspace.root));
-                self.store.save_implementation(&self.task.id, &mut implementation, &changes)?;
+                let mut implementation = Implementation::summarise(
+                    &self.task,
+                    &changes,
+                    tree::is_below_top(&self.workspace.root),
+                );
+                self.store
+                    .save_implementation(&self.task.id, &mut implementation, &changes)?;
                 Some(implementation)
             }
             None if has_work_to_show => None,
@@ -226,16 +299,26 @@ impl Observer {
         };
         let tree_hash = tree.content_hash();
         self.record = Some((id.clone(), Arc::new(tree)));
-        Ok(NewRecord { id, tree_hash, implementation })
+        Ok(NewRecord {
+            id,
+            tree_hash,
+            implementation,
+        })
     }
 
     /// Saves the task's record again with what `other` knows of runs of the checks, and none of its files.
     pub fn take_notes_of(&mut self, other: &Snapshot) -> Result<NewRecord> {
         let mut record = Snapshot::clone(&*self.record()?);
         record.header.written_by_checks = other.header.written_by_checks.clone();
-        let id = self.store.save_record(&self.task.id, &mut record, |_, _| Ok(()))?;
+        let id = self
+            .store
+            .save_record(&self.task.id, &mut record, |_, _| Ok(()))?;
         self.record = Some((id.clone(), Arc::new(record)));
-        Ok(NewRecord { id, tree_hash: self.task.tree_hash.clone(), implementation: self.task.implementation.clone() })
+        Ok(NewRecord {
+            id,
+            tree_hash: self.task.tree_hash.clone(),
+            implementation: self.task.implementation.clone(),
+        })
     }
 
     /// While the work goes on: the present tree against the baseline.
@@ -245,8 +328,19 @@ impl Observer {
         self.code_changes(&baseline, &now, with_diffs)
     }
 
-    fn code_changes(&self, baseline: &Snapshot, now: &Snapshot, with_diffs: bool) -> Result<CodeChanges> {
+    fn code_changes(
+        &self,
+        baseline: &Snapshot,
+        now: &Snapshot,
+        with_diffs: bool,
+    ) -> Result<CodeChanges> {
         let vault = self.store.packs(&self.task.id);
-        Implemented { workspace: &self.workspace, vault: &vault, baseline, now }.code_changes(with_diffs)
+        Implemented {
+            workspace: &self.workspace,
+            vault: &vault,
+            baseline,
+            now,
+        }
+        .code_changes(with_diffs)
     }
 }

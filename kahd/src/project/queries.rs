@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use kah_proto::{
-    ArtifactKind, ArtifactText, Change, Code, CodeChanges, Refusal, Result, Selector, State, TaskDetail, TaskList,
-    TaskReply,
+    ArtifactKind, ArtifactText, Change, Code, CodeChanges, Refusal, Result, Selector, State,
+    TaskDetail, TaskList, TaskReply,
 };
 
 use super::{Caller, Project, in_background};
@@ -12,11 +12,15 @@ use crate::workflow::{self, Role, Task};
 
 impl Project {
     pub(super) fn role_of(&self, caller: &Caller) -> Role {
-        self.session_of(caller).map_or(Role::User, |(agent, _)| Role::of(agent))
+        self.session_of(caller)
+            .map_or(Role::User, |(agent, _)| Role::of(agent))
     }
 
     pub(super) fn reply(&self, task: &Task, reader: Role) -> TaskReply {
-        TaskReply { task: Some(workflow::view(task, reader, &self.root)), notice: None }
+        TaskReply {
+            task: Some(workflow::view(task, reader, &self.root)),
+            notice: None,
+        }
     }
 
     pub(super) fn task(self: &Rc<Self>, caller: &Caller, selector: &Selector) -> Result<TaskReply> {
@@ -27,21 +31,38 @@ impl Project {
         Ok(match self.select(caller, selector)? {
             Some(task) if task.state.is_active() && self.role_of(caller) == Role::User => {
                 let blocked = self.attention(&task.slot).blocked.clone();
-                TaskReply { notice: blocked.or_else(|| self.notice_of_undo(&task)), ..self.reply(&task, Role::User) }
+                TaskReply {
+                    notice: blocked.or_else(|| self.notice_of_undo(&task)),
+                    ..self.reply(&task, Role::User)
+                }
             }
             Some(task) => {
                 let role = self.role_of(caller);
-                if role == Role::Designer && task.state == State::AwaitingValidation && !task.paused {
-                    self.tasks.borrow_mut().read_by_validator.insert(task.id.clone(), task.events.len());
+                if role == Role::Designer && task.state == State::AwaitingValidation && !task.paused
+                {
+                    self.tasks
+                        .borrow_mut()
+                        .read_by_validator
+                        .insert(task.id.clone(), task.events.len());
                 }
                 self.reply(&task, role)
             }
-            None => TaskReply { task: None, notice: self.tasks_elsewhere() },
+            None => TaskReply {
+                task: None,
+                notice: self.tasks_elsewhere(),
+            },
         })
     }
 
-    pub(super) fn task_detail(&self, caller: &Caller, selector: &Selector) -> Result<Box<TaskDetail>> {
-        Ok(Box::new(workflow::detail(&*self.require_task(caller, selector)?, &self.root)))
+    pub(super) fn task_detail(
+        &self,
+        caller: &Caller,
+        selector: &Selector,
+    ) -> Result<Box<TaskDetail>> {
+        Ok(Box::new(workflow::detail(
+            &*self.require_task(caller, selector)?,
+            &self.root,
+        )))
     }
 
     /// With a `version`, a design section is the one that this version of the design had.
@@ -54,16 +75,29 @@ impl Project {
     ) -> Result<ArtifactText> {
         let task = self.require_task(caller, selector)?;
         let wanted = |found: u32| {
-            version.is_none_or(|v| found == v || (kind.is_design() && (found..=task.design_version()).contains(&v)))
+            version.is_none_or(|v| {
+                found == v || (kind.is_design() && (found..=task.design_version()).contains(&v))
+            })
         };
-        let Some(artifact) = task.artifacts().rfind(|artifact| artifact.kind == kind && wanted(artifact.version))
+        let Some(artifact) = task
+            .artifacts()
+            .rfind(|artifact| artifact.kind == kind && wanted(artifact.version))
         else {
-            let version = version.map(|version| format!(" of version {version}")).unwrap_or_default();
+            let version = version
+                .map(|version| format!(" of version {version}"))
+                .unwrap_or_default();
             let message = format!("Task {} has no `{kind}`{version}.", task.id);
-            return Err(Refusal::invalid(message, "`kahctl task status` lists its artifacts."));
+            return Err(Refusal::invalid(
+                message,
+                "`kahctl task status` lists its artifacts.",
+            ));
         };
         let (text, intact) = self.store.artifact(&task.id, artifact);
-        Ok(ArtifactText { artifact: artifact.view(&task.id), text, intact })
+        Ok(ArtifactText {
+            artifact: artifact.view(&task.id),
+            text,
+            intact,
+        })
     }
 
     /// Newest first.
@@ -72,14 +106,24 @@ impl Project {
         let (store, root) = (self.store.clone(), self.root.clone());
         in_background(move || {
             let view = |task: &Task| workflow::view(task, Role::User, &root);
-            let mut list = TaskList { tasks: active.iter().map(|task| view(task)).collect(), problems: Vec::new() };
-            for id in store.task_ids()?.iter().filter(|&id| active.iter().all(|task| task.id != *id)) {
+            let mut list = TaskList {
+                tasks: active.iter().map(|task| view(task)).collect(),
+                problems: Vec::new(),
+            };
+            for id in store
+                .task_ids()?
+                .iter()
+                .filter(|&id| active.iter().all(|task| task.id != *id))
+            {
                 match store.load_task(id) {
-                    Ok(loaded) => {
-                        list.tasks.extend(loaded.map(|loaded| view(&workflow::finished(loaded.task, loaded.sealed))))
-                    }
+                    Ok(loaded) => list.tasks.extend(
+                        loaded.map(|loaded| view(&workflow::finished(loaded.task, loaded.sealed))),
+                    ),
                     Err(damage) => list.problems.push(Refusal {
-                        hint: format!("{} If you no longer need the task, delete its folder.", damage.hint),
+                        hint: format!(
+                            "{} If you no longer need the task, delete its folder.",
+                            damage.hint
+                        ),
                         ..damage
                     }),
                 }
@@ -112,7 +156,11 @@ impl Project {
     }
 
     /// Nothing counts as a change while the task is being implemented, or after its end.
-    pub(super) async fn tree_changes(self: Rc<Self>, caller: Rc<Caller>, selector: Selector) -> Result<Vec<Change>> {
+    pub(super) async fn tree_changes(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
+        selector: Selector,
+    ) -> Result<Vec<Change>> {
         let task = self.require_task(&caller, &selector)?;
         if !task.state.is_read_only() {
             return Ok(Vec::new());

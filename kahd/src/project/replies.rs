@@ -23,7 +23,10 @@ impl Project {
         let sessions = self.sessions.borrow();
         if self.tasks.borrow().active(slot).is_some() {
             Some("A task is active.".into())
-        } else if !sessions.get(session).is_some_and(|session| sessions.holds_its_slot(session)) {
+        } else if !sessions
+            .get(session)
+            .is_some_and(|session| sessions.holds_its_slot(session))
+        {
             Some("Another window holds the slot.".into())
         } else {
             self.wake_pause(slot)
@@ -32,9 +35,9 @@ impl Project {
 
     pub(super) fn replies_in_background(&self, session: u64) -> bool {
         let sessions = self.sessions.borrow();
-        sessions
-            .get(session)
-            .is_some_and(|found| found.reach.samples && self.replies_pause(&found.slot, session).is_none())
+        sessions.get(session).is_some_and(|found| {
+            found.reach.samples && self.replies_pause(&found.slot, session).is_none()
+        })
     }
 
     /// The messages stay unread meanwhile, so a failure loses none and the session itself can still take them.
@@ -45,30 +48,60 @@ impl Project {
         session: u64,
     ) -> Result<(), Miss> {
         let failed = |refusal: kah_proto::Refusal| Miss::Failed(refusal.message);
-        let (Delivery { messages: unread, receipt, .. }, mut earlier) = self.peek(slot, agent).map_err(failed)?;
+        let (
+            Delivery {
+                messages: unread,
+                receipt,
+                ..
+            },
+            mut earlier,
+        ) = self.peek(slot, agent).map_err(failed)?;
         let receipt = receipt.ok_or_else(|| Miss::Failed("there is nothing to answer".into()))?;
         // The reply goes to the peer. What the user or kah says is for the session itself, which can act on it.
-        if unread.iter().any(|message| message.sender != agent.peer().into()) {
+        if unread
+            .iter()
+            .any(|message| message.sender != agent.peer().into())
+        {
             return Err(Miss::Failed("a message is for the session itself".into()));
         }
-        earlier
-            .retain(|message| unread.last().is_some_and(|last| message.turn < last.turn) && !unread.contains(message));
-        let model =
-            self.last_good_policy().map_err(failed)?.designer_model.filter(|_| Role::of(agent) == Role::Designer);
+        earlier.retain(|message| {
+            unread.last().is_some_and(|last| message.turn < last.turn) && !unread.contains(message)
+        });
+        let model = self
+            .last_good_policy()
+            .map_err(failed)?
+            .designer_model
+            .filter(|_| Role::of(agent) == Role::Designer);
         let number = self.next_wake_number();
         self.attention(slot).sampling[agent as usize] = Some(number);
-        let asking = FromDaemon::Answer { number, messages: Box::new(ToAnswer { earlier, unread, model }) };
+        let asking = FromDaemon::Answer {
+            number,
+            messages: Box::new(ToAnswer {
+                earlier,
+                unread,
+                model,
+            }),
+        };
         let reply = self.ask_shim(session, number, &asking, PATIENCE).await?;
 
-        let reply = reply.map(|text| Outgoing::new(ids::random("msg_"), agent.into(), vec![agent.peer()], text));
+        let reply = reply
+            .map(|text| Outgoing::new(ids::random("msg_"), agent.into(), vec![agent.peer()], text));
         let reply = reply
             .map(|reply| {
-                payloads::attach(&self.store, &Workspace::at(self.root()), &[], reply, &payloads::Files::default())
+                payloads::attach(
+                    &self.store,
+                    &Workspace::at(self.root()),
+                    &[],
+                    reply,
+                    &payloads::Files::default(),
+                )
             })
             .transpose()
             .map_err(failed)?;
         if !self.replies_in_background(session) {
-            return Err(Miss::Failed("background replies were paused meanwhile".into()));
+            return Err(Miss::Failed(
+                "background replies were paused meanwhile".into(),
+            ));
         }
         let said = u32::from(reply.is_some());
         if self
@@ -86,8 +119,19 @@ impl Project {
         // No connection has the number 0.
         let (mut conversation, nobody) = (self.conversation(slot)?, (0, 0));
         let delivery = conversation.hand_out(agent, nobody, BATCH_MESSAGES as usize)?;
-        conversation.mailbox.take_back(agent, |holder, _| holder == nobody);
-        let recent = conversation.history(HistoryStart::Last((CONTEXT_MESSAGES + delivery.messages.len()) as u32))?;
-        Ok((delivery, recent.messages.into_iter().map(|logged| logged.message).collect()))
+        conversation
+            .mailbox
+            .take_back(agent, |holder, _| holder == nobody);
+        let recent = conversation.history(HistoryStart::Last(
+            (CONTEXT_MESSAGES + delivery.messages.len()) as u32,
+        ))?;
+        Ok((
+            delivery,
+            recent
+                .messages
+                .into_iter()
+                .map(|logged| logged.message)
+                .collect(),
+        ))
     }
 }

@@ -14,7 +14,11 @@ use crate::workflow::{self, Facts, Role, Task};
 
 /// Relative to `KAH_HOME`.
 pub fn new_safety_folder(task: &Task) -> String {
-    format!("restored/{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"), task.id)
+    format!(
+        "restored/{}-{}",
+        jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f"),
+        task.id
+    )
 }
 
 impl Project {
@@ -29,7 +33,10 @@ impl Project {
         self.require_user(&caller, "task restore")?;
         let _one_at_a_time = self.stepping.lock().await;
         let task = self.require_task(&caller, &selector)?;
-        let mut facts = Facts { request: request.to_string(), ..Facts::default() };
+        let mut facts = Facts {
+            request: request.to_string(),
+            ..Facts::default()
+        };
         let others = self
             .tasks
             .borrow()
@@ -39,7 +46,13 @@ impl Project {
             .collect();
         let report = |task: &Task, restored, not_restored, safety_copy| {
             let task = workflow::view(task, Role::User, &self.root);
-            Ok(Box::new(Restoration { task, restored, not_restored, safety_copy, work_of_slots: Vec::clone(&others) }))
+            Ok(Box::new(Restoration {
+                task,
+                restored,
+                not_restored,
+                safety_copy,
+                work_of_slots: Vec::clone(&others),
+            }))
         };
         let copies = new_safety_folder(&task);
         let safety = self.daemon.home.folder().join(&copies);
@@ -52,7 +65,9 @@ impl Project {
                 safety.parent().map(|all| all.display().to_string()),
             );
         }
-        let action = Action::Restore { paths: paths.clone() };
+        let action = Action::Restore {
+            paths: paths.clone(),
+        };
         facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
         workflow::decide(&task, Role::User, action.clone(), &facts)?;
 
@@ -67,11 +82,13 @@ impl Project {
             })
             .await?;
         let is_confirmed = seen.changes.is_some();
-        (facts.now, facts.seen, facts.tree.safety_copy) = (jiff::Timestamp::now(), seen, Some(copies));
+        (facts.now, facts.seen, facts.tree.safety_copy) =
+            (jiff::Timestamp::now(), seen, Some(copies));
         let with_copies = |mut refusal: kah_proto::Refusal| {
-            refusal
-                .hint
-                .extend(shown_safety().map(|folder| format!(" All that has been replaced so far is in {folder}.")));
+            refusal.hint.extend(
+                shown_safety()
+                    .map(|folder| format!(" All that has been replaced so far is in {folder}.")),
+            );
             refusal
         };
         let decision = workflow::decide(&task, Role::User, action, &facts)?;
@@ -81,10 +98,20 @@ impl Project {
         let (work, folder) = (plan.clone(), safety.clone());
         let restoring = self.observe(task.clone(), move |observer| {
             let (record, packs) = (observer.record()?, observer.store.packs(&observer.task.id));
-            work.run(&observer.workspace.root, &record, &packs, &folder, &|| Ok(()))
+            work.run(&observer.workspace.root, &record, &packs, &folder, &|| {
+                Ok(())
+            })
         });
-        let next = restoring.await.and_then(|()| self.commit(decision, Some(&task))).map_err(with_copies)?;
-        report(&next, facts.tree.changes, plan.skipped.clone(), shown_safety())
+        let next = restoring
+            .await
+            .and_then(|()| self.commit(decision, Some(&task)))
+            .map_err(with_copies)?;
+        report(
+            &next,
+            facts.tree.changes,
+            plan.skipped.clone(),
+            shown_safety(),
+        )
     }
 }
 
@@ -98,16 +125,28 @@ impl Observer {
             changes = tree::changes(&record, &look.as_recorded);
             changes.retain(|(path, _)| {
                 let path = tree::shown(path);
-                named.iter().any(|name| name.is_empty() || is_at_or_below(&composed(&path), &composed(name)))
+                named.iter().any(|name| {
+                    name.is_empty() || is_at_or_below(&composed(&path), &composed(name))
+                })
             });
         }
-        let (by_git, changes): (Vec<_>, _) =
-            changes.into_iter().partition(|(path, _)| record.agrees_with(&look.as_recorded, path));
+        let (by_git, changes): (Vec<_>, _) = changes
+            .into_iter()
+            .partition(|(path, _)| record.agrees_with(&look.as_recorded, path));
         let packs = self.store.packs(&self.task.id);
-        let mut plan = Restore::plan(&self.workspace.root, &record, &look.as_recorded, &packs, changes)?;
+        let mut plan = Restore::plan(
+            &self.workspace.root,
+            &record,
+            &look.as_recorded,
+            &packs,
+            changes,
+        )?;
         for (path, _) in by_git {
             let reason = "what has changed is an ignore rule, Git's index or a commit".into();
-            plan.skipped.push(Unrestorable { path: tree::shown(&path), reason });
+            plan.skipped.push(Unrestorable {
+                path: tree::shown(&path),
+                reason,
+            });
         }
         Ok(plan)
     }

@@ -17,9 +17,13 @@ impl Project {
         let slot = self.slot_for(caller, join.slot.as_deref())?;
         let session = Session::new(caller.connection, caller.pid, slot.clone(), &join);
         self.register(&session);
-        self.expected_shims.borrow_mut().retain(|(_, shim)| *shim != session.shim);
+        self.expected_shims
+            .borrow_mut()
+            .retain(|(_, shim)| *shim != session.shim);
         self.sessions.borrow_mut().join(session);
-        self.shims.borrow_mut().insert(caller.connection, caller.clone());
+        self.shims
+            .borrow_mut()
+            .insert(caller.connection, caller.clone());
         tracing::info!(project = self.root, slot, agent = %join.agent, client = ?join.client_name, "joined");
         for (receipt, fate) in &join.unsettled {
             self.settle(caller, receipt, *fate);
@@ -33,8 +37,13 @@ impl Project {
 
     fn require_own_role(&self, caller: &Caller, join: &Join) -> Result<()> {
         let other = join.agent.peer();
-        let behind = self.daemon.registry().agents_behind(caller.pid, &caller.marks);
-        if Agent::of_client(&join.client_name) != Some(other) && behind.iter().all(|(agent, _)| *agent != other) {
+        let behind = self
+            .daemon
+            .registry()
+            .agents_behind(caller.pid, &caller.marks);
+        if Agent::of_client(&join.client_name) != Some(other)
+            && behind.iter().all(|(agent, _)| *agent != other)
+        {
             return Ok(());
         }
         Err(Refusal::new(
@@ -53,7 +62,14 @@ impl Project {
 
     /// Makes the session known beyond this project and this daemon.
     pub(super) fn register(&self, session: &Session) {
-        let Session { agent, shim, client, is_agent, ref reach, .. } = *session;
+        let Session {
+            agent,
+            shim,
+            client,
+            is_agent,
+            ref reach,
+            ..
+        } = *session;
         self.daemon.admit(Member {
             agent,
             project: self.root.clone(),
@@ -63,14 +79,18 @@ impl Project {
             thread: reach.thread.clone(),
         });
         let mut known = self.last_reach.borrow_mut();
-        (known.desktop, known.pane) =
-            (reach.desktop.clone().or(known.desktop.take()), reach.pane.clone().or(known.pane.take()));
+        (known.desktop, known.pane) = (
+            reach.desktop.clone().or(known.desktop.take()),
+            reach.pane.clone().or(known.pane.take()),
+        );
     }
 
     /// After a restart, another window of `agent` may yet confirm messages, or turn out to hold the slot.
     pub(super) fn awaits_shim_of(&self, agent: Agent) -> bool {
         let mut expected = self.expected_shims.borrow_mut();
-        expected.retain(|(_, shim)| Instant::now() < self.opened_at + REJOIN_PATIENCE && shim.is_alive());
+        expected.retain(|(_, shim)| {
+            Instant::now() < self.opened_at + REJOIN_PATIENCE && shim.is_alive()
+        });
         expected.iter().any(|(known, _)| *known == agent)
     }
 
@@ -83,7 +103,12 @@ impl Project {
     pub(super) fn join_slot(self: &Rc<Self>, caller: &Caller, slot: &str) -> Result<Health> {
         let (slot, (_, left)) = (limits::slot_name(slot)?, self.session_of(caller)?);
         self.update_session(caller, |session| session.move_to(slot.clone(), now()));
-        if let Some(conversation) = self.conversations.borrow_mut().get_mut(&left).filter(|_| left != slot) {
+        if let Some(conversation) = self
+            .conversations
+            .borrow_mut()
+            .get_mut(&left)
+            .filter(|_| left != slot)
+        {
             conversation.end_waits(|wait| wait.caller.connection == caller.connection);
         }
         drop(self.conversation(&slot));
@@ -107,17 +132,24 @@ impl Project {
     }
 
     fn update_session(&self, caller: &Caller, update: impl FnOnce(&mut Session)) {
-        self.sessions.borrow_mut().get_mut(caller.connection).map(update);
+        self.sessions
+            .borrow_mut()
+            .get_mut(caller.connection)
+            .map(update);
     }
 
     /// What the connection was handed and never confirmed is unread again.
     pub fn disconnected(self: &Rc<Self>, caller: &Caller) {
-        let Some(session) = self.sessions.borrow_mut().leave(caller.connection) else { return };
+        let Some(session) = self.sessions.borrow_mut().leave(caller.connection) else {
+            return;
+        };
         self.shims.borrow_mut().remove(&caller.connection);
         tracing::info!(project = self.root, slot = session.slot, agent = %session.agent, "left");
         for conversation in self.conversations.borrow_mut().values_mut() {
             conversation.end_waits(|wait| wait.caller.connection == caller.connection);
-            conversation.mailbox.take_back(session.agent, |(holder, _), _| holder == caller.connection);
+            conversation
+                .mailbox
+                .take_back(session.agent, |(holder, _), _| holder == caller.connection);
             conversation.serve_waits();
         }
         self.changed(&session.slot);
@@ -125,9 +157,18 @@ impl Project {
 
     /// The caller's agent and slot.
     pub(super) fn session_of(&self, caller: &Caller) -> Result<(Agent, String)> {
-        let session = self.sessions.borrow().get(caller.connection).map(|s| (s.agent, s.slot.clone()));
-        session
-            .ok_or_else(|| Refusal::new(Code::WrongRole, "Only an agent's session can do this.", "Use `kahctl mcp`."))
+        let session = self
+            .sessions
+            .borrow()
+            .get(caller.connection)
+            .map(|s| (s.agent, s.slot.clone()));
+        session.ok_or_else(|| {
+            Refusal::new(
+                Code::WrongRole,
+                "Only an agent's session can do this.",
+                "Use `kahctl mcp`.",
+            )
+        })
     }
 
     /// The same, for a call that makes the session its slot's holder.
@@ -140,7 +181,9 @@ impl Project {
     pub(super) fn called_in(&self, caller: &Caller, messages: bool) {
         self.update_session(caller, |session| session.informed_at = now());
         let sessions = self.sessions.borrow();
-        if let Some(session) = sessions.get(caller.connection).filter(|session| sessions.holds_its_slot(session))
+        if let Some(session) = sessions
+            .get(caller.connection)
+            .filter(|session| sessions.holds_its_slot(session))
             && (messages || !self.has_news(session))
         {
             self.attention(&session.slot).wakers[session.agent as usize].called_in();
@@ -149,26 +192,44 @@ impl Project {
 
     pub(super) fn require_user(&self, caller: &Caller, command: &str) -> Result<()> {
         match self.session_of(caller) {
-            Ok(_) => Err(Refusal::new(Code::UserOnly, format!("`{command}` is for the user."), "Ask the user.")),
+            Ok(_) => Err(Refusal::new(
+                Code::UserOnly,
+                format!("`{command}` is for the user."),
+                "Ask the user.",
+            )),
             Err(_) => self.daemon.require_user(caller.pid, &caller.marks, command),
         }
     }
 
     pub(super) fn require_user_during_task(&self, caller: &Caller, command: &str) -> Result<()> {
-        if self.tasks.borrow().all_active().next().is_some() { self.require_user(caller, command) } else { Ok(()) }
+        if self.tasks.borrow().all_active().next().is_some() {
+            self.require_user(caller, command)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn health(&self, caller: &Caller) -> Result<Health> {
         let (agent, slot) = self.session_of(caller)?;
-        let unread = self.conversation(&slot).map(|conversation| conversation.mailbox.unread_count(agent));
+        let unread = self
+            .conversation(&slot)
+            .map(|conversation| conversation.mailbox.unread_count(agent));
         let (policy, task) = (self.policy(), self.active_task(&slot));
-        let problems = [unread.as_ref().err(), policy.as_ref().err(), task.as_ref().err()];
+        let problems = [
+            unread.as_ref().err(),
+            policy.as_ref().err(),
+            task.as_ref().err(),
+        ];
         Ok(Health {
             problems: problems.into_iter().flatten().cloned().collect(),
             daemon: self.daemon.info(),
             project: self.root.clone(),
             agent,
-            holds_slot: self.sessions.borrow().holder(&slot, agent).is_some_and(|s| s.connection == caller.connection),
+            holds_slot: self
+                .sessions
+                .borrow()
+                .holder(&slot, agent)
+                .is_some_and(|s| s.connection == caller.connection),
             unread: unread.unwrap_or(0),
             peer: self.peer_state(&slot, agent.peer()),
             workflow_enabled: policy.is_ok_and(|policy| policy.enabled),

@@ -17,12 +17,15 @@ impl Project {
 
     pub(super) fn deinit(&self, caller: &Caller, shares_exclude_file: bool) -> Result<()> {
         self.require_user_during_task(caller, "deinit")?;
-        self.store.turn_protection_off(self.root(), shares_exclude_file)
+        self.store
+            .turn_protection_off(self.root(), shares_exclude_file)
     }
 
     /// An agent's shell may lack the user's variables, so its answer counts only while there is no other.
     pub(super) fn use_ignore_file(&self, caller: &Caller, path: String) -> Result<()> {
-        if self.role_behind(caller) == Role::User || self.store.workspace(self.root()).ignore_file.is_none() {
+        if self.role_behind(caller) == Role::User
+            || self.store.workspace(self.root()).ignore_file.is_none()
+        {
             self.store.use_ignore_file(path)?;
         }
         Ok(())

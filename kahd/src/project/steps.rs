@@ -4,7 +4,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::process::Process;
-use kah_proto::{Action, Agent, ArtifactKind, Code, Refusal, RepositoryFact, Result, Seen, State, Step, TaskReply};
+use kah_proto::{
+    Action, Agent, ArtifactKind, Code, Refusal, RepositoryFact, Result, Seen, State, Step,
+    TaskReply,
+};
 
 use super::{Caller, Project, in_background, payloads};
 use crate::mailbox::RequestId;
@@ -20,37 +23,74 @@ impl Project {
         request: RequestId,
         step: Step,
     ) -> Result<TaskReply> {
-        let Step { task: selector, mut action, seen, model } = step;
+        let Step {
+            task: selector,
+            mut action,
+            seen,
+            model,
+        } = step;
         let is_verify = matches!(action, Action::Verify { .. });
         let role = match &session {
             Some((agent, _)) => Role::of(*agent),
             None if is_verify => self.role_behind(&caller),
-            None => self.require_user(&caller, &format!("task {}", action.name())).map(|()| Role::User)?,
+            None => self
+                .require_user(&caller, &format!("task {}", action.name()))
+                .map(|()| Role::User)?,
         };
         let model = model.or_else(|| self.reported_model(&caller));
         let _one_at_a_time = self.stepping.lock().await;
         if self.session_of(&caller).ok() != session {
-            return Err(Refusal::new(Code::NoTask, "The session has left the task's slot.", "Call `get_active_task`."));
+            return Err(Refusal::new(
+                Code::NoTask,
+                "The session has left the task's slot.",
+                "Call `get_active_task`.",
+            ));
         }
         workflow::make_paths_relative(&mut action, &self.root);
         if let (Role::User, Action::Cancel { .. }, Some(id)) = (role, &action, &selector.id)
             && self.abandon_damaged(id)
         {
-            return Ok(TaskReply { task: None, notice: Some(format!("Gave up {id}. Its files are as they were.")) });
+            return Ok(TaskReply {
+                task: None,
+                notice: Some(format!("Gave up {id}. Its files are as they were.")),
+            });
         }
         let task = self.require_task(&caller, &selector)?;
-        let mut facts = Facts { request: request.to_string(), model, seen, ..Facts::default() };
+        let mut facts = Facts {
+            request: request.to_string(),
+            model,
+            seen,
+            ..Facts::default()
+        };
         if task.has_request(&facts.request) {
             return Ok(self.reply(&task, role));
         }
-        facts.policy = if matches!(action, Action::Resume) { self.policy()? } else { task.policy.clone() };
-        facts.validator_has_read = self.tasks.borrow().read_by_validator.get(&task.id).copied().unwrap_or(0);
-        if matches!(action, Action::Approve { check_before: true, .. } | Action::CheckBefore(_)) {
+        facts.policy = if matches!(action, Action::Resume) {
+            self.policy()?
+        } else {
+            task.policy.clone()
+        };
+        facts.validator_has_read = self
+            .tasks
+            .borrow()
+            .read_by_validator
+            .get(&task.id)
+            .copied()
+            .unwrap_or(0);
+        if matches!(
+            action,
+            Action::Approve {
+                check_before: true,
+                ..
+            } | Action::CheckBefore(_)
+        ) {
             facts.process = Process::find(caller.pid);
         }
 
         let deciding = self.decide(&caller, &task, role, action, facts);
-        let (decision, notice) = deciding.await.map_err(|refusal| self.refused(&task, role, refusal))?;
+        let (decision, notice) = deciding
+            .await
+            .map_err(|refusal| self.refused(&task, role, refusal))?;
         if session.is_some() {
             self.claim_slot(&caller).ok();
             self.called_in(&caller, false);
@@ -60,7 +100,10 @@ impl Project {
             self.tell_of_turn(&next);
         }
         self.watch_run_before(&next);
-        Ok(TaskReply { notice, ..self.reply(&next, role) })
+        Ok(TaskReply {
+            notice,
+            ..self.reply(&next, role)
+        })
     }
 
     /// With a notice for the caller.
@@ -74,27 +117,42 @@ impl Project {
     ) -> Result<(Decision, Option<String>)> {
         let mut notice = None;
         if let Ok(needs) = workflow::admit(task, role, &action) {
-            (facts.edited, facts.false_citations) =
-                self.inspect_design(task.clone(), workflow::cited_by(&action)).await?;
+            (facts.edited, facts.false_citations) = self
+                .inspect_design(task.clone(), workflow::cited_by(&action))
+                .await?;
             // Whatever can be refused without the tree is, so that a refusal takes no record and undoes nothing.
             let rehearse = || {
-                let unseen = Facts { seen: Seen { changes: None, ..facts.seen.clone() }, ..facts.clone() };
-                workflow::decide(task, role, action.clone(), &unseen).map(|next| Arc::new(next.task))
+                let unseen = Facts {
+                    seen: Seen {
+                        changes: None,
+                        ..facts.seen.clone()
+                    },
+                    ..facts.clone()
+                };
+                workflow::decide(task, role, action.clone(), &unseen)
+                    .map(|next| Arc::new(next.task))
             };
             match &action {
                 Action::Verify { tree_hash, run } => {
                     rehearse()?;
                     let is_finished = workflow::is_finished(run);
-                    facts.tree = self.effects_of_checks(caller, task.clone(), tree_hash, is_finished).await?;
+                    facts.tree = self
+                        .effects_of_checks(caller, task.clone(), tree_hash, is_finished)
+                        .await?;
                 }
                 Action::CheckBefore(_) => {
                     rehearse()?;
                     (facts.tree, notice) = self.undo_run_before(task.clone()).await;
                 }
                 _ => {
-                    let next =
-                        if needs.new_record || needs.to == State::Cancelled { rehearse()? } else { task.clone() };
-                    facts.tree = self.observe(task.clone(), move |observer| observer.facts(needs, &next)).await?;
+                    let next = if needs.new_record || needs.to == State::Cancelled {
+                        rehearse()?
+                    } else {
+                        task.clone()
+                    };
+                    facts.tree = self
+                        .observe(task.clone(), move |observer| observer.facts(needs, &next))
+                        .await?;
                 }
             }
             facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
@@ -116,8 +174,13 @@ impl Project {
     ) -> Result<(Vec<ArtifactKind>, Vec<String>)> {
         let (store, root) = (self.store.clone(), self.root().to_owned());
         in_background(move || {
-            let edited = task.design_artifacts().filter(|artifact| !store.artifact(&task.id, artifact).1);
-            Ok((edited.map(|artifact| artifact.kind).collect(), tree::false_citations(&root, &cited)))
+            let edited = task
+                .design_artifacts()
+                .filter(|artifact| !store.artifact(&task.id, artifact).1);
+            Ok((
+                edited.map(|artifact| artifact.kind).collect(),
+                tree::false_citations(&root, &cited),
+            ))
         })
         .await
     }
@@ -133,20 +196,30 @@ impl Project {
         let sessions = self.sessions.borrow();
         let own = sessions.get(caller.connection)?;
         own.model.clone().or_else(|| {
-            let behind = self.daemon.registry().agents_behind(caller.pid, &caller.marks);
-            let mut starters = sessions
-                .all()
-                .filter(|other| !other.reach.shared_client && behind.contains(&(own.agent, other.client)));
+            let behind = self
+                .daemon
+                .registry()
+                .agents_behind(caller.pid, &caller.marks);
+            let mut starters = sessions.all().filter(|other| {
+                !other.reach.shared_client && behind.contains(&(own.agent, other.client))
+            });
             starters.find_map(|starter| starter.model.clone())
         })
     }
 
-    pub(super) fn commit(self: &Rc<Self>, decision: Decision, before: Option<&Task>) -> Result<Arc<Task>> {
+    pub(super) fn commit(
+        self: &Rc<Self>,
+        decision: Decision,
+        before: Option<&Task>,
+    ) -> Result<Arc<Task>> {
         self.store.commit(&decision, before)?;
         let task = Arc::new(decision.task);
         tracing::info!(project = self.root, task = task.id, state = %task.state, "step");
         self.note_progress(&task);
-        for old in before.into_iter().flat_map(|before| before.baseline.iter().chain([&before.record])) {
+        for old in before
+            .into_iter()
+            .flat_map(|before| before.baseline.iter().chain([&before.record]))
+        {
             if *old != task.record && Some(old) != task.baseline.as_ref() {
                 self.store.discard_record(&task.id, old);
             }

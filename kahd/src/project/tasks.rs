@@ -38,7 +38,9 @@ impl Tasks {
 
     /// Another slot whose task is being implemented.
     pub fn implementing_besides(&self, slot: &str) -> Option<String> {
-        let other = self.all_active().find(|task| task.state == State::Implementing && task.slot != slot);
+        let other = self
+            .all_active()
+            .find(|task| task.state == State::Implementing && task.slot != slot);
         other.map(|task| task.slot.clone())
     }
 
@@ -47,10 +49,16 @@ impl Tasks {
             self.shared_runs.remove(&task.id);
         }
         if task.has_begun_work() {
-            let checking = self.by_slot.values().filter(|other| other.checking_before().is_some());
-            self.shared_runs.extend(checking.map(|other| other.id.clone()));
+            let checking = self
+                .by_slot
+                .values()
+                .filter(|other| other.checking_before().is_some());
+            self.shared_runs
+                .extend(checking.map(|other| other.id.clone()));
         }
-        let has_same_record = self.active(&task.slot).is_some_and(|old| old.record == task.record);
+        let has_same_record = self
+            .active(&task.slot)
+            .is_some_and(|old| old.record == task.record);
         if !has_same_record || !task.state.is_active() {
             self.open_runs.remove(&task.id);
         }
@@ -66,25 +74,41 @@ impl Tasks {
 
 impl Project {
     pub(super) fn load_tasks(self: &Rc<Self>) -> Result<()> {
-        self.store.active_task_ids()?.iter().for_each(|id| self.load_active(id));
-        self.tasks.borrow().all_active().for_each(|task| self.watch_run_before(task));
+        self.store
+            .active_task_ids()?
+            .iter()
+            .for_each(|id| self.load_active(id));
+        self.tasks
+            .borrow()
+            .all_active()
+            .for_each(|task| self.watch_run_before(task));
         Ok(())
     }
 
     fn load_active(&self, id: &str) {
         let loaded = self.store.load_task(id).and_then(|loaded| {
-            let trusted = loaded.map(|loaded| match loaded.sealed && !self.was_rolled_back(&loaded.task) {
-                true => Ok(loaded.task),
-                false => self.distrust(loaded.task),
-            });
+            let trusted =
+                loaded.map(
+                    |loaded| match loaded.sealed && !self.was_rolled_back(&loaded.task) {
+                        true => Ok(loaded.task),
+                        false => self.distrust(loaded.task),
+                    },
+                );
             let Some(task) = trusted.transpose()?.filter(|task| task.state.is_active()) else {
                 // A crash came before the task's first commit, or after its last.
                 self.store.retire(id);
                 return Ok(());
             };
             if let Some(other) = self.tasks.borrow().active(&task.slot) {
-                let message = format!("Tasks {id} and {} are both active in slot `{}`.", other.id, task.slot);
-                return Err(Refusal::new(Code::StoreDamaged, message, "Finish the second one."));
+                let message = format!(
+                    "Tasks {id} and {} are both active in slot `{}`.",
+                    other.id, task.slot
+                );
+                return Err(Refusal::new(
+                    Code::StoreDamaged,
+                    message,
+                    "Finish the second one.",
+                ));
             }
             self.tasks.borrow_mut().put(Arc::new(task));
             Ok(())
@@ -102,7 +126,11 @@ impl Project {
     /// Its mark says that the task is active, so that goes for one that was made to look finished too.
     fn distrust(&self, task: Task) -> Result<Task> {
         tracing::warn!(project = self.root, task = task.id, "the seal fails");
-        let facts = Facts { now: jiff::Timestamp::now(), policy: self.policy()?, ..Facts::default() };
+        let facts = Facts {
+            now: jiff::Timestamp::now(),
+            policy: self.policy()?,
+            ..Facts::default()
+        };
         let section = |kind| {
             let (text, intact) = self.store.artifact(&task.id, task.newest(kind)?);
             intact.then_some(text)
@@ -139,7 +167,8 @@ impl Project {
         if let Some(id) = selector.id.as_deref().filter(|_| !is_agent) {
             return self.find(id).map(Some);
         }
-        let active = self.active_task(&self.slot_for(caller, selector.slot.as_deref().filter(|_| !is_agent))?)?;
+        let active = self
+            .active_task(&self.slot_for(caller, selector.slot.as_deref().filter(|_| !is_agent))?)?;
         match selector.id.as_deref() {
             Some(id) if active.as_ref().is_none_or(|active| active.id != id) => Err(Refusal::new(
                 Code::NoTask,
@@ -159,14 +188,24 @@ impl Project {
         let hint = self.tasks_elsewhere().unwrap_or_else(|| {
             "The user starts one with `kahctl task create`; `kahctl task list` shows the finished ones.".into()
         });
-        Err(Refusal::new(Code::NoTask, format!("Slot `{slot}` has no active task."), hint))
+        Err(Refusal::new(
+            Code::NoTask,
+            format!("Slot `{slot}` has no active task."),
+            hint,
+        ))
     }
 
     /// For a caller whose own slot has none.
     pub(super) fn tasks_elsewhere(&self) -> Option<String> {
         let tasks = self.tasks.borrow();
-        let mut active = tasks.all_active().map(|task| format!("{} in `{}`", task.id, task.slot)).peekable();
-        active.peek().is_some().then(|| format!("Active in other slots: {}.", some_of(active, 10)))
+        let mut active = tasks
+            .all_active()
+            .map(|task| format!("{} in `{}`", task.id, task.slot))
+            .peekable();
+        active
+            .peek()
+            .is_some()
+            .then(|| format!("Active in other slots: {}.", some_of(active, 10)))
     }
 
     /// The policy, if it allows tasks.
@@ -176,26 +215,50 @@ impl Project {
             return Ok(policy);
         }
         let hint = "The user turns it on with `kahctl init --workflow`.";
-        Err(Refusal::new(Code::WorkflowOff, "The workflow is off in this project.", hint))
+        Err(Refusal::new(
+            Code::WorkflowOff,
+            "The workflow is off in this project.",
+            hint,
+        ))
     }
 
     /// By id or unique prefix, with or without `task_`, in any slot and any state.
     fn find(&self, given: &str) -> Result<Arc<Task>> {
         let lower = given.to_ascii_lowercase();
-        let prefix = if lower.starts_with("task_") { lower } else { format!("task_{lower}") };
-        let mut ids = if is_task_id(&prefix) { vec![prefix.clone()] } else { self.store.task_ids()? };
+        let prefix = if lower.starts_with("task_") {
+            lower
+        } else {
+            format!("task_{lower}")
+        };
+        let mut ids = if is_task_id(&prefix) {
+            vec![prefix.clone()]
+        } else {
+            self.store.task_ids()?
+        };
         ids.retain(|id| id.starts_with(&prefix) && !given.is_empty());
         let hint = "`kahctl task list` shows the ids.";
         if ids.len() > 1 {
-            return Err(Refusal::invalid(format!("{given} could be {}.", some_of(&ids, 5)), hint));
+            return Err(Refusal::invalid(
+                format!("{given} could be {}.", some_of(&ids, 5)),
+                hint,
+            ));
         }
-        let missing = || Refusal::new(Code::NoTask, format!("There is no task {}.", excerpt(given, 100)), hint);
+        let missing = || {
+            Refusal::new(
+                Code::NoTask,
+                format!("There is no task {}.", excerpt(given, 100)),
+                hint,
+            )
+        };
         let id = ids.first().ok_or_else(missing)?;
         if self.tasks.borrow().damaged.contains_key(id) {
             self.load_active(id);
         }
         let tasks = self.tasks.borrow();
-        match (tasks.all_active().find(|task| task.id == *id), tasks.damaged.get(id)) {
+        match (
+            tasks.all_active().find(|task| task.id == *id),
+            tasks.damaged.get(id),
+        ) {
             (Some(active), _) => Ok(active.clone()),
             (_, Some(damage)) => Err(damage.clone()),
             _ => {

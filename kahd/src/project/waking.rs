@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use kah_proto::{Agent, Code, FromDaemon, Miss, Presence, Refusal, Result, Route, SENTENCE_TO_TYPE, Waking};
+use kah_proto::{
+    Agent, Code, FromDaemon, Miss, Presence, Refusal, Result, Route, SENTENCE_TO_TYPE, Waking,
+};
 use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, spawn_local};
 
@@ -42,7 +44,9 @@ pub struct ShimWakes {
 
 impl Project {
     pub(super) fn attention(&self, slot: &str) -> RefMut<'_, Attention> {
-        RefMut::map(self.attention.borrow_mut(), |all| all.entry(slot.into()).or_default())
+        RefMut::map(self.attention.borrow_mut(), |all| {
+            all.entry(slot.into()).or_default()
+        })
     }
 
     /// A step, or something that the user did: the exchange count and the retries start again.
@@ -51,8 +55,14 @@ impl Project {
         attention.exchanges = 0;
         attention.told.clear();
         // A reply that is being waited for must not hold up the wake-up that is due now.
-        for number in std::mem::take(&mut attention.sampling).into_iter().flatten() {
-            self.shim_woke(number, Err(Miss::Failed("the background reply was overtaken".into())));
+        for number in std::mem::take(&mut attention.sampling)
+            .into_iter()
+            .flatten()
+        {
+            self.shim_woke(
+                number,
+                Err(Miss::Failed("the background reply was overtaken".into())),
+            );
         }
         attention.wakers.iter_mut().for_each(Waker::renew);
     }
@@ -67,8 +77,10 @@ impl Project {
         }
         let task = self.tasks.borrow().active(slot);
         let handover = task.as_deref().and_then(workflow::handover);
-        handover.is_some_and(|handover| handover.to == *agent && handover.time.as_microsecond() > session.informed_at)
-            || conversation.is_some_and(|conversation| conversation.mailbox.has_unread_speech(*agent))
+        handover.is_some_and(|handover| {
+            handover.to == *agent && handover.time.as_microsecond() > session.informed_at
+        }) || conversation
+            .is_some_and(|conversation| conversation.mailbox.has_unread_speech(*agent))
     }
 
     /// Why nobody in the slot is woken, if that is so.
@@ -78,7 +90,10 @@ impl Project {
             return Some("The task is paused; go on with `kahctl task resume`.".into());
         }
         let exchanges = self.attention(slot).exchanges;
-        let limit = task.map_or_else(|| self.last_good_policy().unwrap_or_default(), |task| task.policy.clone());
+        let limit = task.map_or_else(
+            || self.last_good_policy().unwrap_or_default(),
+            |task| task.policy.clone(),
+        );
         (exchanges >= limit.max_auto_exchanges).then(|| {
             format!(
                 "Wake-ups are paused after {exchanges} messages between the agents; prompt one, or run `kahctl wake`."
@@ -90,18 +105,31 @@ impl Project {
     pub(super) fn attend(self: &Rc<Self>, slot: &str) {
         let mut look_again = None::<Instant>;
         for &agent in Agent::ALL {
-            look_again = look_again.into_iter().chain(self.watch_for_silence(slot, agent)).min();
+            look_again = look_again
+                .into_iter()
+                .chain(self.watch_for_silence(slot, agent))
+                .min();
             let forced = self.attention(slot).wakers[agent as usize].is_forced();
             let sessions = self.sessions.borrow();
-            let holder = sessions.holder(slot, agent).filter(|holder| forced || self.has_news(holder));
+            let holder = sessions
+                .holder(slot, agent)
+                .filter(|holder| forced || self.has_news(holder));
             let mut due = holder.map(|holder| (holder.connection, holder.presence));
             drop(sessions);
             if due.is_some() && self.awaits_shim_of(agent) {
                 look_again = Some(Instant::now() + Duration::from_millis(50));
                 continue;
             }
-            if let Some(why) = (due.is_some() && !forced).then(|| self.wake_pause(slot)).flatten() {
-                if self.tasks.borrow().active(slot).is_some_and(|task| task.paused) {
+            if let Some(why) = (due.is_some() && !forced)
+                .then(|| self.wake_pause(slot))
+                .flatten()
+            {
+                if self
+                    .tasks
+                    .borrow()
+                    .active(slot)
+                    .is_some_and(|task| task.paused)
+                {
                     due = None;
                 // The cap is for agents that answer each other. One that never reads still gets its tries.
                 } else if !self.attention(slot).wakers[agent as usize].has_begun() {
@@ -113,10 +141,18 @@ impl Project {
                 let next = self.attention(slot).wakers[agent as usize].next(due, Instant::now());
                 match (next, due) {
                     (Next::Tell(why), _) => {
-                        self.tell(slot, &format!("{} cannot be reached: {why}. See `kahctl status`.", agent.title()));
+                        self.tell(
+                            slot,
+                            &format!(
+                                "{} cannot be reached: {why}. See `kahctl status`.",
+                                agent.title()
+                            ),
+                        );
                         continue;
                     }
-                    (Next::LookAgainAt(time), _) => look_again = Some(look_again.map_or(time, |other| other.min(time))),
+                    (Next::LookAgainAt(time), _) => {
+                        look_again = Some(look_again.map_or(time, |other| other.min(time)))
+                    }
                     (Next::Send { keys_first }, Some((session, _))) => {
                         spawn_local(self.clone().wake(slot.into(), agent, session, keys_first));
                     }
@@ -141,9 +177,13 @@ impl Project {
         let mut routes = self.routes_of(session);
         routes.sort_by_key(|(route, _)| keys_first && *route != Route::Keys);
         let mut result = Err(Miss::Failed("it has no wake route".into()));
-        let asked = self.replies_in_background(session) && self.attention(&slot).wakers[agent as usize].may_sample();
+        let asked = self.replies_in_background(session)
+            && self.attention(&slot).wakers[agent as usize].may_sample();
         if asked {
-            result = self.reply_in_background(&slot, agent, session).await.map(|()| replies::ROUTE_NAME.to_owned());
+            result = self
+                .reply_in_background(&slot, agent, session)
+                .await
+                .map(|()| replies::ROUTE_NAME.to_owned());
         }
         let has_replied = result.is_ok();
         for (index, (route, name)) in routes.into_iter().filter(|_| !has_replied).enumerate() {
@@ -173,7 +213,11 @@ impl Project {
             self.attention(&slot).wakers[agent as usize].called_in();
         }
         if closed {
-            self.sessions.borrow_mut().get_mut(session).into_iter().for_each(|session| session.window_closed = true);
+            self.sessions
+                .borrow_mut()
+                .get_mut(session)
+                .into_iter()
+                .for_each(|session| session.window_closed = true);
             self.tell_if_absent(&slot);
         }
         self.changed(&slot);
@@ -181,7 +225,11 @@ impl Project {
 
     pub(super) fn routes_of(&self, session: u64) -> Vec<(Route, String)> {
         let allowed = self.last_good_policy().unwrap_or_default().wake_routes;
-        self.sessions.borrow().get(session).map(|session| session.routes(&allowed)).unwrap_or_default()
+        self.sessions
+            .borrow()
+            .get(session)
+            .map(|session| session.routes(&allowed))
+            .unwrap_or_default()
     }
 
     /// It starts anywhere, so that a restarted daemon does not repeat a text.
@@ -191,9 +239,19 @@ impl Project {
     }
 
     async fn wake_by_shim(&self, session: u64, number: u32) -> Result<(), Miss> {
-        let thread = self.sessions.borrow().get(session).and_then(|session| session.reach.thread.clone());
-        let wake = FromDaemon::Wake { number, text: wake_text(number), thread };
-        self.ask_shim(session, number, &wake, SHIM_PATIENCE).await.map(drop)
+        let thread = self
+            .sessions
+            .borrow()
+            .get(session)
+            .and_then(|session| session.reach.thread.clone());
+        let wake = FromDaemon::Wake {
+            number,
+            text: wake_text(number),
+            thread,
+        };
+        self.ask_shim(session, number, &wake, SHIM_PATIENCE)
+            .await
+            .map(drop)
     }
 
     pub(super) async fn ask_shim(
@@ -205,20 +263,39 @@ impl Project {
     ) -> Result<Option<String>, Miss> {
         let (sender, report) = oneshot::channel();
         self.shim_wakes.borrow_mut().open.insert(number, sender);
-        self.shims.borrow().get(&session).map(|shim| shim.push(frame));
+        self.shims
+            .borrow()
+            .get(&session)
+            .map(|shim| shim.push(frame));
         let report = tokio::time::timeout(patience, report).await;
         self.shim_wakes.borrow_mut().open.remove(&number);
-        report.ok().and_then(Result::ok).unwrap_or_else(|| Err(Miss::Failed("its shim does not answer".into())))
+        report
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_else(|| Err(Miss::Failed("its shim does not answer".into())))
     }
 
     pub(super) fn shim_woke(&self, number: u32, result: Result<Option<String>, Miss>) {
-        self.shim_wakes.borrow_mut().open.remove(&number).map(|waiting| waiting.send(result));
+        self.shim_wakes
+            .borrow_mut()
+            .open
+            .remove(&number)
+            .map(|waiting| waiting.send(result));
     }
 
     async fn wake_by_keys(&self, agent: Agent, session: u64, number: u32) -> Result<(), Miss> {
-        let pane = self.sessions.borrow().get(session).and_then(|session| session.reach.pane.clone());
+        let pane = self
+            .sessions
+            .borrow()
+            .get(session)
+            .and_then(|session| session.reach.pane.clone());
         let pane = pane.ok_or_else(|| Miss::Failed("the session has ended".into()))?;
-        let reported = || self.sessions.borrow().get(session).map_or(Presence::Busy, |session| session.presence);
+        let reported = || {
+            self.sessions
+                .borrow()
+                .get(session)
+                .map_or(Presence::Busy, |session| session.presence)
+        };
         keys::wake(agent, &pane, &wake_text(number), reported).await
     }
 
@@ -231,23 +308,41 @@ impl Project {
     ) -> Result<Waking> {
         self.require_user(caller, "wake")?;
         let slot = self.slot_for(caller, slot)?;
-        let on_turn = self.active_task(&slot)?.and_then(|task| task.turn()).and_then(Role::agent);
+        let on_turn = self
+            .active_task(&slot)?
+            .and_then(|task| task.turn())
+            .and_then(Role::agent);
         let mut agents = Agent::ALL.to_vec();
         match named.or(on_turn) {
             Some(chosen) => agents.retain(|&agent| agent == chosen),
-            None => agents.retain(|&agent| self.conversation(&slot).is_ok_and(|c| c.mailbox.has_unread_speech(agent))),
+            None => agents.retain(|&agent| {
+                self.conversation(&slot)
+                    .is_ok_and(|c| c.mailbox.has_unread_speech(agent))
+            }),
         }
-        let holder = |&agent: &Agent| Some((agent, self.sessions.borrow().holder(&slot, agent)?.connection));
+        let holder = |&agent: &Agent| {
+            Some((
+                agent,
+                self.sessions.borrow().holder(&slot, agent)?.connection,
+            ))
+        };
         let present: Vec<_> = agents.iter().filter_map(holder).collect();
         if let Some(absent) = agents.first().filter(|_| present.is_empty()) {
-            let hint = format!("Start it with `kahctl up`, or by hand and then type: {SENTENCE_TO_TYPE}");
-            return Err(Refusal::new(Code::Unreachable, format!("{} is not in slot `{slot}`.", absent.title()), hint));
+            let hint =
+                format!("Start it with `kahctl up`, or by hand and then type: {SENTENCE_TO_TYPE}");
+            return Err(Refusal::new(
+                Code::Unreachable,
+                format!("{} is not in slot `{slot}`.", absent.title()),
+                hint,
+            ));
         }
         self.progress_made(&slot);
         for &(agent, session) in &present {
             self.attention(&slot).wakers[agent as usize].force(session, Instant::now());
         }
         self.changed(&slot);
-        Ok(Waking(present.into_iter().map(|(agent, _)| agent).collect()))
+        Ok(Waking(
+            present.into_iter().map(|(agent, _)| agent).collect(),
+        ))
     }
 }

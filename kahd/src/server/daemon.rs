@@ -49,12 +49,23 @@ impl Daemon {
             version: Version::CURRENT.to_string(),
             started_at: format!("{:.0}", jiff::Timestamp::now()),
             home: home.folder().display().to_string(),
-            socket: home.socket().cannot("find the socket's place")?.display().to_string(),
+            socket: home
+                .socket()
+                .cannot("find the socket's place")?
+                .display()
+                .to_string(),
         };
         let (secret, projects) = (secret(&home)?, Mutex::new(read_list(&home, PROJECTS_FILE)?));
         // Only a power cut can tear this list, and none of its processes outlives that.
         let registry = Mutex::new(read_list(&home, AGENTS_FILE).unwrap_or_default());
-        Ok(Arc::new(Self { home, secret, owners: Owners::default(), info, projects, registry }))
+        Ok(Arc::new(Self {
+            home,
+            secret,
+            owners: Owners::default(),
+            info,
+            projects,
+            registry,
+        }))
     }
 
     pub fn info(&self) -> DaemonInfo {
@@ -65,13 +76,19 @@ impl Daemon {
     pub fn answer(&self, request: &Request, pid: u32, marks: &Marks) -> Result<Reply> {
         match request {
             Request::DaemonInfo => Ok(self.info().into()),
-            Request::RequireUser { command, .. } => self.require_user(pid, marks, command).map(Reply::from),
+            Request::RequireUser { command, .. } => {
+                self.require_user(pid, marks, command).map(Reply::from)
+            }
             Request::Projects => {
                 let mut projects: Vec<_> = lock(&self.projects).iter().cloned().collect();
                 projects.retain(|root| Path::new(root).join(BRIDGE_DIR).is_dir());
                 Ok(projects.into())
             }
-            _ => Err(Refusal::new(Code::NotInitialised, "This needs a project.", "Run it in a project's folder.")),
+            _ => Err(Refusal::new(
+                Code::NotInitialised,
+                "This needs a project.",
+                "Run it in a project's folder.",
+            )),
         }
     }
 
@@ -88,7 +105,9 @@ impl Daemon {
 
     /// Refuses a process that descends from, or carries the marks of, an agent that has joined.
     pub fn require_user(&self, pid: u32, marks: &Marks, command: &str) -> Result<()> {
-        let Some(&(agent, client)) = self.registry().agents_behind(pid, marks).first() else { return Ok(()) };
+        let Some(&(agent, client)) = self.registry().agents_behind(pid, marks).first() else {
+            return Ok(());
+        };
         Err(Refusal::new(
             Code::UserOnly,
             format!(
@@ -111,7 +130,13 @@ impl Daemon {
 
     /// A list is a convenience, so a project is served even if it cannot be written.
     fn write_list(&self, name: &str, entries: &impl Serialize, durable: bool) {
-        let text = format!("{:#}\n", serde_json::json!(ListFile { format: FORMAT, entries }));
+        let text = format!(
+            "{:#}\n",
+            serde_json::json!(ListFile {
+                format: FORMAT,
+                entries
+            })
+        );
         if let Err(error) = replace(&self.home.folder().join(name), text.as_bytes(), durable) {
             tracing::warn!(name, %error, "cannot write");
         }
@@ -128,7 +153,10 @@ fn read_list<T: DeserializeOwned + Default>(home: &Home, name: &str) -> Result<T
         Ok(file) if file.format == FORMAT => Ok(file.entries),
         _ => Err(Refusal::new(
             Code::StoreDamaged,
-            format!("{} is damaged, or was written by a later version.", path.display()),
+            format!(
+                "{} is damaged, or was written by a later version.",
+                path.display()
+            ),
             "Upgrade kah, or delete the file: it fills again as projects are used.",
         )),
     }
@@ -139,7 +167,8 @@ fn secret(home: &Home) -> Result<Secret> {
     let mut secret = Secret(rand::random());
     match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            replace(&path, hex::encode(secret.0).as_bytes(), true).cannot(format_args!("write {}", path.display()))?;
+            replace(&path, hex::encode(secret.0).as_bytes(), true)
+                .cannot(format_args!("write {}", path.display()))?;
         }
         read => {
             let text = read.cannot(format_args!("read {}", path.display()))?;
@@ -160,5 +189,9 @@ fn replace(path: &Path, bytes: &[u8], durable: bool) -> io::Result<()> {
         file.as_file().sync_data()?;
     }
     file.persist(path)?;
-    if durable && cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
+    if durable && cfg!(unix) {
+        std::fs::File::open(folder)?.sync_all()
+    } else {
+        Ok(())
+    }
 }

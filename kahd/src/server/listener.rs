@@ -42,8 +42,14 @@ pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Fu
     daemon.owners.stop_all().await;
 }
 
-async fn greet(stream: Stream, connection: u64, daemon: Arc<Daemon>, stop: Arc<Notify>) -> io::Result<()> {
-    let (mut socket, pid) = os::admit(stream).inspect_err(|error| tracing::warn!(%error, "refused a connection"))?;
+async fn greet(
+    stream: Stream,
+    connection: u64,
+    daemon: Arc<Daemon>,
+    stop: Arc<Notify>,
+) -> io::Result<()> {
+    let (mut socket, pid) =
+        os::admit(stream).inspect_err(|error| tracing::warn!(%error, "refused a connection"))?;
     let mut bytes = [0; Greeting::BYTES];
     socket.read_exact(&mut bytes).await?;
     let client = Greeting::from_bytes(bytes)?;
@@ -56,18 +62,40 @@ async fn greet(stream: Stream, connection: u64, daemon: Arc<Daemon>, stop: Arc<N
     }
     if !Version::CURRENT.serves(client.version) {
         // Closing with the client's frames unread could discard the greeting.
-        return tokio::io::copy(&mut socket, &mut tokio::io::sink()).await.map(drop);
+        return tokio::io::copy(&mut socket, &mut tokio::io::sink())
+            .await
+            .map(drop);
     }
-    let (Opening { project, origin, marks }, _) = frames::read(&mut socket).await?;
+    let (
+        Opening {
+            project,
+            origin,
+            marks,
+        },
+        _,
+    ) = frames::read(&mut socket).await?;
     let Some(root) = project else {
         loop {
             let (Call { number, request }, _share) = frames::read(&mut socket).await?;
             let (daemon, marks) = (daemon.clone(), marks.clone());
             // Listing projects touches their folders, any of which may hang.
-            let result = Box::new(tokio::task::spawn_blocking(move || daemon.answer(&request, pid, &marks)).await?);
-            let frame = codec::encode(&FromDaemon::Reply { number, result }).map_err(|_| io::ErrorKind::InvalidData)?;
+            let result = Box::new(
+                tokio::task::spawn_blocking(move || daemon.answer(&request, pid, &marks)).await?,
+            );
+            let frame = codec::encode(&FromDaemon::Reply { number, result })
+                .map_err(|_| io::ErrorKind::InvalidData)?;
             socket.write_all(&frame).await?;
         }
     };
-    daemon.owners.pass(&daemon, root, Arrival { socket: os::depart(socket)?, connection, pid, origin, marks })
+    daemon.owners.pass(
+        &daemon,
+        root,
+        Arrival {
+            socket: os::depart(socket)?,
+            connection,
+            pid,
+            origin,
+            marks,
+        },
+    )
 }

@@ -21,7 +21,9 @@ struct Bounded<W> {
 
 /// As the appender counts days.
 fn today() -> Date {
-    jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date()
+    jiff::tz::TimeZone::UTC
+        .to_datetime(jiff::Timestamp::now())
+        .date()
 }
 
 impl<W: Write> Write for Bounded<W> {
@@ -33,7 +35,11 @@ impl<W: Write> Write for Bounded<W> {
             self.written += line.len() as u64;
             let last = "The log is full; it goes on tomorrow.\n".as_bytes();
             self.files.write_all(line)?;
-            self.files.write_all(if self.written < BYTES_A_DAY { &[] } else { last })?;
+            self.files.write_all(if self.written < BYTES_A_DAY {
+                &[]
+            } else {
+                last
+            })?;
         }
         Ok(line.len())
     }
@@ -45,14 +51,35 @@ impl<W: Write> Write for Bounded<W> {
 
 pub fn start(home: &Home, also_stderr: bool) -> Result<()> {
     std::fs::create_dir_all(home.logs()).cannot("create the log folder")?;
-    let files = RollingFileAppender::builder().rotation(Rotation::DAILY).max_log_files(KEPT_DAYS);
-    let files = files.filename_prefix("kahd").filename_suffix("log").build(home.logs());
-    let files = files.map_err(std::io::Error::other).cannot("open the log")?;
-    let written = home.logs().join(format!("kahd.{}.log", today())).metadata().map_or(0, |file| file.len());
-    let writer =
-        Mutex::new(Bounded { files, day: today(), written }).and(std::io::stderr.with_filter(move |_| also_stderr));
-    tracing_subscriber::fmt().with_writer(writer).with_target(false).log_internal_errors(false).init();
-    std::panic::set_hook(Box::new(|panic| tracing::error!(place = ?panic.location(), "panic")));
+    let files = RollingFileAppender::builder()
+        .rotation(Rotation::DAILY)
+        .max_log_files(KEPT_DAYS);
+    let files = files
+        .filename_prefix("kahd")
+        .filename_suffix("log")
+        .build(home.logs());
+    let files = files
+        .map_err(std::io::Error::other)
+        .cannot("open the log")?;
+    let written = home
+        .logs()
+        .join(format!("kahd.{}.log", today()))
+        .metadata()
+        .map_or(0, |file| file.len());
+    let writer = Mutex::new(Bounded {
+        files,
+        day: today(),
+        written,
+    })
+    .and(std::io::stderr.with_filter(move |_| also_stderr));
+    tracing_subscriber::fmt()
+        .with_writer(writer)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    std::panic::set_hook(Box::new(
+        |panic| tracing::error!(place = ?panic.location(), "panic"),
+    ));
     Ok(())
 }
 
@@ -62,8 +89,14 @@ mod tests {
 
     #[test]
     fn a_full_log_says_so_once_and_goes_on_the_next_day() {
-        let mut log = Bounded { files: Vec::new(), day: today(), written: BYTES_A_DAY - 1 };
-        ["a\n", "b\n"].iter().for_each(|line| log.write_all(line.as_bytes()).unwrap());
+        let mut log = Bounded {
+            files: Vec::new(),
+            day: today(),
+            written: BYTES_A_DAY - 1,
+        };
+        ["a\n", "b\n"]
+            .iter()
+            .for_each(|line| log.write_all(line.as_bytes()).unwrap());
         log.day = log.day.yesterday().unwrap();
         log.write_all(b"c\n").unwrap();
         assert_eq!(log.files, b"a\nThe log is full; it goes on tomorrow.\nc\n");

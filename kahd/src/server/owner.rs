@@ -48,22 +48,34 @@ pub struct Owners(Mutex<HashMap<String, mpsc::UnboundedSender<Command>>>);
 impl Owners {
     pub fn pass(&self, daemon: &Arc<Daemon>, root: String, arrival: Arrival) -> io::Result<()> {
         let mut owners = lock(&self.0);
-        if owners.get(&root).is_none_or(mpsc::UnboundedSender::is_closed) {
+        if owners
+            .get(&root)
+            .is_none_or(mpsc::UnboundedSender::is_closed)
+        {
             let (sender, commands) = mpsc::unbounded_channel();
             let mut runtime = tokio::runtime::Builder::new_current_thread();
-            let runtime = runtime.enable_all().thread_keep_alive(Duration::from_secs(1)).build()?;
+            let runtime = runtime
+                .enable_all()
+                .thread_keep_alive(Duration::from_secs(1))
+                .build()?;
             let (daemon, root_for_thread) = (daemon.clone(), root.clone());
-            std::thread::Builder::new().name("project".into()).spawn(move || {
-                own(&runtime, &daemon, &root_for_thread, commands);
-                runtime.shutdown_background();
-            })?;
+            std::thread::Builder::new()
+                .name("project".into())
+                .spawn(move || {
+                    own(&runtime, &daemon, &root_for_thread, commands);
+                    runtime.shutdown_background();
+                })?;
             owners.insert(root.clone(), sender);
         }
-        owners[&root].send(Command::Serve(arrival)).map_err(|_| io::Error::other("the project's thread has ended"))
+        owners[&root]
+            .send(Command::Serve(arrival))
+            .map_err(|_| io::Error::other("the project's thread has ended"))
     }
 
     fn check_places(&self) {
-        lock(&self.0).values().for_each(|owner| drop(owner.send(Command::CheckPlace)));
+        lock(&self.0)
+            .values()
+            .for_each(|owner| drop(owner.send(Command::CheckPlace)));
     }
 
     pub async fn stop_all(&self) {
@@ -124,8 +136,10 @@ impl Owner {
             };
             match command {
                 Some(Command::Serve(arrival)) => self.welcome(arrival),
-                Some(Command::CheckPlace) if self.opened().is_some_and(|project| project.is_in_place()) => {}
-                Some(Command::CheckPlace) if self.opened().is_none() && !self.callers.borrow().is_empty() => {}
+                Some(Command::CheckPlace)
+                    if self.opened().is_some_and(|project| project.is_in_place()) => {}
+                Some(Command::CheckPlace)
+                    if self.opened().is_none() && !self.callers.borrow().is_empty() => {}
                 Some(Command::Stop(finished)) => break Some(finished),
                 Some(Command::CheckPlace) | None => break None,
             }
@@ -136,7 +150,9 @@ impl Owner {
         let callers: Vec<_> = self.callers.borrow().values().cloned().collect();
         callers.iter().for_each(|caller| caller.stop_reading());
         if stop.is_some() {
-            callers.iter().for_each(|caller| drop(caller.push(&FromDaemon::Stopping)));
+            callers
+                .iter()
+                .for_each(|caller| drop(caller.push(&FromDaemon::Stopping)));
         }
         let deadline = Instant::now() + DRAIN_PATIENCE;
         for caller in callers {
@@ -146,10 +162,21 @@ impl Owner {
     }
 
     fn welcome(self: &Rc<Self>, arrival: Arrival) {
-        let caller = Caller::new(arrival.connection, arrival.pid, arrival.origin, arrival.marks);
-        self.callers.borrow_mut().insert(caller.connection, caller.clone());
+        let caller = Caller::new(
+            arrival.connection,
+            arrival.pid,
+            arrival.origin,
+            arrival.marks,
+        );
+        self.callers
+            .borrow_mut()
+            .insert(caller.connection, caller.clone());
         let owner = self.clone();
-        let serving = spawn_local(connection::serve(self.clone(), caller.clone(), arrival.socket));
+        let serving = spawn_local(connection::serve(
+            self.clone(),
+            caller.clone(),
+            arrival.socket,
+        ));
         spawn_local(async move {
             let _ = serving.await;
             caller.close();
@@ -193,7 +220,9 @@ impl Owner {
 
     /// `init` for a project that could not be opened.
     pub async fn init(&self, request: &Init) -> Result<Initialised> {
-        let done = self.claiming(|| store::init(Path::new(&self.root), &self.daemon.secret, request)).await?;
+        let done = self
+            .claiming(|| store::init(Path::new(&self.root), &self.daemon.secret, request))
+            .await?;
         if !request.dry_run {
             self.project().await?;
         }
@@ -212,7 +241,10 @@ impl Owner {
         }
         Err(Refusal::new(
             Code::DaemonUnavailable,
-            format!("{} is in use by a daemon with another KAH_HOME, or under another path.", self.root),
+            format!(
+                "{} is in use by a daemon with another KAH_HOME, or under another path.",
+                self.root
+            ),
             "Use that KAH_HOME or path, or stop that daemon with `kahctl daemon stop`.",
         ))
     }

@@ -26,8 +26,9 @@ pub fn run(detach: bool, as_service: bool) -> Result<()> {
             os::Detached::Launcher(verdict) if verdict == READY => return Ok(()),
             os::Detached::Launcher(verdict) => {
                 let logs = format!("See the logs in {}.", home.logs().display());
-                let (message, hint) =
-                    verdict.rsplit_once('\n').unwrap_or(("The daemon ended while it was starting.", &logs));
+                let (message, hint) = verdict
+                    .rsplit_once('\n')
+                    .unwrap_or(("The daemon ended while it was starting.", &logs));
                 return Err(Refusal::new(Code::DaemonUnavailable, message, hint));
             }
             #[cfg(windows)]
@@ -40,7 +41,9 @@ pub fn run(detach: bool, as_service: bool) -> Result<()> {
         }
     }
     let served = serve(home, detach, as_service, || {
-        launcher.take().map(|mut launcher| launcher.write_all(READY.as_bytes()));
+        launcher
+            .take()
+            .map(|mut launcher| launcher.write_all(READY.as_bytes()));
     });
     if let (Some(mut launcher), Err(refusal)) = (launcher, &served) {
         let _ = write!(launcher, "{}\n{}", refusal.message, refusal.hint);
@@ -55,21 +58,36 @@ fn serve(home: Home, detached: bool, takes_over: bool, ready: impl FnOnce()) -> 
             return Ok(());
         }
         let message = format!("A daemon already serves {}.", home.folder().display());
-        return Err(Refusal::new(Code::DaemonUnavailable, message, "Stop it first with `kahctl daemon stop`."));
+        return Err(Refusal::new(
+            Code::DaemonUnavailable,
+            message,
+            "Stop it first with `kahctl daemon stop`.",
+        ));
     };
     logging::start(&home, !detached)?;
     os::prepare_process();
     // SAFETY: no other thread exists yet.
     unsafe { crate::tree::prepare_git() };
     let daemon = Daemon::open(home)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the runtime")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .cannot("start the runtime")?;
     runtime.block_on(async {
         // Only the holder of the lock may replace the socket.
-        let listening =
-            os::listen(|| daemon.home.socket_name().map(|name| ListenerOptions::new().name(name).try_overwrite(true)));
+        let listening = os::listen(|| {
+            daemon
+                .home
+                .socket_name()
+                .map(|name| ListenerOptions::new().name(name).try_overwrite(true))
+        });
         let listening = listening.cannot(format_args!("listen at {}", daemon.info().socket))?;
         let terminated = os::termination().cannot("watch for signals")?;
-        tracing::info!(version = daemon.info().version, pid = std::process::id(), "started");
+        tracing::info!(
+            version = daemon.info().version,
+            pid = std::process::id(),
+            "started"
+        );
         ready();
         listener::serve(listening, &daemon, terminated).await;
         Ok(())
@@ -83,21 +101,31 @@ fn serve(home: Home, detached: bool, takes_over: bool, ready: impl FnOnce()) -> 
 /// `None` if another daemon is serving, unless this one `takes_over`.
 fn take_lock(home: &Home, takes_over: bool) -> Result<Option<File>> {
     let path = home.lock();
-    let file = OpenOptions::new().create(true).write(true).truncate(false).open(&path);
+    let file = OpenOptions::new()
+        .create(true)
+        .write(true)
+        .truncate(false)
+        .open(&path);
     let file = file.cannot(format_args!("open {}", path.display()))?;
     let deadline = Instant::now() + LOCK_PATIENCE;
     while Instant::now() < deadline {
         match fs4::FileExt::try_lock(&file) {
             Ok(()) => return Ok(Some(file)),
-            Err(fs4::TryLockError::Error(error)) => return Err(error).cannot(format_args!("lock {}", path.display())),
+            Err(fs4::TryLockError::Error(error)) => {
+                return Err(error).cannot(format_args!("lock {}", path.display()));
+            }
             Err(fs4::TryLockError::WouldBlock) => {}
         }
-        match home.socket_name().and_then(|name| ConnectOptions::new().name(name).connect_sync()) {
+        match home
+            .socket_name()
+            .and_then(|name| ConnectOptions::new().name(name).connect_sync())
+        {
             // Its end of the connection closes when it has gone.
             Ok(mut other) if takes_over => {
                 let _ = other.set_recv_timeout(Some(LOCK_PATIENCE));
-                let _ =
-                    other.write_all(&Greeting::ours(true).to_bytes()).and_then(|()| other.read_to_end(&mut Vec::new()));
+                let _ = other
+                    .write_all(&Greeting::ours(true).to_bytes())
+                    .and_then(|()| other.read_to_end(&mut Vec::new()));
             }
             Ok(_) => return Ok(None),
             Err(_) => {}

@@ -22,7 +22,9 @@ pub enum Detached {
 pub fn detach(_: &Home) -> Result<Detached> {
     // SAFETY: this process has one thread, and has opened no descriptor of its own.
     unsafe { close_fds::close_open_fds(3, &[]) };
-    for (name, _) in std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().all(|kept| name != kept)) {
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().all(|kept| name != kept))
+    {
         // SAFETY: this process has one thread.
         unsafe { std::env::remove_var(name) };
     }
@@ -44,7 +46,13 @@ pub fn prepare_process() {
     let Rlimit { current, maximum } = rustix::process::getrlimit(Resource::Nofile);
     let wanted = maximum.unwrap_or(u64::MAX).min(10_240);
     if current.is_some_and(|current| current < wanted) {
-        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+        let _ = rustix::process::setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                maximum,
+            },
+        );
     }
 }
 
@@ -54,7 +62,10 @@ pub fn listen(options: impl Fn() -> io::Result<ListenerOptions<'static>>) -> io:
 }
 
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -73,7 +84,10 @@ pub fn admit(stream: Stream) -> io::Result<(Socket, u32)> {
     let socket = UnixStream::from(stream);
     let peer = socket.peer_cred()?;
     if peer.uid() != rustix::process::geteuid().as_raw() {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("user {} may not connect", peer.uid())));
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            format!("user {} may not connect", peer.uid()),
+        ));
     }
     Ok((socket, peer.pid().unwrap_or(0) as u32))
 }

@@ -16,8 +16,8 @@ use kah_proto::{IoContext, Result, process};
 use widestring::U16CString;
 use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
 use windows_sys::Win32::System::Threading::{
-    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CreateProcessW, PROCESS_INFORMATION,
-    STARTF_USESTDHANDLES, STARTUPINFOW, WaitForSingleObject,
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CreateProcessW,
+    PROCESS_INFORMATION, STARTF_USESTDHANDLES, STARTUPINFOW, WaitForSingleObject,
 };
 
 use super::startup::READY;
@@ -25,8 +25,18 @@ use super::startup::READY;
 /// Tells the second process that it is the daemon, and names the file for its verdict.
 const VERDICT_VARIABLE: &str = "KAHD_VERDICT";
 /// All else that the launcher had, such as an agent's keys and marks, is dropped.
-const KEPT_VARIABLES: [&str; 10] =
-    ["SystemRoot", "SystemDrive", "USERPROFILE", "HOME", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP", "PATH", "TZ"];
+const KEPT_VARIABLES: [&str; 10] = [
+    "SystemRoot",
+    "SystemDrive",
+    "USERPROFILE",
+    "HOME",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "TEMP",
+    "TMP",
+    "PATH",
+    "TZ",
+];
 
 pub enum Detached {
     /// With what the daemon said.
@@ -37,13 +47,18 @@ pub enum Detached {
 /// There is no fork, so this starts the program again.
 pub fn detach(home: &Home) -> Result<Detached> {
     if let Some(verdict) = path_from_env(VERDICT_VARIABLE) {
-        return File::create(verdict).map(Detached::Daemon).cannot("tell the launcher");
+        return File::create(verdict)
+            .map(Detached::Daemon)
+            .cannot("tell the launcher");
     }
     let verdict: PathBuf = home.folder().join(crate::ids::random("start-"));
     // SAFETY: changing the environment is always safe on Windows.
     unsafe {
-        let dropped =
-            std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().all(|kept| !name.eq_ignore_ascii_case(kept)));
+        let dropped = std::env::vars_os().filter(|(name, _)| {
+            KEPT_VARIABLES
+                .iter()
+                .all(|kept| !name.eq_ignore_ascii_case(kept))
+        });
         dropped
             .filter(|(name, _)| !name.to_string_lossy().starts_with('='))
             .for_each(|(name, _)| std::env::remove_var(name));
@@ -51,7 +66,9 @@ pub fn detach(home: &Home) -> Result<Detached> {
         std::env::set_var(VERDICT_VARIABLE, &verdict);
     }
     // A client's job may forbid leaving it. The daemon then ends with that client, and the next call starts another.
-    let daemon = start_again(home, CREATE_BREAKAWAY_FROM_JOB).or_else(|_| start_again(home, 0)).cannot("detach")?;
+    let daemon = start_again(home, CREATE_BREAKAWAY_FROM_JOB)
+        .or_else(|_| start_again(home, 0))
+        .cannot("detach")?;
     loop {
         // SAFETY: the handle is open.
         let has_ended = unsafe { WaitForSingleObject(daemon.as_raw_handle(), 2) } == WAIT_OBJECT_0;
@@ -66,12 +83,25 @@ pub fn detach(home: &Home) -> Result<Detached> {
 /// `Command` would pass on every inheritable handle, and the daemon would hold a client's pipes open for ever.
 fn start_again(home: &Home, flags: u32) -> io::Result<OwnedHandle> {
     let wide = |text: &std::ffi::OsStr| U16CString::from_os_str(text).map_err(io::Error::other);
-    let (program, folder) = (wide(std::env::current_exe()?.as_os_str())?, wide(home.folder().as_os_str())?);
+    let (program, folder) = (
+        wide(std::env::current_exe()?.as_os_str())?,
+        wide(home.folder().as_os_str())?,
+    );
     // They have been parsed, so they are plain flags.
-    let mut line = wide(format!("kahd {}", Vec::from_iter(std::env::args().skip(1)).join(" ")).as_ref())?;
+    let mut line = wide(
+        format!(
+            "kahd {}",
+            Vec::from_iter(std::env::args().skip(1)).join(" ")
+        )
+        .as_ref(),
+    )?;
     // Its standard handles are null, not copies of ours.
     let (startup, mut started) = (
-        STARTUPINFOW { cb: size_of::<STARTUPINFOW>() as u32, dwFlags: STARTF_USESTDHANDLES, ..Default::default() },
+        STARTUPINFOW {
+            cb: size_of::<STARTUPINFOW>() as u32,
+            dwFlags: STARTF_USESTDHANDLES,
+            ..Default::default()
+        },
         PROCESS_INFORMATION::default(),
     );
     let flags = flags | CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
@@ -110,19 +140,28 @@ fn patiently<T, E>(milliseconds: u32, mut attempt: impl FnMut() -> Result<T, E>)
 
 /// In a service manager's place: runs the daemon again when it ends in failure, unless it cannot start at all.
 pub fn supervise(home: &Home) -> Result<()> {
-    let lock = File::create(home.folder().join("service.lock")).cannot("open the service's lock")?;
+    let lock =
+        File::create(home.folder().join("service.lock")).cannot("open the service's lock")?;
     if patiently(300, || fs4::FileExt::try_lock(&lock)).is_err() {
         return Ok(());
     }
-    let mut daemon = std::process::Command::new(std::env::current_exe().cannot("find this program")?);
-    daemon.arg("--service").env_remove(VERDICT_VARIABLE).creation_flags(CREATE_NO_WINDOW);
+    let mut daemon =
+        std::process::Command::new(std::env::current_exe().cannot("find this program")?);
+    daemon
+        .arg("--service")
+        .env_remove(VERDICT_VARIABLE)
+        .creation_flags(CREATE_NO_WINDOW);
     let mut quick_failures = 0;
     while quick_failures < 5 {
         let started = Instant::now();
         if daemon.status().cannot("start the daemon")?.success() {
             break;
         }
-        quick_failures = if started.elapsed() < Duration::from_secs(10) { quick_failures + 1 } else { 0 };
+        quick_failures = if started.elapsed() < Duration::from_secs(10) {
+            quick_failures + 1
+        } else {
+            0
+        };
         std::thread::sleep(Duration::from_millis(200));
     }
     Ok(())
@@ -132,14 +171,24 @@ pub fn prepare_process() {}
 
 /// By default every user may read a pipe.
 pub fn listen(options: impl Fn() -> io::Result<ListenerOptions<'static>>) -> io::Result<Listener> {
-    let only_us = U16CString::from_str(format!("D:P(A;;GA;;;{})", process::user_of(std::process::id())?))
-        .map_err(io::Error::other)?;
+    let only_us = U16CString::from_str(format!(
+        "D:P(A;;GA;;;{})",
+        process::user_of(std::process::id())?
+    ))
+    .map_err(io::Error::other)?;
     // The name is taken until the last daemon's clients have closed their ends.
-    patiently(2000, || options()?.security_descriptor(SecurityDescriptor::deserialize(&only_us)?).create_tokio())
+    patiently(2000, || {
+        options()?
+            .security_descriptor(SecurityDescriptor::deserialize(&only_us)?)
+            .create_tokio()
+    })
 }
 
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut close) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    let (mut interrupt, mut close) = (
+        tokio::signal::windows::ctrl_c()?,
+        tokio::signal::windows::ctrl_close()?,
+    );
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

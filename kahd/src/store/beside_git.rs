@@ -35,7 +35,9 @@ struct Settings {
 
 impl Store {
     fn git_settings(&self) -> Result<Settings> {
-        let Some(json) = self.read_json(SETTINGS_FILE, format::GIT_SETTINGS)? else { return Ok(Settings::default()) };
+        let Some(json) = self.read_json(SETTINGS_FILE, format::GIT_SETTINGS)? else {
+            return Ok(Settings::default());
+        };
         serde_json::from_value(json).map_err(|error| damaged(SETTINGS_FILE, error))
     }
 
@@ -46,12 +48,18 @@ impl Store {
         if after == before {
             return Ok(());
         }
-        self.write(SETTINGS_FILE, format!("{:#}\n", format::GIT_SETTINGS.stamped(&after)).as_bytes())
+        self.write(
+            SETTINGS_FILE,
+            format!("{:#}\n", format::GIT_SETTINGS.stamped(&after)).as_bytes(),
+        )
     }
 
     /// The project's working tree, with the user's global ignore file.
     pub fn workspace(&self, root: &Path) -> Workspace {
-        Workspace { ignore_file: self.git_settings().unwrap_or_default().ignore_file, ..Workspace::at(root) }
+        Workspace {
+            ignore_file: self.git_settings().unwrap_or_default().ignore_file,
+            ..Workspace::at(root)
+        }
     }
 
     pub fn use_ignore_file(&self, path: String) -> Result<()> {
@@ -68,22 +76,36 @@ impl Store {
         self.change_git_settings(|settings| settings.unprotected = true)?;
         self.remove_repository()?;
         match tree::exclude_file(root) {
-            Some(file) if !keep_line => remove_line(&file).cannot(format_args!("write {}", file.display())),
+            Some(file) if !keep_line => {
+                remove_line(&file).cannot(format_args!("write {}", file.display()))
+            }
             _ => Ok(()),
         }
     }
 
     /// Makes or repairs the protection. Without it kah still works, so a failure is only logged.
     pub fn protect_from_git(&self, root: &Path) {
-        if self.git_settings().is_ok_and(|settings| settings.unprotected) {
+        if self
+            .git_settings()
+            .is_ok_and(|settings| settings.unprotected)
+        {
             return;
         }
-        let _one_at_a_time = self.protecting.lock().unwrap_or_else(PoisonError::into_inner);
+        let _one_at_a_time = self
+            .protecting
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let is_ignored = match tree::exclude_file(root) {
-            Some(file) => self.have_git_ignore_bridge(root, &file).cannot("have Git ignore .bridge/"),
+            Some(file) => self
+                .have_git_ignore_bridge(root, &file)
+                .cannot("have Git ignore .bridge/"),
             None => Ok(false),
         };
-        let done = if is_ignored == Ok(true) { self.add_repository() } else { self.remove_repository() };
+        let done = if is_ignored == Ok(true) {
+            self.add_repository()
+        } else {
+            self.remove_repository()
+        };
         if let Err(refusal) = is_ignored.and(done) {
             tracing::warn!(%refusal, "`git clean` can delete .bridge/");
         }
@@ -91,7 +113,9 @@ impl Store {
 
     /// The same, but only if the line has gone. This reads one small file.
     pub fn repair_protection(&self, root: &Path) {
-        if tree::exclude_file(root).is_some_and(|file| !has_line(&std::fs::read(file).unwrap_or_default())) {
+        if tree::exclude_file(root)
+            .is_some_and(|file| !has_line(&std::fs::read(file).unwrap_or_default()))
+        {
             self.protect_from_git(root);
         }
     }
@@ -100,10 +124,18 @@ impl Store {
     fn have_git_ignore_bridge(&self, root: &Path, exclude_file: &Path) -> io::Result<bool> {
         add_line(exclude_file)?;
         // Only a rule that starts with `!` can take back what the line ignores.
-        let has_such_a_rule =
-            |file: PathBuf| file.is_file() && std::fs::read(file).is_ok_and(|text| text.contains(&b'!'));
-        let mut rule_files = root.ancestors().map(|folder| folder.join(".gitignore")).chain([exclude_file.into()]);
-        if rule_files.any(has_such_a_rule) { self.workspace(root).ignores_bridge() } else { Ok(true) }
+        let has_such_a_rule = |file: PathBuf| {
+            file.is_file() && std::fs::read(file).is_ok_and(|text| text.contains(&b'!'))
+        };
+        let mut rule_files = root
+            .ancestors()
+            .map(|folder| folder.join(".gitignore"))
+            .chain([exclude_file.into()]);
+        if rule_files.any(has_such_a_rule) {
+            self.workspace(root).ignores_bridge()
+        } else {
+            Ok(true)
+        }
     }
 
     fn add_repository(&self) -> Result<()> {
@@ -125,7 +157,8 @@ impl Store {
 }
 
 fn has_line(text: &[u8]) -> bool {
-    text.split(|&byte| byte == b'\n').any(|line| line.trim_ascii_end() == EXCLUDE_LINE.as_bytes())
+    text.split(|&byte| byte == b'\n')
+        .any(|line| line.trim_ascii_end() == EXCLUDE_LINE.as_bytes())
 }
 
 fn add_line(file: &Path) -> io::Result<()> {
@@ -136,16 +169,26 @@ fn add_line(file: &Path) -> io::Result<()> {
     if let Some(folder) = file.parent() {
         std::fs::create_dir_all(folder)?;
     }
-    let line_end = if text.is_empty() || text.ends_with(b"\n") { "" } else { "\n" };
+    let line_end = if text.is_empty() || text.ends_with(b"\n") {
+        ""
+    } else {
+        "\n"
+    };
     let lines = format!("{line_end}{EXCLUDE_COMMENT}\n{EXCLUDE_LINE}\n");
-    std::fs::OpenOptions::new().append(true).create(true).open(file)?.write_all(lines.as_bytes())
+    std::fs::OpenOptions::new()
+        .append(true)
+        .create(true)
+        .open(file)?
+        .write_all(lines.as_bytes())
 }
 
 /// A line without our comment is the user's own.
 fn remove_line(file: &Path) -> io::Result<()> {
     let mut text = super::found(std::fs::read(file))?.unwrap_or_default();
     let lines = format!("{EXCLUDE_COMMENT}\n{EXCLUDE_LINE}\n");
-    let Some(start) = memchr::memmem::find(&text, lines.as_bytes()) else { return Ok(()) };
+    let Some(start) = memchr::memmem::find(&text, lines.as_bytes()) else {
+        return Ok(());
+    };
     text.drain(start..start + lines.len());
     std::fs::write(file, text)
 }

@@ -29,7 +29,10 @@ pub struct Identity {
 
 impl Identity {
     fn of(metadata: cap_std::fs::Metadata) -> Self {
-        Self { file: (metadata.dev(), metadata.ino()), length: metadata.len() }
+        Self {
+            file: (metadata.dev(), metadata.ino()),
+            length: metadata.len(),
+        }
     }
 }
 
@@ -75,18 +78,32 @@ impl Confined {
     /// Whether `path` still names this very folder.
     pub fn is_at(&self, path: &Path) -> bool {
         #[cfg(unix)]
-        let found = path.symlink_metadata().map(cap_std::fs::Metadata::from_just_metadata);
+        let found = path
+            .symlink_metadata()
+            .map(cap_std::fs::Metadata::from_just_metadata);
         // Windows gives a file's number only for an open handle.
         #[cfg(windows)]
         let found = Self::at(path).and_then(|found| found.0.dir_metadata());
         let identity = |metadata: cap_std::fs::Metadata| (metadata.dev(), metadata.ino());
-        found.is_ok_and(|found| self.0.dir_metadata().map(identity).is_ok_and(|held| held == identity(found)))
+        found.is_ok_and(|found| {
+            self.0
+                .dir_metadata()
+                .map(identity)
+                .is_ok_and(|held| held == identity(found))
+        })
     }
 
     /// Runs `work` on the folder that holds `path`, with the last part of `path`.
-    pub fn within<T>(&self, path: &str, work: impl FnOnce(&Dir, &str) -> io::Result<T>) -> io::Result<T> {
+    pub fn within<T>(
+        &self,
+        path: &str,
+        work: impl FnOnce(&Dir, &str) -> io::Result<T>,
+    ) -> io::Result<T> {
         let mut parts = path.split('/');
-        let name = parts.next_back().filter(|name| !name.is_empty()).unwrap_or(".");
+        let name = parts
+            .next_back()
+            .filter(|name| !name.is_empty())
+            .unwrap_or(".");
         let mut folder = None;
         for part in parts {
             folder = Some(folder.as_ref().unwrap_or(&self.0).open_dir_nofollow(part)?);
@@ -97,15 +114,23 @@ impl Confined {
     /// Opens a regular file. A pipe in its place would block the open, were it not for `nonblock`.
     pub fn open_file(&self, path: &str, how: Open) -> io::Result<std::fs::File> {
         let mut options = OpenOptions::new();
-        options.read(true).write(how != Open::Read).create_new(how == Open::CreateNew);
+        options
+            .read(true)
+            .write(how != Open::Read)
+            .create_new(how == Open::CreateNew);
         options.follow(FollowSymlinks::No).nonblock(true);
         let file = self.within(path, |folder, name| folder.open_with(name, &options))?;
-        if file.metadata()?.is_file() { Ok(file.into_std()) } else { Err(io::Error::other("it is not a regular file")) }
+        if file.metadata()?.is_file() {
+            Ok(file.into_std())
+        } else {
+            Err(io::Error::other("it is not a regular file"))
+        }
     }
 
     /// Whether `path` is a link, which the other methods refuse to follow.
     pub fn is_link(&self, path: &str) -> bool {
-        self.within(path, |folder, name| folder.symlink_metadata(name)).is_ok_and(|found| found.is_symlink())
+        self.within(path, |folder, name| folder.symlink_metadata(name))
+            .is_ok_and(|found| found.is_symlink())
     }
 
     #[cfg(unix)]
@@ -140,18 +165,26 @@ impl Disk for Confined {
     }
 
     fn list(&self, path: &str) -> io::Result<Vec<String>> {
-        let entries = self.within(path, |folder, name| folder.open_dir_nofollow(name)?.entries())?;
-        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        let entries = self.within(path, |folder, name| {
+            folder.open_dir_nofollow(name)?.entries()
+        })?;
+        entries
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect()
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        self.within(from, |source, old| self.within(to, |target, new| source.rename(old, target, new)))
+        self.within(from, |source, old| {
+            self.within(to, |target, new| source.rename(old, target, new))
+        })
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {
-        self.within(path, |folder, name| match folder.symlink_metadata(name)?.is_dir() {
-            true => folder.remove_dir_all(name),
-            false => folder.remove_file_or_symlink(name),
+        self.within(path, |folder, name| {
+            match folder.symlink_metadata(name)?.is_dir() {
+                true => folder.remove_dir_all(name),
+                false => folder.remove_file_or_symlink(name),
+            }
         })
     }
 
@@ -160,6 +193,8 @@ impl Disk for Confined {
         if cfg!(windows) {
             return Ok(());
         }
-        self.within(path, |folder, name| folder.open_dir_nofollow(name)?.open(".")?.sync_all())
+        self.within(path, |folder, name| {
+            folder.open_dir_nofollow(name)?.open(".")?.sync_all()
+        })
     }
 }

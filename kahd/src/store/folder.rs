@@ -35,10 +35,19 @@ impl From<Refusal> for OpenError {
 impl Claim {
     pub(super) fn take(root: &Path) -> Result<Self, OpenError> {
         let folder = open_folder(root)?;
-        let lock = folder.open_file(LOCK_FILE, Open::Update).or_else(|_| folder.open_file(LOCK_FILE, Open::CreateNew));
-        let lock = lock.cannot(format_args!("open {}/{BRIDGE_DIR}/{LOCK_FILE}", root.display()))?;
+        let lock = folder
+            .open_file(LOCK_FILE, Open::Update)
+            .or_else(|_| folder.open_file(LOCK_FILE, Open::CreateNew));
+        let lock = lock.cannot(format_args!(
+            "open {}/{BRIDGE_DIR}/{LOCK_FILE}",
+            root.display()
+        ))?;
         match fs4::FileExt::try_lock(&lock) {
-            Ok(()) => Ok(Self { folder, path: root.join(BRIDGE_DIR), _lock: lock }),
+            Ok(()) => Ok(Self {
+                folder,
+                path: root.join(BRIDGE_DIR),
+                _lock: lock,
+            }),
             Err(fs4::TryLockError::WouldBlock) => Err(OpenError::InUse),
             Err(fs4::TryLockError::Error(error)) => Ok(Err(error).cannot("lock the project")?),
         }
@@ -65,21 +74,27 @@ impl Store {
 
     pub(super) fn is_ours(&self) -> Result<bool> {
         if !self.list("")?.iter().any(|name| name == NOT_A_CLONE)
-            || !self.disk.list(NOT_A_CLONE).is_ok_and(|names| names.is_empty())
+            || !self
+                .disk
+                .list(NOT_A_CLONE)
+                .is_ok_and(|names| names.is_empty())
         {
             return Ok(false);
         }
-        let json = self.read(PROJECT_FILE)?.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        let json = self
+            .read(PROJECT_FILE)?
+            .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
         match json {
-            Some(json) if self.secret.verifies("project", &json) => {
-                format::PROJECT.check(PROJECT_FILE, json["format"].as_u64()).map(|_| true)
-            }
+            Some(json) if self.secret.verifies("project", &json) => format::PROJECT
+                .check(PROJECT_FILE, json["format"].as_u64())
+                .map(|_| true),
             _ => Ok(false),
         }
     }
 
     pub(super) fn seal_project(&self) -> Result<()> {
-        self.create_folders(NOT_A_CLONE).cannot("seal the project")?;
+        self.create_folders(NOT_A_CLONE)
+            .cannot("seal the project")?;
         let json = format::PROJECT.stamped(&json!({"id": crate::ids::random("project_")}));
         self.write(PROJECT_FILE, self.secret.sealed("project", json).as_bytes())
     }
@@ -98,5 +113,9 @@ pub(super) fn open_folder(root: &Path) -> Result<Confined> {
 }
 
 fn not_initialised(message: String) -> Refusal {
-    Refusal::new(Code::NotInitialised, message, "The user runs `kahctl init --workflow` in the project.")
+    Refusal::new(
+        Code::NotInitialised,
+        message,
+        "The user runs `kahctl init --workflow` in the project.",
+    )
 }

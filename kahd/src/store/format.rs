@@ -30,7 +30,11 @@ impl Format {
             Some(number) if self.reads(found) => Ok(number),
             Some(other) => Err(Refusal::new(
                 Code::StoreDamaged,
-                format!("{} has format {other}, and this version knows format {}.", shown(path), self.0),
+                format!(
+                    "{} has format {other}, and this version knows format {}.",
+                    shown(path),
+                    self.0
+                ),
                 "The file was left as it is. Install the version of kah that wrote it, or a later one.",
             )),
             None => Err(damaged(path, "it has no `format`")),

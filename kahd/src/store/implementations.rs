@@ -23,18 +23,39 @@ struct Stored<T> {
 
 impl Store {
     /// Notes the files' hashes in `seen`.
-    pub fn save_implementation(&self, task: &str, seen: &mut Implementation, changes: &CodeChanges) -> Result<()> {
-        let list = serde_json::to_string_pretty(&Stored { format: format::FILE_LIST.number(), files: &changes.files });
-        let hunks = serde_json::to_string(&Stored { format: format::HUNKS.number(), files: &changes.diffs });
-        let [list, hunks] = [list, hunks].map(|json| json.expect("they have only string keys") + "\n");
-        for (extension, text) in [(LIST, list), (PATCH, patch_text(&changes.diffs)), (HUNKS, hunks)] {
+    pub fn save_implementation(
+        &self,
+        task: &str,
+        seen: &mut Implementation,
+        changes: &CodeChanges,
+    ) -> Result<()> {
+        let list = serde_json::to_string_pretty(&Stored {
+            format: format::FILE_LIST.number(),
+            files: &changes.files,
+        });
+        let hunks = serde_json::to_string(&Stored {
+            format: format::HUNKS.number(),
+            files: &changes.diffs,
+        });
+        let [list, hunks] =
+            [list, hunks].map(|json| json.expect("they have only string keys") + "\n");
+        for (extension, text) in [
+            (LIST, list),
+            (PATCH, patch_text(&changes.diffs)),
+            (HUNKS, hunks),
+        ] {
             self.write(&seen.file(task, extension), text.as_bytes())?;
             seen.sha256.insert(extension.into(), sha256_hex(text));
         }
         Ok(())
     }
 
-    pub fn load_implementation(&self, task: &str, seen: &Implementation, with_diffs: bool) -> Result<CodeChanges> {
+    pub fn load_implementation(
+        &self,
+        task: &str,
+        seen: &Implementation,
+        with_diffs: bool,
+    ) -> Result<CodeChanges> {
         let files: Vec<Change> = self.intact_json(task, seen, LIST, format::FILE_LIST)?;
         let diffs = if !with_diffs {
             Vec::new()
@@ -42,14 +63,19 @@ impl Store {
             self.intact_json(task, seen, HUNKS, format::HUNKS)?
         } else {
             let paths = files.iter().map(|file| file.path.clone());
-            migration::diffs_from_format_1(paths, &String::from_utf8_lossy(&self.intact(task, seen, PATCH)?))
+            migration::diffs_from_format_1(
+                paths,
+                &String::from_utf8_lossy(&self.intact(task, seen, PATCH)?),
+            )
         };
         Ok(CodeChanges { files, diffs })
     }
 
     fn intact(&self, task: &str, seen: &Implementation, extension: &str) -> Result<Vec<u8>> {
         let path = seen.file(task, extension);
-        let bytes = self.read(&path)?.filter(|bytes| Some(&sha256_hex(bytes)) == seen.sha256.get(extension));
+        let bytes = self
+            .read(&path)?
+            .filter(|bytes| Some(&sha256_hex(bytes)) == seen.sha256.get(extension));
         bytes.ok_or_else(|| damaged(&path, "it was edited or removed since kah wrote it"))
     }
 
@@ -61,8 +87,8 @@ impl Store {
         format: Format,
     ) -> Result<T> {
         let path = seen.file(task, extension);
-        let stored: Stored<T> =
-            serde_json::from_slice(&self.intact(task, seen, extension)?).map_err(|error| damaged(&path, error))?;
+        let stored: Stored<T> = serde_json::from_slice(&self.intact(task, seen, extension)?)
+            .map_err(|error| damaged(&path, error))?;
         format.check(&path, Some(stored.format))?;
         Ok(stored.files)
     }
@@ -71,16 +97,33 @@ impl Store {
     pub(super) fn discard_early_diffs(&self, task: &Task) {
         let folder = task_folder(&task.id);
         let names = self.list(&folder).unwrap_or_default();
-        let version_of = |name: &str| name.strip_prefix("implementation-")?.split('.').next()?.parse::<usize>().ok();
+        let version_of = |name: &str| {
+            name.strip_prefix("implementation-")?
+                .split('.')
+                .next()?
+                .parse::<usize>()
+                .ok()
+        };
         // A later one is from a step that was refused or did not land.
-        let newest = task.implementation.as_ref().map_or(usize::MAX, |seen| seen.version);
+        let newest = task
+            .implementation
+            .as_ref()
+            .map_or(usize::MAX, |seen| seen.version);
         let mut last_of_round = BTreeMap::new();
-        for version in names.iter().filter_map(|name| version_of(name)).filter(|version| *version <= newest) {
-            let last = last_of_round.entry(task.round_of(version)).or_insert(version);
+        for version in names
+            .iter()
+            .filter_map(|name| version_of(name))
+            .filter(|version| *version <= newest)
+        {
+            let last = last_of_round
+                .entry(task.round_of(version))
+                .or_insert(version);
             *last = version.max(*last);
         }
         for name in &names {
-            if version_of(name).is_some_and(|version| last_of_round.get(&task.round_of(version)) != Some(&version)) {
+            if version_of(name)
+                .is_some_and(|version| last_of_round.get(&task.round_of(version)) != Some(&version))
+            {
                 self.discard(&format!("{folder}/{name}"));
             }
         }

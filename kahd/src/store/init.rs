@@ -17,10 +17,15 @@ pub fn init(root: &Path, secret: &Secret, request: &Init) -> Result<Initialised,
     let existed = root.join(BRIDGE_DIR).symlink_metadata().is_ok();
     if !existed && request.dry_run {
         let policy = policy::parse(&policy::amended(None, request)?)?;
-        return Ok(Initialised { outcome: Outcome::Created, policy, set_aside: None });
+        return Ok(Initialised {
+            outcome: Outcome::Created,
+            policy,
+            set_aside: None,
+        });
     }
     if !existed {
-        let made = Confined::at(root).and_then(|root| root.create_dir(BRIDGE_DIR).and_then(|()| root.sync_dir("")));
+        let made = Confined::at(root)
+            .and_then(|root| root.create_dir(BRIDGE_DIR).and_then(|()| root.sync_dir("")));
         made.cannot(format_args!("create {}/{BRIDGE_DIR}", root.display()))?;
     }
     let folder = open_folder(root)?;
@@ -30,16 +35,25 @@ pub fn init(root: &Path, secret: &Secret, request: &Init) -> Result<Initialised,
     }
 
     let foreign = store.foreign_entries(&folder)?;
-    let kept_policy = if foreign.iter().any(|path| path == POLICY_FILE) { None } else { store.policy_text()? };
+    let kept_policy = if foreign.iter().any(|path| path == POLICY_FILE) {
+        None
+    } else {
+        store.policy_text()?
+    };
     let text = policy::amended(kept_policy.as_deref(), request)?;
     let policy = policy::parse(&text)?;
-    let aside = format!("set-aside-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+    let aside = format!(
+        "set-aside-{}",
+        jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")
+    );
     if !request.dry_run {
         if folder.is_link(LOCK_FILE) {
             store.discard(LOCK_FILE);
         }
         let _claim = Claim::take(root)?;
-        folder.make_private().cannot(format_args!("make {BRIDGE_DIR} private"))?;
+        folder
+            .make_private()
+            .cannot(format_args!("make {BRIDGE_DIR} private"))?;
         for path in &foreign {
             store.move_into(&aside, path)?;
         }
@@ -48,8 +62,16 @@ pub fn init(root: &Path, secret: &Secret, request: &Init) -> Result<Initialised,
         store.mark_active_tasks()?;
         store.seal_project()?;
     }
-    let outcome = if existed { Outcome::Adopted } else { Outcome::Created };
-    Ok(Initialised { outcome, policy, set_aside: (!foreign.is_empty()).then(|| shown(&aside)) })
+    let outcome = if existed {
+        Outcome::Adopted
+    } else {
+        Outcome::Created
+    };
+    Ok(Initialised {
+        outcome,
+        policy,
+        set_aside: (!foreign.is_empty()).then(|| shown(&aside)),
+    })
 }
 
 impl Store {
@@ -59,7 +81,10 @@ impl Store {
         let text = policy::amended(before.as_deref(), request)?;
         let policy = policy::parse(&text)?;
         let ignores_itself = self.read(GITIGNORE)?.is_some();
-        let wanted = [(POLICY_FILE, text.as_str(), before.as_ref() == Some(&text)), (GITIGNORE, "*\n", ignores_itself)];
+        let wanted = [
+            (POLICY_FILE, text.as_str(), before.as_ref() == Some(&text)),
+            (GITIGNORE, "*\n", ignores_itself),
+        ];
         let mut outcome = Outcome::Unchanged;
         for (path, text, _) in wanted.into_iter().filter(|(.., present)| !present) {
             outcome = Outcome::Updated;
@@ -67,14 +92,20 @@ impl Store {
                 self.write(path, text.as_bytes())?;
             }
         }
-        Ok(Initialised { outcome, policy, set_aside: None })
+        Ok(Initialised {
+            outcome,
+            policy,
+            set_aside: None,
+        })
     }
 
     /// What must not be served: links, old messages, and files of another format, such as the original's.
     fn foreign_entries(&self, folder: &Confined) -> Result<Vec<String>> {
         let has_our_format = |path: &str, format: format::Format| {
             let bytes = self.read(path).ok().flatten().unwrap_or_default();
-            let json = serde_json::from_str::<Value>(kah_proto::text::without_bom(&String::from_utf8_lossy(&bytes)));
+            let json = serde_json::from_str::<Value>(kah_proto::text::without_bom(
+                &String::from_utf8_lossy(&bytes),
+            ));
             json.is_ok_and(|json| format.reads(json["format"].as_u64()))
         };
         let mut foreign = self.list("")?;
@@ -97,7 +128,9 @@ impl Store {
 
     fn move_into(&self, folder: &str, path: &str) -> Result<()> {
         let target = format!("{folder}/{path}");
-        let moved = self.create_folders(super::parent(&target)).and_then(|()| self.disk.rename(path, &target));
+        let moved = self
+            .create_folders(super::parent(&target))
+            .and_then(|()| self.disk.rename(path, &target));
         moved
             .and_then(|()| self.disk.sync_dir(super::parent(&target)))
             .cannot(format_args!("set {} aside", shown(path)))

@@ -45,17 +45,30 @@ fn line(record: &Record, into: &mut Vec<u8>) {
 impl Store {
     /// The number of the slot's present conversation. The lower ones are its archive.
     pub fn conversation_number(&self, slot: &str) -> Result<Option<u32>> {
-        let number = |name: &String| name.strip_prefix("conversation-")?.strip_suffix(".jsonl")?.parse().ok();
-        Ok(self.list(&slot_folder(slot))?.iter().filter_map(number).max())
+        let number = |name: &String| {
+            name.strip_prefix("conversation-")?
+                .strip_suffix(".jsonl")?
+                .parse()
+                .ok()
+        };
+        Ok(self
+            .list(&slot_folder(slot))?
+            .iter()
+            .filter_map(number)
+            .max())
     }
 
     /// `None` where nothing has been said in the slot.
     pub fn open_log(&self, slot: &str) -> Result<Option<(Log, Mailbox)>> {
-        let Some(conversation) = self.conversation_number(slot)? else { return Ok(None) };
+        let Some(conversation) = self.conversation_number(slot)? else {
+            return Ok(None);
+        };
         let mut log = self.attach(log_path(slot, conversation))?;
         let mailbox = log.recover(slot, conversation)?;
         // The last daemon may have died before the log's name was synced.
-        self.disk.sync_dir(&slot_folder(slot)).cannot(format_args!("sync {}", shown(&log.path)))?;
+        self.disk
+            .sync_dir(&slot_folder(slot))
+            .cannot(format_args!("sync {}", shown(&log.path)))?;
         Ok(Some((log, mailbox)))
     }
 
@@ -64,14 +77,33 @@ impl Store {
         let path = log_path(&mailbox.slot, mailbox.conversation);
         let mut first = Vec::new();
         line(&Record::Checkpoint(mailbox.checkpoint()), &mut first);
-        self.write(&path, &first).and_then(|()| self.attach(path.clone())).inspect_err(|_| self.undo(&path))
+        self.write(&path, &first)
+            .and_then(|()| self.attach(path.clone()))
+            .inspect_err(|_| self.undo(&path))
     }
 
     fn attach(&self, path: String) -> Result<Log> {
-        let opened = self.disk.open(&path, Open::Update).and_then(|file| Ok((file.identity()?, file)));
-        let (Identity { file: identity, length }, file) = opened.cannot(format_args!("open {}", shown(&path)))?;
+        let opened = self
+            .disk
+            .open(&path, Open::Update)
+            .and_then(|file| Ok((file.identity()?, file)));
+        let (
+            Identity {
+                file: identity,
+                length,
+            },
+            file,
+        ) = opened.cannot(format_args!("open {}", shown(&path)))?;
         let checkpoint_due = length + CHECKPOINT_INTERVAL;
-        Ok(Log { path, file, identity, length, checkpoint_due, ragged: false, unsynced: false })
+        Ok(Log {
+            path,
+            file,
+            identity,
+            length,
+            checkpoint_due,
+            ragged: false,
+            unsynced: false,
+        })
     }
 }
 
@@ -107,11 +139,19 @@ impl Log {
         }
         self.schedule_checkpoint(start, checkpoint_bytes);
         if self.length < whole {
-            tracing::warn!(log = self.path, bytes = whole - self.length, "trimming a torn last record");
-            self.file.truncate(self.length).cannot(format_args!("trim {}", shown(&self.path)))?;
+            tracing::warn!(
+                log = self.path,
+                bytes = whole - self.length,
+                "trimming a torn last record"
+            );
+            self.file
+                .truncate(self.length)
+                .cannot(format_args!("trim {}", shown(&self.path)))?;
         }
         // The last daemon may have died between a write and its sync, and nobody may read what could still be lost.
-        self.file.sync().cannot(format_args!("sync {}", shown(&self.path)))?;
+        self.file
+            .sync()
+            .cannot(format_args!("sync {}", shown(&self.path)))?;
         Ok(mailbox)
     }
 
@@ -119,7 +159,11 @@ impl Log {
     fn intact_length(&mut self) -> io::Result<u64> {
         let end = self.last_line(b"\n", self.length, 1)?;
         let start = self.last_line(b"\n", end.saturating_sub(1), 1)?;
-        Ok(if self.bytes(start, end)?.contains(&0) { start } else { end })
+        Ok(if self.bytes(start, end)?.contains(&0) {
+            start
+        } else {
+            end
+        })
     }
 
     /// Where the `nth` line from the end begins, among those that `marker` introduces before `end`; else 0.
@@ -146,7 +190,11 @@ impl Log {
     }
 
     /// Gives `visit` each record from `offset` on, while it returns true. Returns the offset after the last one given.
-    pub fn read_from(&mut self, mut offset: u64, mut visit: impl FnMut(Record, u64) -> bool) -> Result<u64> {
+    pub fn read_from(
+        &mut self,
+        mut offset: u64,
+        mut visit: impl FnMut(Record, u64) -> bool,
+    ) -> Result<u64> {
         let reading = format!("read {}", shown(&self.path));
         self.file.seek(SeekFrom::Start(offset)).cannot(&reading)?;
         let mut lines = BufReader::new((&mut self.file).take(self.length.saturating_sub(offset)));
@@ -171,7 +219,10 @@ impl Log {
         self.read_from(place.offset, |record, _| first.replace(record).is_some())?;
         match first {
             Some(Record::Message(message)) if message.turn == place.turn => Ok(message),
-            _ => Err(self.damaged(place.offset, format_args!("message {} is not where it was written", place.turn))),
+            _ => Err(self.damaged(
+                place.offset,
+                format_args!("message {} is not where it was written", place.turn),
+            )),
         }
     }
 
@@ -180,7 +231,8 @@ impl Log {
         if count == 0 {
             return Ok(self.length);
         }
-        self.last_line(MESSAGE_LINE, self.length, count).cannot(format_args!("read {}", shown(&self.path)))
+        self.last_line(MESSAGE_LINE, self.length, count)
+            .cannot(format_args!("read {}", shown(&self.path)))
     }
 
     pub fn length(&self) -> u64 {
@@ -189,13 +241,21 @@ impl Log {
 
     /// Whether a restarted daemon would read this very file, as this one has written it.
     pub fn is_in_place(&self, store: &Store) -> bool {
-        let Ok(named) = store.disk.identity(&self.path) else { return false };
-        let has_our_length = named.length == self.length || (self.ragged && named.length > self.length);
+        let Ok(named) = store.disk.identity(&self.path) else {
+            return false;
+        };
+        let has_our_length =
+            named.length == self.length || (self.ragged && named.length > self.length);
         has_our_length && named.file == self.identity
     }
 
     /// Appends `records`, all or none, and then applies them to `mailbox`. They are synced if `durable`.
-    pub fn append(&mut self, mailbox: &mut Mailbox, records: Vec<Record>, durable: bool) -> Result<()> {
+    pub fn append(
+        &mut self,
+        mailbox: &mut Mailbox,
+        records: Vec<Record>,
+        durable: bool,
+    ) -> Result<()> {
         let mut bytes = Vec::new();
         if self.length >= self.checkpoint_due {
             line(&Record::Checkpoint(mailbox.checkpoint()), &mut bytes);
@@ -214,7 +274,10 @@ impl Log {
             self.schedule_checkpoint(self.length, checkpoint_bytes);
         }
         self.length += bytes.len() as u64;
-        records.into_iter().zip(offsets).for_each(|(record, offset)| mailbox.apply(record, offset));
+        records
+            .into_iter()
+            .zip(offsets)
+            .for_each(|(record, offset)| mailbox.apply(record, offset));
         Ok(())
     }
 
@@ -246,7 +309,10 @@ impl Log {
         tracing::error!(log = self.path, offset, "the log is damaged");
         Refusal::new(
             Code::StoreDamaged,
-            format!("{} is damaged in the record at byte {offset}: {cause}.", shown(&self.path)),
+            format!(
+                "{} is damaged in the record at byte {offset}: {cause}.",
+                shown(&self.path)
+            ),
             "The file was left as it is. Put back a copy, or call `reset_session` to archive it and start anew.",
         )
     }

@@ -9,9 +9,18 @@ use crate::tree::Snapshot;
 /// The file may have been edited into any shape, so this only converts what it finds.
 pub fn task_from_format_1(task: &mut Value) {
     let events = task["events"].as_array().cloned().unwrap_or_default();
-    let mut since_validation = events.iter().rev().take_while(|event| event["action"] != "submit_validation");
-    let accepts = |event: &Value| event["note"].as_str().is_some_and(|note| note.starts_with("Accepted "));
-    let has_judgements = task["judgements"].as_array().is_some_and(|judgements| !judgements.is_empty());
+    let mut since_validation = events
+        .iter()
+        .rev()
+        .take_while(|event| event["action"] != "submit_validation");
+    let accepts = |event: &Value| {
+        event["note"]
+            .as_str()
+            .is_some_and(|note| note.starts_with("Accepted "))
+    };
+    let has_judgements = task["judgements"]
+        .as_array()
+        .is_some_and(|judgements| !judgements.is_empty());
     let verdict_is_stale = has_judgements && since_validation.any(accepts);
     if verdict_is_stale {
         task["judgements"] = json!([]);
@@ -45,23 +54,42 @@ pub fn record_from_format_1(record: &mut Snapshot) {
 pub fn diffs_from_format_1(paths: impl Iterator<Item = String>, patch: &str) -> Vec<FileDiff> {
     let patch = format!("\n{patch}");
     let parts = patch.split("\ndiff --git ").skip(1);
-    paths.zip(parts).map(|(path, part)| file_from_format_1(path, part)).collect()
+    paths
+        .zip(parts)
+        .map(|(path, part)| file_from_format_1(path, part))
+        .collect()
 }
 
 fn file_from_format_1(path: String, part: &str) -> FileDiff {
     let plain_file = Some(0o100644);
-    let mut diff = FileDiff { path, old_mode: plain_file, new_mode: plain_file, ..FileDiff::default() };
+    let mut diff = FileDiff {
+        path,
+        old_mode: plain_file,
+        new_mode: plain_file,
+        ..FileDiff::default()
+    };
     for line in part.split('\n').skip(1).filter(|line| !line.is_empty()) {
         let sign = line.get(..1).and_then(|first| first.parse::<Sign>().ok());
-        let mode = line.rsplit(' ').next().and_then(|word| u32::from_str_radix(word, 8).ok());
+        let mode = line
+            .rsplit(' ')
+            .next()
+            .and_then(|word| u32::from_str_radix(word, 8).ok());
         match (diff.hunks.last_mut(), sign) {
-            (Some(hunk), Some(sign)) => hunk.lines.push(DiffLine(sign, format!("{}\n", &line[1..]))),
-            (Some(hunk), _) if line.starts_with('\\') => _ = hunk.lines.last_mut().map(|last| last.1.pop()),
+            (Some(hunk), Some(sign)) => {
+                hunk.lines.push(DiffLine(sign, format!("{}\n", &line[1..])))
+            }
+            (Some(hunk), _) if line.starts_with('\\') => {
+                _ = hunk.lines.last_mut().map(|last| last.1.pop())
+            }
             // The names of the two sides.
             (None, Some(_)) => {}
             _ if line.starts_with("@@ ") => diff.hunks.push(empty_hunk(line)),
-            _ if line.starts_with("new file mode ") => (diff.old_mode, diff.new_mode) = (None, mode),
-            _ if line.starts_with("deleted file mode ") => (diff.old_mode, diff.new_mode) = (mode, None),
+            _ if line.starts_with("new file mode ") => {
+                (diff.old_mode, diff.new_mode) = (None, mode)
+            }
+            _ if line.starts_with("deleted file mode ") => {
+                (diff.old_mode, diff.new_mode) = (mode, None)
+            }
             _ if line.starts_with("old mode ") => diff.old_mode = mode,
             _ if line.starts_with("new mode ") => diff.new_mode = mode,
             _ => diff.remarks.push(line.into()),
@@ -75,9 +103,17 @@ fn empty_hunk(header: &str) -> Hunk {
     let offset = |word: usize| -> Option<u32> {
         let range = header.split(' ').nth(word)?.get(1..)?;
         let start: u32 = range.split(',').next()?.parse().ok()?;
-        Some(if range.ends_with(",0") { start } else { start.saturating_sub(1) })
+        Some(if range.ends_with(",0") {
+            start
+        } else {
+            start.saturating_sub(1)
+        })
     };
-    Hunk { old_offset: offset(1).unwrap_or(0), new_offset: offset(2).unwrap_or(0), lines: Vec::new() }
+    Hunk {
+        old_offset: offset(1).unwrap_or(0),
+        new_offset: offset(2).unwrap_or(0),
+        lines: Vec::new(),
+    }
 }
 
 #[cfg(test)]
@@ -88,7 +124,8 @@ mod tests {
                      \\ No newline at end of file\n\
                      diff --git a/b b/b\nFiles a/b and b/b differ: binary, large or no longer kept\n\
                      diff --git a/c b/c\nold mode 100644\nnew mode 100600\n--- a/c\n+++ b/c\n@@ -7,2 +7 @@\n \n--- x\n";
-        let diffs = super::diffs_from_format_1(["a", "b", "c"].map(String::from).into_iter(), patch);
+        let diffs =
+            super::diffs_from_format_1(["a", "b", "c"].map(String::from).into_iter(), patch);
         assert_eq!(kah_proto::patch_text(&diffs), patch);
     }
 }

@@ -46,19 +46,31 @@ pub struct Store {
 
 impl Store {
     pub fn new(disk: Box<dyn Disk>, secret: Secret) -> Self {
-        Self { disk, secret, durable_folders: Mutex::default(), protecting: Mutex::default() }
+        Self {
+            disk,
+            secret,
+            durable_folders: Mutex::default(),
+            protecting: Mutex::default(),
+        }
     }
 
     /// `None` where there is no such file.
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let mut bytes = Vec::new();
-        let read = self.disk.open(path, Open::Read).and_then(|file| file.take(LARGEST_READ).read_to_end(&mut bytes));
-        Ok(found(read).cannot(format_args!("read {}", shown(path)))?.map(|_| bytes))
+        let read = self
+            .disk
+            .open(path, Open::Read)
+            .and_then(|file| file.take(LARGEST_READ).read_to_end(&mut bytes));
+        Ok(found(read)
+            .cannot(format_args!("read {}", shown(path)))?
+            .map(|_| bytes))
     }
 
     /// Reads a JSON object of a format that this version knows.
     fn read_json(&self, path: &str, format: format::Format) -> Result<Option<Value>> {
-        let Some(bytes) = self.read(path)? else { return Ok(None) };
+        let Some(bytes) = self.read(path)? else {
+            return Ok(None);
+        };
         let json: Value = serde_json::from_slice(&bytes).map_err(|error| damaged(path, error))?;
         format.check(path, json["format"].as_u64())?;
         Ok(Some(json))
@@ -66,7 +78,9 @@ impl Store {
 
     /// The names in a folder, or none where there is no such folder.
     fn list(&self, path: &str) -> Result<Vec<String>> {
-        Ok(found(self.disk.list(path)).cannot(format_args!("list {}", shown(path)))?.unwrap_or_default())
+        Ok(found(self.disk.list(path))
+            .cannot(format_args!("list {}", shown(path)))?
+            .unwrap_or_default())
     }
 
     /// Replaces or creates a file in one step, with the folders that lead to it.
@@ -91,7 +105,9 @@ impl Store {
             self.create_folders(parent(path))?;
         }
         match self.disk.open(path, Open::CreateNew) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => self.create_folders(parent(path))?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.create_folders(parent(path))?
+            }
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => self.disk.remove(path)?,
             opened => return opened,
         }
@@ -99,7 +115,9 @@ impl Store {
     }
 
     fn durable_folders(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.durable_folders.lock().unwrap_or_else(PoisonError::into_inner)
+        self.durable_folders
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn create_folders(&self, path: &str) -> io::Result<()> {
@@ -107,7 +125,10 @@ impl Store {
         if durable.len() > REMEMBERED_FOLDERS {
             durable.clear();
         }
-        for folder in crate::tree::folders_of(path).chain([path]).filter(|folder| !folder.is_empty()) {
+        for folder in crate::tree::folders_of(path)
+            .chain([path])
+            .filter(|folder| !folder.is_empty())
+        {
             let was_durable = durable.remove(folder);
             match self.disk.create_dir(folder) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
@@ -151,5 +172,9 @@ fn shown(path: &str) -> String {
 
 fn damaged(path: &str, cause: impl std::fmt::Display) -> Refusal {
     let hint = "The file was left as it is. Mend it, or put back a copy.";
-    Refusal::new(Code::StoreDamaged, format!("{} is damaged: {cause}.", shown(path)), hint)
+    Refusal::new(
+        Code::StoreDamaged,
+        format!("{} is damaged: {cause}.", shown(path)),
+        hint,
+    )
 }

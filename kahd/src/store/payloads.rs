@@ -9,9 +9,21 @@ const NAME_BYTES: usize = 80;
 
 impl Store {
     /// Saves the `index`th attachment of a message, and returns its path from the project's root.
-    pub fn save_payload(&self, message_id: &str, index: usize, name: &str, bytes: &[u8]) -> Result<String> {
+    pub fn save_payload(
+        &self,
+        message_id: &str,
+        index: usize,
+        name: &str,
+        bytes: &[u8],
+    ) -> Result<String> {
         // The path will be pasted into commands, so it has no character that a shell would act on.
-        let plain = |c: char| if c.is_alphanumeric() || matches!(c, '.' | '-') { c } else { '_' };
+        let plain = |c: char| {
+            if c.is_alphanumeric() || matches!(c, '.' | '-') {
+                c
+            } else {
+                '_'
+            }
+        };
         let name: String = excerpt(name, NAME_BYTES).chars().map(plain).collect();
         let path = format!("payloads/{message_id}/{index}-{name}");
         self.write(&path, bytes).map(|()| shown(&path))

@@ -57,11 +57,13 @@ impl TryFrom<String> for Glob {
 
 impl Store {
     pub fn policy(&self) -> Result<Policy> {
-        self.policy_text()?.map_or_else(|| Ok(Policy::default()), |text| parse(&text))
+        self.policy_text()?
+            .map_or_else(|| Ok(Policy::default()), |text| parse(&text))
     }
 
     pub(super) fn policy_text(&self) -> Result<Option<String>> {
-        let decode = |bytes| String::from_utf8(bytes).map_err(|_| mistake("it is not saved as UTF-8"));
+        let decode =
+            |bytes| String::from_utf8(bytes).map_err(|_| mistake("it is not saved as UTF-8"));
         self.read(POLICY_FILE)?.map(decode).transpose()
     }
 }
@@ -77,7 +79,9 @@ pub fn parse(text: &str) -> Result<Policy> {
     let number = |given: Option<NonZeroU32>, default| given.map_or(default, NonZeroU32::get);
     Ok(Policy {
         enabled: file.enabled.unwrap_or(default.enabled),
-        default_slot: file.default_slot.map_or(default.default_slot, |slot| slot.0),
+        default_slot: file
+            .default_slot
+            .map_or(default.default_slot, |slot| slot.0),
         designer_model: file.designer_model.filter(|model| !model.trim().is_empty()),
         max_review_rounds: number(file.max_review_rounds, default.max_review_rounds),
         max_validation_rounds: number(file.max_validation_rounds, default.max_validation_rounds),
@@ -92,7 +96,12 @@ pub fn parse(text: &str) -> Result<Policy> {
 
 /// The file's text with what `init` was asked for, and all else as the user left it.
 pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
-    let fresh = || format!("{:#}\n", format::POLICY.stamped(&request.inherit.clone().unwrap_or_default()));
+    let fresh = || {
+        format!(
+            "{:#}\n",
+            format::POLICY.stamped(&request.inherit.clone().unwrap_or_default())
+        )
+    };
     let text = existing.map_or_else(fresh, str::to_owned);
     let present = parse(&text)?;
     let body = without_bom(&text);
@@ -105,7 +114,10 @@ pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
     if request.workflow && !present.enabled {
         set("enabled", true.into());
     }
-    if let Some(model) = request.designer_model.as_deref().filter(|_| request.designer_model != present.designer_model)
+    if let Some(model) = request
+        .designer_model
+        .as_deref()
+        .filter(|_| request.designer_model != present.designer_model)
     {
         set("designer_model", model.into());
     }
@@ -117,7 +129,10 @@ pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
 }
 
 fn mistake(cause: impl std::fmt::Display) -> Refusal {
-    Refusal::invalid(format!("{} has a mistake: {cause}.", shown(POLICY_FILE)), "Mend the file, then try again.")
+    Refusal::invalid(
+        format!("{} has a mistake: {cause}.", shown(POLICY_FILE)),
+        "Mend the file, then try again.",
+    )
 }
 
 #[cfg(test)]
@@ -126,10 +141,16 @@ mod tests {
 
     #[test]
     fn a_mistake_is_named_with_its_line() {
-        for line in
-            [r#""max_review_round": 3"#, r#""max_review_rounds": 0"#, r#""enabled": "yes""#, r#""ignore": ["a["]"#]
-        {
-            let refusal = parse(&format!("{{\n\"format\": 1,\n{line},\n\"default_slot\": \"a\"}}")).unwrap_err();
+        for line in [
+            r#""max_review_round": 3"#,
+            r#""max_review_rounds": 0"#,
+            r#""enabled": "yes""#,
+            r#""ignore": ["a["]"#,
+        ] {
+            let refusal = parse(&format!(
+                "{{\n\"format\": 1,\n{line},\n\"default_slot\": \"a\"}}"
+            ))
+            .unwrap_err();
             assert!(refusal.message.contains("line 3"), "{refusal}");
         }
     }
@@ -137,7 +158,10 @@ mod tests {
     #[test]
     fn init_changes_only_what_it_was_asked_to() {
         let before = "\u{feff}{\r\n\t\"enabled\": false,\r\n\t\"max_review_rounds\":   5\r\n}";
-        let on = Init { workflow: true, ..Init::default() };
+        let on = Init {
+            workflow: true,
+            ..Init::default()
+        };
         let after = amended(Some(before), &on).unwrap();
         assert_eq!(after, before.replace("false", "true"));
         assert_eq!(amended(Some(&after), &Init::default()).unwrap(), after);

@@ -41,11 +41,17 @@ impl Packs<'_> {
 
 impl Vault for Packs<'_> {
     fn put(&self, content: &[u8]) -> io::Result<Source> {
-        let mut guard = self.writer.lock().map_err(|_| io::Error::other("another copy failed"))?;
+        let mut guard = self
+            .writer
+            .lock()
+            .map_err(|_| io::Error::other("another copy failed"))?;
         let writer = match guard.take() {
             Some(writer) => writer,
             None => PackWriter {
-                file: BufWriter::with_capacity(WRITE_BUFFER_BYTES, self.store.create(&self.file(self.new_pack))?),
+                file: BufWriter::with_capacity(
+                    WRITE_BUFFER_BYTES,
+                    self.store.create(&self.file(self.new_pack))?,
+                ),
                 length: 0,
             },
         };
@@ -57,10 +63,15 @@ impl Vault for Packs<'_> {
     }
 
     fn get(&self, pack: u32, offset: u64, size: u64) -> io::Result<Vec<u8>> {
-        let mut readers = self.readers.lock().map_err(|_| io::Error::other("another read failed"))?;
+        let mut readers = self
+            .readers
+            .lock()
+            .map_err(|_| io::Error::other("another read failed"))?;
         let file = match readers.entry(pack) {
             Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(place) => place.insert(self.store.disk.open(&self.file(pack), Open::Read)?),
+            Entry::Vacant(place) => {
+                place.insert(self.store.disk.open(&self.file(pack), Open::Read)?)
+            }
         };
         file.seek(SeekFrom::Start(offset))?;
         let mut content = Vec::with_capacity(size as usize);
@@ -70,7 +81,13 @@ impl Vault for Packs<'_> {
 
 impl Store {
     pub fn packs<'a>(&'a self, task: &'a str) -> Packs<'a> {
-        Packs { store: self, task, new_pack: rand::random(), writer: Mutex::default(), readers: Mutex::default() }
+        Packs {
+            store: self,
+            task,
+            new_pack: rand::random(),
+            writer: Mutex::default(),
+            readers: Mutex::default(),
+        }
     }
 
     /// Saves `snapshot` once `keep` has copied its content. The id is the hash of its file, which the task's seal covers.
@@ -106,14 +123,30 @@ impl Store {
         let path = record_file(task, id);
         let lost = || {
             let message = "The record of the working tree is missing or damaged, so the tree cannot be checked.";
-            Refusal::new(Code::StoreDamaged, message, "The user takes a new one with `kahctl task accept-changes`.")
+            Refusal::new(
+                Code::StoreDamaged,
+                message,
+                "The user takes a new one with `kahctl task accept-changes`.",
+            )
         };
-        let bytes = self.read(&path).ok().flatten().filter(|bytes| sha256_hex(bytes) == id).ok_or_else(lost)?;
+        let bytes = self
+            .read(&path)
+            .ok()
+            .flatten()
+            .filter(|bytes| sha256_hex(bytes) == id)
+            .ok_or_else(lost)?;
         let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
-        let header: serde_json::Value = serde_json::from_slice(lines.next().ok_or_else(lost)?).map_err(|_| lost())?;
+        let header: serde_json::Value =
+            serde_json::from_slice(lines.next().ok_or_else(lost)?).map_err(|_| lost())?;
         let number = format::RECORD.check(&path, header["format"].as_u64())?;
-        let folders = lines.map(serde_json::from_slice::<(_, _)>).collect::<Result<_, _>>().map_err(|_| lost())?;
-        let mut record = Snapshot { header: serde_json::from_value(header).map_err(|_| lost())?, folders };
+        let folders = lines
+            .map(serde_json::from_slice::<(_, _)>)
+            .collect::<Result<_, _>>()
+            .map_err(|_| lost())?;
+        let mut record = Snapshot {
+            header: serde_json::from_value(header).map_err(|_| lost())?,
+            folders,
+        };
         if number == 1 {
             migration::record_from_format_1(&mut record);
         }
@@ -123,12 +156,21 @@ impl Store {
     /// Removes the records that `task` does not name, and all packs but those in `used`.
     pub fn discard_unused(&self, task: &Task, used: &BTreeSet<u32>) {
         let packs = self.packs(&task.id);
-        let records = [&task.record].into_iter().chain(&task.baseline).map(|id| record_file(&task.id, id));
-        let wanted: BTreeSet<_> = used.iter().map(|pack| packs.file(*pack)).chain(records).collect();
+        let records = [&task.record]
+            .into_iter()
+            .chain(&task.baseline)
+            .map(|id| record_file(&task.id, id));
+        let wanted: BTreeSet<_> = used
+            .iter()
+            .map(|pack| packs.file(*pack))
+            .chain(records)
+            .collect();
         let folder = active_folder(&task.id);
         for name in self.list(&folder).unwrap_or_default() {
             let path = format!("{folder}/{name}");
-            if (name.starts_with("record-") || name.starts_with("content-")) && !wanted.contains(&path) {
+            if (name.starts_with("record-") || name.starts_with("content-"))
+                && !wanted.contains(&path)
+            {
                 self.discard(&path);
             }
         }

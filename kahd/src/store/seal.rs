@@ -14,7 +14,9 @@ impl Secret {
         content.as_object_mut().map(|fields| fields.remove("seal"));
         content.sort_all_objects();
         let mac = Hmac::<Sha256>::new_from_slice(&self.0).expect("HMAC takes a key of any length");
-        mac.chain_update(purpose).chain_update([0]).chain_update(content.to_string())
+        mac.chain_update(purpose)
+            .chain_update([0])
+            .chain_update(content.to_string())
     }
 
     /// The text of a file that holds the object `json` and its seal.
@@ -24,7 +26,9 @@ impl Secret {
     }
 
     pub(super) fn verifies(&self, purpose: &str, json: &Value) -> bool {
-        let seal = json["seal"].as_str().and_then(|seal| hex::decode(seal).ok());
+        let seal = json["seal"]
+            .as_str()
+            .and_then(|seal| hex::decode(seal).ok());
         seal.is_some_and(|seal| self.mac(purpose, json).verify_slice(&seal).is_ok())
     }
 }

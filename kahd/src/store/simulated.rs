@@ -59,12 +59,18 @@ struct File {
 impl State {
     fn find(&self, path: &str) -> io::Result<usize> {
         let child = |node: usize, name| self.nodes[node].now.entries.get(name).copied();
-        path.split('/').filter(|name| !name.is_empty()).try_fold(0, child).ok_or(ErrorKind::NotFound.into())
+        path.split('/')
+            .filter(|name| !name.is_empty())
+            .try_fold(0, child)
+            .ok_or(ErrorKind::NotFound.into())
     }
 
     fn entry(&mut self, path: &str) -> io::Result<(&mut BTreeMap<String, usize>, String)> {
         let folder = self.find(parent(path))?;
-        Ok((&mut self.nodes[folder].now.entries, path.rsplit('/').next().unwrap().into()))
+        Ok((
+            &mut self.nodes[folder].now.entries,
+            path.rsplit('/').next().unwrap().into(),
+        ))
     }
 
     fn create(&mut self, path: &str) -> io::Result<usize> {
@@ -72,13 +78,15 @@ impl State {
             return Err(ErrorKind::AlreadyExists.into());
         }
         let node = self.nodes.len();
-        self.entry(path).map(|(folder, name)| folder.insert(name, node))?;
+        self.entry(path)
+            .map(|(folder, name)| folder.insert(name, node))?;
         self.nodes.push(Node::default());
         Ok(node)
     }
 
     fn take(&mut self, path: &str) -> io::Result<usize> {
-        self.entry(path).and_then(|(folder, name)| folder.remove(&name).ok_or(ErrorKind::NotFound.into()))
+        self.entry(path)
+            .and_then(|(folder, name)| folder.remove(&name).ok_or(ErrorKind::NotFound.into()))
     }
 
     fn sync(&mut self, node: usize) -> io::Result<()> {
@@ -90,7 +98,11 @@ impl State {
 impl Simulated {
     /// With `fault` at the writing operation of that number.
     pub fn new(fault: Option<(usize, Fault)>) -> Self {
-        Self(Arc::new(Mutex::new(State { nodes: vec![Node::default()], operations: 0, fault })))
+        Self(Arc::new(Mutex::new(State {
+            nodes: vec![Node::default()],
+            operations: 0,
+            fault,
+        })))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -103,13 +115,23 @@ impl Simulated {
 
     pub fn after_restart(&self, survives: Survives) -> Self {
         let left = |Node { now, synced }: &Node| {
-            let mut left = if let Survives::Nothing = survives { synced.clone() } else { now.clone() };
+            let mut left = if let Survives::Nothing = survives {
+                synced.clone()
+            } else {
+                now.clone()
+            };
             if matches!(survives, Survives::Half) && now.bytes.len() > synced.bytes.len() {
                 left.bytes[synced.bytes.len().midpoint(now.bytes.len())..].fill(0);
             }
-            Node { now: left.clone(), synced: left }
+            Node {
+                now: left.clone(),
+                synced: left,
+            }
         };
-        Self(Arc::new(Mutex::new(State { nodes: self.state().nodes.iter().map(left).collect(), ..State::default() })))
+        Self(Arc::new(Mutex::new(State {
+            nodes: self.state().nodes.iter().map(left).collect(),
+            ..State::default()
+        })))
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut State) -> io::Result<T>) -> io::Result<T> {
@@ -117,7 +139,9 @@ impl Simulated {
         state.operations += 1;
         let number = state.operations;
         match state.fault {
-            Some((at, Fault::IoError)) if number == at => work(&mut state).and(Err(io::Error::other("I/O error"))),
+            Some((at, Fault::IoError)) if number == at => {
+                work(&mut state).and(Err(io::Error::other("I/O error")))
+            }
             Some((at, Fault::DiskFull)) if number == at => Err(ErrorKind::StorageFull.into()),
             Some((at, Fault::ShortWrite)) if number == at + 1 => Err(ErrorKind::StorageFull.into()),
             Some((at, Fault::Crash)) if number >= at => Err(io::Error::other("crashed")),
@@ -133,7 +157,11 @@ impl Disk for Simulated {
             Open::Update => self.write(|state| state.find(path)),
             Open::CreateNew => self.write(|state| state.create(path)),
         };
-        Ok(Box::new(File { disk: self.clone(), node: node?, position: 0 }))
+        Ok(Box::new(File {
+            disk: self.clone(),
+            node: node?,
+            position: 0,
+        }))
     }
 
     fn identity(&self, path: &str) -> io::Result<Identity> {
@@ -146,12 +174,21 @@ impl Disk for Simulated {
 
     fn list(&self, path: &str) -> io::Result<Vec<String>> {
         let state = self.state();
-        Ok(state.nodes[state.find(path)?].now.entries.keys().cloned().collect())
+        Ok(state.nodes[state.find(path)?]
+            .now
+            .entries
+            .keys()
+            .cloned()
+            .collect())
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         self.write(|state| {
-            state.take(from).and_then(|node| state.entry(to).map(|(folder, name)| _ = folder.insert(name, node)))
+            state.take(from).and_then(|node| {
+                state
+                    .entry(to)
+                    .map(|(folder, name)| _ = folder.insert(name, node))
+            })
         })
     }
 
@@ -183,7 +220,13 @@ impl Write for File {
             let is_short = state.fault == Some((state.operations, Fault::ShortWrite));
             let mut file = Cursor::new(&mut state.nodes[self.node].now.bytes);
             file.set_position(self.position);
-            file.write(&bytes[..if is_short { bytes.len().div_ceil(2) } else { bytes.len() }])
+            file.write(
+                &bytes[..if is_short {
+                    bytes.len().div_ceil(2)
+                } else {
+                    bytes.len()
+                }],
+            )
         })?;
         self.position += length as u64;
         Ok(length)
@@ -206,7 +249,10 @@ impl Seek for File {
 
 impl DiskFile for File {
     fn identity(&self) -> io::Result<Identity> {
-        Ok(Identity { file: (0, self.node as u64), length: self.disk.state().nodes[self.node].now.bytes.len() as u64 })
+        Ok(Identity {
+            file: (0, self.node as u64),
+            length: self.disk.state().nodes[self.node].now.bytes.len() as u64,
+        })
     }
 
     fn sync(&mut self) -> io::Result<()> {

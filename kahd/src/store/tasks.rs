@@ -29,17 +29,27 @@ pub struct LoadedTask {
 
 impl Store {
     pub fn task_ids(&self) -> Result<Vec<String>> {
-        Ok(self.list("tasks")?.into_iter().filter(|name| is_task_id(name)).collect())
+        Ok(self
+            .list("tasks")?
+            .into_iter()
+            .filter(|name| is_task_id(name))
+            .collect())
     }
 
     pub fn active_task_ids(&self) -> Result<Vec<String>> {
-        Ok(self.list("active")?.into_iter().filter(|name| is_task_id(name)).collect())
+        Ok(self
+            .list("active")?
+            .into_iter()
+            .filter(|name| is_task_id(name))
+            .collect())
     }
 
     pub fn load_task(&self, id: &str) -> Result<Option<LoadedTask>> {
         let path = task_file(id);
         let Some(mut json) = self.read_json(&path, format::TASK)? else {
-            return self.read(&committed_mark(id))?.map_or(Ok(None), |_| Err(damaged(&path, "it is missing")));
+            return self
+                .read(&committed_mark(id))?
+                .map_or(Ok(None), |_| Err(damaged(&path, "it is missing")));
         };
         let sealed = self.secret.verifies("task", &json);
         if json["format"] == 1 {
@@ -50,7 +60,9 @@ impl Store {
             .artifacts()
             .map(|artifact| artifact.version)
             .chain(task.events.iter().map(|event| event.design_version));
-        let cannot_count_on = versions.chain([task.design_version()]).any(|version| version > u32::MAX / 2);
+        let cannot_count_on = versions
+            .chain([task.design_version()])
+            .any(|version| version > u32::MAX / 2);
         if task.id != id
             || task.events.is_empty()
             || cannot_count_on
@@ -76,7 +88,9 @@ impl Store {
             None => self.undo(&task_folder(&task.id)),
         });
         match written {
-            Err(refusal) if task.state == State::Cancelled => self.cancel_without_space(task).map_err(|_| refusal)?,
+            Err(refusal) if task.state == State::Cancelled => {
+                self.cancel_without_space(task).map_err(|_| refusal)?
+            }
             other => other?,
         }
         if !task.state.is_active() {
@@ -100,7 +114,9 @@ impl Store {
 
     /// Also puts right a script that someone has edited.
     fn write_script(&self, task: &Task) -> Result<()> {
-        let Some(script) = checks_script(task) else { return Ok(()) };
+        let Some(script) = checks_script(task) else {
+            return Ok(());
+        };
         let path = script_file(task);
         if self.read(&path).ok().flatten().as_deref() == Some(script.as_bytes()) {
             return Ok(());
@@ -109,7 +125,12 @@ impl Store {
     }
 
     pub fn write_task(&self, task: &Task) -> Result<()> {
-        self.write(&task_file(&task.id), self.secret.sealed("task", format::TASK.stamped(task)).as_bytes())
+        self.write(
+            &task_file(&task.id),
+            self.secret
+                .sealed("task", format::TASK.stamped(task))
+                .as_bytes(),
+        )
     }
 
     /// Removes a task's mark, and with it the task's records of the tree.
@@ -120,8 +141,14 @@ impl Store {
     /// Marks the unfinished tasks of an adopted folder.
     pub(super) fn mark_active_tasks(&self) -> Result<()> {
         for id in self.task_ids()? {
-            if self.load_task(&id).ok().flatten().is_some_and(|loaded| loaded.task.state.is_active()) {
-                self.create_folders(&active_folder(&id)).cannot(format_args!("mark {id} as active"))?;
+            if self
+                .load_task(&id)
+                .ok()
+                .flatten()
+                .is_some_and(|loaded| loaded.task.state.is_active())
+            {
+                self.create_folders(&active_folder(&id))
+                    .cannot(format_args!("mark {id} as active"))?;
             }
         }
         Ok(())
@@ -129,7 +156,14 @@ impl Store {
 
     /// An artifact's present text, empty if its file is gone, and whether that is the text that was submitted.
     pub fn artifact(&self, task: &str, artifact: &Artifact) -> (String, bool) {
-        let bytes = self.read(&artifact.file(task)).ok().flatten().unwrap_or_default();
-        (String::from_utf8_lossy(&bytes).into_owned(), sha256_hex(&bytes) == artifact.sha256)
+        let bytes = self
+            .read(&artifact.file(task))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        (
+            String::from_utf8_lossy(&bytes).into_owned(),
+            sha256_hex(&bytes) == artifact.sha256,
+        )
     }
 }

@@ -16,13 +16,28 @@ const MOST_FOR_UNPLANNED_ADDITIONS: usize = 4 << 20;
 const TIME_FOR_SHORTEST_DIFFS: Duration = Duration::from_secs(3);
 
 /// One for each of `changes`, in the same order.
-pub fn of_each(contents: &mut Contents, before: &Snapshot, after: &Snapshot, changes: &[Change]) -> Vec<FileDiff> {
-    let is_bulk =
-        |change: &Change| change.change == ChangeKind::Added && (!change.in_design || change.origin.is_some());
+pub fn of_each(
+    contents: &mut Contents,
+    before: &Snapshot,
+    after: &Snapshot,
+    changes: &[Change],
+) -> Vec<FileDiff> {
+    let is_bulk = |change: &Change| {
+        change.change == ChangeKind::Added && (!change.in_design || change.origin.is_some())
+    };
     let mut by_urgency: Vec<_> = changes.iter().enumerate().collect();
     by_urgency.sort_by_cached_key(|(_, change)| {
-        let size = after.file(&change.path).or(before.file(&change.path)).map_or(0, |file| file.size);
-        (is_bulk(change), !change.in_design, change.origin.is_some(), change.change == ChangeKind::Added, size)
+        let size = after
+            .file(&change.path)
+            .or(before.file(&change.path))
+            .map_or(0, |file| file.size);
+        (
+            is_bulk(change),
+            !change.in_design,
+            change.origin.is_some(),
+            change.change == ChangeKind::Added,
+            size,
+        )
     });
 
     let mut diffs = vec![FileDiff::default(); changes.len()];
@@ -32,7 +47,12 @@ pub fn of_each(contents: &mut Contents, before: &Snapshot, after: &Snapshot, cha
     for (place, change) in by_urgency {
         let has_room = bytes < LARGEST_DIFF && bulk_bytes < MOST_FOR_UNPLANNED_ADDITIONS;
         let diff = of_one(contents, before, after, change, has_room, deadline);
-        let size: usize = diff.hunks.iter().flat_map(|hunk| &hunk.lines).map(|line| line.1.len() + 1).sum();
+        let size: usize = diff
+            .hunks
+            .iter()
+            .flat_map(|hunk| &hunk.lines)
+            .map(|line| line.1.len() + 1)
+            .sum();
         bytes += size;
         if is_bulk(change) {
             bulk_bytes += size;
@@ -57,37 +77,53 @@ fn of_one(
         ..FileDiff::default()
     };
     if change.change == ChangeKind::Ignored {
-        diff.remarks.push("Not shown: Git ignores it, so it will not be committed".into());
+        diff.remarks
+            .push("Not shown: Git ignores it, so it will not be committed".into());
         return diff;
     }
     if after.is_private(&change.path) {
-        diff.remarks.push("Not shown: Git ignored it before the work began, so it may hold secrets".into());
+        diff.remarks
+            .push("Not shown: Git ignored it before the work began, so it may hold secrets".into());
         return diff;
     }
-    let heads = [before, after].map(|tree| tree.folders.get(&change.path).and_then(|folder| folder.head.as_deref()));
+    let heads = [before, after].map(|tree| {
+        tree.folders
+            .get(&change.path)
+            .and_then(|folder| folder.head.as_deref())
+    });
     if heads != [None, None] {
         let [old, new] = heads.map(|head| head.unwrap_or("none"));
-        diff.remarks.push(format!("A repository of its own. Its commit was {old}, and is {new}"));
+        diff.remarks.push(format!(
+            "A repository of its own. Its commit was {old}, and is {new}"
+        ));
         return diff;
     }
     // A file of a repository that has been dissolved was there before, and is added all the same.
     let nothing = Snapshot::default();
-    let before = if change.change == ChangeKind::Added { &nothing } else { before };
+    let before = if change.change == ChangeKind::Added {
+        &nothing
+    } else {
+        before
+    };
     diff.old_mode = before.file(old_path).map(git_mode);
     diff.new_mode = after.file(&change.path).map(git_mode);
     if before.sha256(old_path) == after.sha256(&change.path) {
         return diff;
     }
     if !has_room {
-        diff.remarks.push("Not shown: the diff is too large already".into());
+        diff.remarks
+            .push("Not shown: the diff is too large already".into());
         return diff;
     }
-    let texts = text_of(contents, before, old_path).and_then(|old| Ok((old, text_of(contents, after, &change.path)?)));
+    let texts = text_of(contents, before, old_path)
+        .and_then(|old| Ok((old, text_of(contents, after, &change.path)?)));
     match texts {
         Ok((old, new)) => {
             diff.hunks = hunks(&old.text, &new.text, deadline);
-            diff.remarks.extend(old.remark.map(|remark| format!("The old text {remark}")));
-            diff.remarks.extend(new.remark.map(|remark| format!("The new text {remark}")));
+            diff.remarks
+                .extend(old.remark.map(|remark| format!("The old text {remark}")));
+            diff.remarks
+                .extend(new.remark.map(|remark| format!("The new text {remark}")));
         }
         Err(reason) => diff.remarks.push(format!("Not shown: {reason}")),
     }
@@ -95,7 +131,11 @@ fn of_one(
 }
 
 fn git_mode(file: &File) -> u32 {
-    if file.kind == Kind::Link { 0o120000 } else { 0o100000 | file.mode }
+    if file.kind == Kind::Link {
+        0o120000
+    } else {
+        0o100000 | file.mode
+    }
 }
 
 #[derive(Default)]
@@ -106,19 +146,30 @@ struct Decoded {
 }
 
 /// An absent file is empty. The error says why the file cannot be shown.
-fn text_of(contents: &mut Contents, snapshot: &Snapshot, path: &str) -> Result<Decoded, &'static str> {
-    let Some(file) = snapshot.file(path) else { return Ok(Decoded::default()) };
+fn text_of(
+    contents: &mut Contents,
+    snapshot: &Snapshot,
+    path: &str,
+) -> Result<Decoded, &'static str> {
+    let Some(file) = snapshot.file(path) else {
+        return Ok(Decoded::default());
+    };
     if file.kind == Kind::Unreadable {
         return Err("kah has no permission to read it");
     }
     if file.size > LARGEST_DIFFED_FILE {
         return Err("it is over 2 MiB");
     }
-    let content = contents.of(snapshot, path).ok_or("its content was past `max_record_mib`, or Git has lost it")?;
+    let content = contents
+        .of(snapshot, path)
+        .ok_or("its content was past `max_record_mib`, or Git has lost it")?;
     if content.starts_with(b"\xff\xfe") || content.starts_with(b"\xfe\xff") {
         // The byte-order mark chooses the encoding.
         if let (text, _, false) = encoding_rs::UTF_16LE.decode(&content) {
-            return Ok(Decoded { text: text.into_owned(), remark: Some("is UTF-16") });
+            return Ok(Decoded {
+                text: text.into_owned(),
+                remark: Some("is UTF-16"),
+            });
         }
     }
     if content.contains(&0) {

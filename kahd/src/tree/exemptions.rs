@@ -57,7 +57,10 @@ pub struct Exemptions {
 
 impl Exemptions {
     pub fn of(header: &Header) -> Result<Self> {
-        Ok(Self { ignore: Globs::new(&header.ignore)?, planned: Globs::new(&header.planned)? })
+        Ok(Self {
+            ignore: Globs::new(&header.ignore)?,
+            planned: Globs::new(&header.planned)?,
+        })
     }
 
     /// A design that plans `src/**` does not mean the swap files in it, so those count only if it names them.
@@ -74,7 +77,11 @@ impl Exemptions {
         } else {
             return Treatment::Counts;
         };
-        if self.planned.names(path) { Treatment::Counts } else { treatment }
+        if self.planned.names(path) {
+            Treatment::Counts
+        } else {
+            treatment
+        }
     }
 
     pub fn of_folder(&self, path: &str) -> Treatment {
@@ -89,7 +96,8 @@ impl Exemptions {
 /// What an editor or a file manager leaves beside the files that it has open.
 fn is_temporary(name: &str) -> bool {
     let is_between = |start, end| name.starts_with(start) && name.ends_with(end);
-    let is_vim_swap = name.starts_with('.') && matches!(name.as_bytes(), [.., b'.', b's', b'w', b'a'..=b'p']);
+    let is_vim_swap =
+        name.starts_with('.') && matches!(name.as_bytes(), [.., b'.', b's', b'w', b'a'..=b'p']);
     let is_from_emacs = name.starts_with(".#") || is_between("#", "#");
     let is_office_lock = name.starts_with("~$") || is_between(".~lock.", "#");
     is_vim_swap
@@ -102,5 +110,6 @@ fn is_temporary(name: &str) -> bool {
 
 fn is_placeholder(path: &str) -> bool {
     let (folder, name) = split(path);
-    PLACEHOLDERS.contains(&name) || (split(folder).1 == ".claude" && CLAUDE_PLACEHOLDERS.contains(&name))
+    PLACEHOLDERS.contains(&name)
+        || (split(folder).1 == ".claude" && CLAUDE_PLACEHOLDERS.contains(&name))
 }

@@ -51,14 +51,20 @@ impl Workspace {
                 found.push(path);
                 continue;
             };
-            let Ok(directory) = open_folder(&self.root, folder) else { return vec![hidden] };
-            let Ok(names) = directory.names() else { return vec![hidden] };
+            let Ok(directory) = open_folder(&self.root, folder) else {
+                return vec![hidden];
+            };
+            let Ok(names) = directory.names() else {
+                return vec![hidden];
+            };
             seen += names.len();
             if seen > MOST_LISTED {
                 return vec![hidden];
             }
             for name in names {
-                let is_folder = directory.status(&name).is_ok_and(|status| status.kind == Kind::Folder);
+                let is_folder = directory
+                    .status(&name)
+                    .is_ok_and(|status| status.kind == Kind::Folder);
                 to_visit.push(join(folder, &name) + if is_folder { "/" } else { "" });
             }
         }
@@ -72,10 +78,15 @@ impl Workspace {
         let names_in_view: HashSet<_> = now.files().map(|(_, file)| file.name.as_str()).collect();
         // `src/**` does not mean the secrets and by-products in `src`, nor `package.json` its copy in `dist`.
         let is_meant = |path: &String| {
-            let is_by_product = is_in_cache(path) || BY_PRODUCTS.iter().any(|end| path.ends_with(end));
+            let is_by_product =
+                is_in_cache(path) || BY_PRODUCTS.iter().any(|end| path.ends_with(end));
             let is_namesake = planned.names(path) && names_in_view.contains(split(path).1);
             let counts = exemptions.of_file(path, false) == Treatment::Counts;
-            planned.matches(path) && counts && !now.is_private(path) && !is_by_product && !is_namesake
+            planned.matches(path)
+                && counts
+                && !now.is_private(path)
+                && !is_by_product
+                && !is_namesake
         };
         let mut found = Vec::new();
         for hidden in now.hidden() {
@@ -83,10 +94,20 @@ impl Workspace {
             if !planned.may_match_inside(place) {
                 continue;
             }
-            let mut meant: Vec<_> = self.files_at(hidden.clone()).into_iter().filter(is_meant).collect();
+            let mut meant: Vec<_> = self
+                .files_at(hidden.clone())
+                .into_iter()
+                .filter(is_meant)
+                .collect();
             // A glob that leads into the folder means it, however large or old it is.
-            for start in planned.fixed_starts().iter().filter(|start| is_at_or_below(start, place)) {
-                let Ok(metadata) = names::under(&self.root, start).symlink_metadata() else { continue };
+            for start in planned
+                .fixed_starts()
+                .iter()
+                .filter(|start| is_at_or_below(start, place))
+            {
+                let Ok(metadata) = names::under(&self.root, start).symlink_metadata() else {
+                    continue;
+                };
                 if !meant.iter().any(|path| is_at_or_below(path, start)) {
                     meant.push(start.clone() + if metadata.is_dir() { "/" } else { "" });
                 }
@@ -100,7 +121,12 @@ impl Workspace {
 /// What `now`'s rules hide, and those of `earlier` would not have.
 pub(super) fn newly_ignored(earlier: &Snapshot, now: &Snapshot) -> Result<Vec<String>> {
     let no_rules = Rules::default();
-    let earlier_rules = |path: &str| earlier.folders.get(path).map_or(&no_rules, |folder| &folder.rules);
+    let earlier_rules = |path: &str| {
+        earlier
+            .folders
+            .get(path)
+            .map_or(&no_rules, |folder| &folder.rules)
+    };
     if now.ignores_like(earlier) {
         return Ok(Vec::new());
     }
@@ -117,7 +143,9 @@ pub(super) fn newly_ignored(earlier: &Snapshot, now: &Snapshot) -> Result<Vec<St
         }
         for hidden in folder.hidden.iter().map(|name| join(path, name)) {
             let place = hidden.trim_end_matches('/');
-            let was_hidden = chain.as_ref().is_some_and(|chain| chain.ignores(place, hidden.ends_with('/')));
+            let was_hidden = chain
+                .as_ref()
+                .is_some_and(|chain| chain.ignores(place, hidden.ends_with('/')));
             if !was_hidden
                 && !earlier.hides(place)
                 && !is_in_cache(&hidden)

@@ -17,13 +17,25 @@ pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
     if git::head(root) != record.header.head {
         return Some("HEAD has moved since the record".into());
     }
-    for (path, folder) in record.folders.iter().filter(|(_, folder)| folder.head.is_some()) {
-        let Some(repository) = git::open(root, path) else { continue };
+    for (path, folder) in record
+        .folders
+        .iter()
+        .filter(|(_, folder)| folder.head.is_some())
+    {
+        let Some(repository) = git::open(root, path) else {
+            continue;
+        };
         if let Some(operation) = operation_in(&repository) {
-            return Some(format!("{operation} is in progress in {}", names::shown(path)));
+            return Some(format!(
+                "{operation} is in progress in {}",
+                names::shown(path)
+            ));
         }
         if git::head_of(&repository) != folder.head {
-            return Some(format!("The submodule {} has moved since the record", names::shown(path)));
+            return Some(format!(
+                "The submodule {} has moved since the record",
+                names::shown(path)
+            ));
         }
     }
     None
@@ -32,21 +44,40 @@ pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
 /// The folders of `now` that have become submodules or clones since `record`.
 pub fn new_repositories(root: &Path, record: &Snapshot, now: &Snapshot) -> Vec<String> {
     let is_new = |(path, folder): &(&String, &Arc<Folder>)| {
-        let is_known = record.folders.get(*path).is_some_and(|old| old.rules.repository || !old.is_bare());
-        !path.is_empty() && !is_known && !folder.is_bare() && names::under(root, path).join(".git").exists()
+        let is_known = record
+            .folders
+            .get(*path)
+            .is_some_and(|old| old.rules.repository || !old.is_bare());
+        !path.is_empty()
+            && !is_known
+            && !folder.is_bare()
+            && names::under(root, path).join(".git").exists()
     };
-    now.folders.iter().filter(is_new).map(|(path, _)| path.clone()).collect()
+    now.folders
+        .iter()
+        .filter(is_new)
+        .map(|(path, _)| path.clone())
+        .collect()
 }
 
 pub fn stash(root: &Path) -> Option<String> {
-    Some(git::open(root, "")?.refname_to_id("refs/stash").ok()?.to_string())
+    Some(
+        git::open(root, "")?
+            .refname_to_id("refs/stash")
+            .ok()?
+            .to_string(),
+    )
 }
 
 fn operation_in(repository: &Repository) -> Option<&'static str> {
     use RepositoryState::*;
     match repository.state() {
         // A squashed merge leaves only its message.
-        Clean | Bisect => repository.path().join("SQUASH_MSG").exists().then_some("A merge"),
+        Clean | Bisect => repository
+            .path()
+            .join("SQUASH_MSG")
+            .exists()
+            .then_some("A merge"),
         Merge => Some("A merge"),
         Revert | RevertSequence => Some("A revert"),
         CherryPick | CherryPickSequence => Some("A cherry-pick"),
@@ -71,19 +102,34 @@ impl Pulled {
         }
         let project = git::path_in(&repository, root)?;
         let reflog = repository.reflog("HEAD").ok()?;
-        let message_of =
-            |entry: &ReflogEntry| String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned();
-        let own: HashSet<_> =
-            reflog.iter().filter(|entry| makes_a_commit(&message_of(entry))).map(|entry| entry.id_new()).collect();
+        let message_of = |entry: &ReflogEntry| {
+            String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned()
+        };
+        let own: HashSet<_> = reflog
+            .iter()
+            .filter(|entry| makes_a_commit(&message_of(entry)))
+            .map(|entry| entry.id_new())
+            .collect();
         let mut blobs = HashMap::new();
         // Newest first, so the newest pull of a file wins.
-        for entry in reflog.iter().take_while(|entry| entry.id_new().to_string() != start) {
+        for entry in reflog
+            .iter()
+            .take_while(|entry| entry.id_new().to_string() != start)
+        {
             let message = message_of(&entry);
-            let Some(theirs) = commit_brought_in(&repository, &message, entry.id_old(), entry.id_new()) else {
+            let Some(theirs) =
+                commit_brought_in(&repository, &message, entry.id_old(), entry.id_new())
+            else {
                 continue;
             };
-            for (path, blob) in brought(&repository, entry.id_old(), theirs, &own).unwrap_or_default() {
-                let inside = if project.is_empty() { Some(&*path) } else { path.strip_prefix(&format!("{project}/")) };
+            for (path, blob) in
+                brought(&repository, entry.id_old(), theirs, &own).unwrap_or_default()
+            {
+                let inside = if project.is_empty() {
+                    Some(&*path)
+                } else {
+                    path.strip_prefix(&format!("{project}/"))
+                };
                 if let Some(inside) = inside {
                     blobs.entry(inside.to_owned()).or_insert(blob);
                 }
@@ -99,7 +145,9 @@ impl Pulled {
             (Some(None), None) => true,
             (Some(Some(id)), Some(file)) => {
                 let blob = self.repository.find_blob(*id);
-                blob.is_ok_and(|blob| with_recorded_line_ends(blob.content().to_vec(), file).is_some())
+                blob.is_ok_and(|blob| {
+                    with_recorded_line_ends(blob.content().to_vec(), file).is_some()
+                })
             }
             _ => false,
         }
@@ -112,7 +160,11 @@ fn commit_brought_in(repository: &Repository, message: &str, old: Oid, new: Oid)
     let theirs = if outcome.starts_with("Fast-forward") || command.ends_with("(start)") {
         new
     } else if outcome.starts_with("Merge made") || command == "commit (merge)" {
-        repository.find_commit(new).ok()?.parent_ids().find(|parent| *parent != old)?
+        repository
+            .find_commit(new)
+            .ok()?
+            .parent_ids()
+            .find(|parent| *parent != old)?
     } else {
         return None;
     };
@@ -120,7 +172,9 @@ fn commit_brought_in(repository: &Repository, message: &str, old: Oid, new: Oid)
 }
 
 fn is_on_a_remote(repository: &Repository, commit: Oid) -> bool {
-    let Ok(references) = repository.references_glob("refs/remotes/*") else { return false };
+    let Ok(references) = repository.references_glob("refs/remotes/*") else {
+        return false;
+    };
     let mut tips = references.filter_map(|reference| reference.ok()?.target());
     tips.any(|tip| tip == commit || repository.graph_descendant_of(tip, commit).unwrap_or(false))
 }
@@ -128,19 +182,30 @@ fn is_on_a_remote(repository: &Repository, commit: Oid) -> bool {
 fn makes_a_commit(message: &str) -> bool {
     let command = message.split(": ").next().unwrap_or_default();
     ["commit", "commit (amend)", "cherry-pick", "revert", "am"].contains(&command)
-        || ["(pick)", "(reword)", "(squash)", "(fixup)", "(continue)"].iter().any(|step| command.ends_with(step))
+        || ["(pick)", "(reword)", "(squash)", "(fixup)", "(continue)"]
+            .iter()
+            .any(|step| command.ends_with(step))
 }
 
 type Blobs = HashMap<String, Option<Oid>>;
 
 /// What `theirs` changed since it parted from `ours`. Work that was made here, pushed and pulled again is left out.
-fn brought(repository: &Repository, ours: Oid, theirs: Oid, own: &HashSet<Oid>) -> Result<Blobs, git2::Error> {
+fn brought(
+    repository: &Repository,
+    ours: Oid,
+    theirs: Oid,
+    own: &HashSet<Oid>,
+) -> Result<Blobs, git2::Error> {
     let mut blobs = changed_between(repository, repository.merge_base(ours, theirs)?, theirs)?;
     let mut incoming = repository.revwalk()?;
     incoming.push(theirs)?;
     incoming.hide(ours)?;
     for commit in incoming.flatten().filter(|commit| own.contains(commit)) {
-        let touched = changed_between(repository, repository.find_commit(commit)?.parent_id(0)?, commit)?;
+        let touched = changed_between(
+            repository,
+            repository.find_commit(commit)?.parent_id(0)?,
+            commit,
+        )?;
         blobs.retain(|path, _| !touched.contains_key(path));
     }
     Ok(blobs)
@@ -152,7 +217,10 @@ fn changed_between(repository: &Repository, old: Oid, new: Oid) -> Result<Blobs,
     let diff = repository.diff_tree_to_tree(Some(&old), Some(&new), None)?;
     let change = |delta: git2::DiffDelta| {
         let file = delta.new_file();
-        Some((names::from_bytes(file.path_bytes()?), file.exists().then(|| file.id())))
+        Some((
+            names::from_bytes(file.path_bytes()?),
+            file.exists().then(|| file.id()),
+        ))
     };
     Ok(diff.deltas().filter_map(change).collect())
 }

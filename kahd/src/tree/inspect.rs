@@ -16,7 +16,9 @@ use crate::store::{Confined, Open};
 /// The path in the project of what `given` really is, with every link resolved.
 fn resolve(root: &Path, given: &str) -> io::Result<String> {
     let real = root.join(given).canonicalize()?;
-    let inside = real.strip_prefix(root.canonicalize()?).map_err(|_| io::Error::other("it is outside the project"))?;
+    let inside = real
+        .strip_prefix(root.canonicalize()?)
+        .map_err(|_| io::Error::other("it is outside the project"))?;
     Ok(names::from_path(inside))
 }
 
@@ -28,13 +30,23 @@ fn open(root: &Path, path: &str) -> io::Result<std::fs::File> {
 impl Workspace {
     /// A file's name and content, if an agent may pass it on. The tool must not be a way round a client's read rules.
     /// `is_private` says whether a path may hold secrets for a reason that this workspace's rules do not show.
-    pub fn read_attachment(&self, given: &str, is_private: &dyn Fn(&str) -> bool) -> Result<(String, Vec<u8>)> {
+    pub fn read_attachment(
+        &self,
+        given: &str,
+        is_private: &dyn Fn(&str) -> bool,
+    ) -> Result<(String, Vec<u8>)> {
         let refused = |cause: &dyn std::fmt::Display| {
             let hint = "Attach a regular file of the project that Git does not ignore, or put the text in the message.";
-            Refusal::invalid(format!("Cannot attach {}: {cause}.", excerpt(given, 300)), hint)
+            Refusal::invalid(
+                format!("Cannot attach {}: {cause}.", excerpt(given, 300)),
+                hint,
+            )
         };
         let path = resolve(&self.root, given).map_err(|error| refused(&error))?;
-        if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
+        if path
+            .split('/')
+            .any(|part| part.eq_ignore_ascii_case(".git"))
+        {
             return Err(refused(&"it is in .git"));
         }
         let file = open(&self.root, &path).map_err(|error| refused(&error))?;
@@ -43,15 +55,26 @@ impl Workspace {
                 return Err(refused(&"Git ignores it, so it may hold secrets"));
             }
             if is_private(&path) {
-                return Err(refused(&"Git ignores it, or did when the task began, so it may hold secrets"));
+                return Err(refused(
+                    &"Git ignores it, or did when the task began, so it may hold secrets",
+                ));
             }
         }
         if file.metadata().map_err(|error| refused(&error))?.len() > ATTACHMENT_BYTES {
-            let message = format!("{} is over the limit of 64 MiB for an attachment.", excerpt(given, 300));
-            return Err(Refusal::new(Code::TooLarge, message, "Name its path in the message instead."));
+            let message = format!(
+                "{} is over the limit of 64 MiB for an attachment.",
+                excerpt(given, 300)
+            );
+            return Err(Refusal::new(
+                Code::TooLarge,
+                message,
+                "Name its path in the message instead.",
+            ));
         }
         let mut content = Vec::new();
-        file.take(ATTACHMENT_BYTES).read_to_end(&mut content).map_err(|error| refused(&error))?;
+        file.take(ATTACHMENT_BYTES)
+            .read_to_end(&mut content)
+            .map_err(|error| refused(&error))?;
         Ok((split(&path).1.to_owned(), content))
     }
 
@@ -66,8 +89,15 @@ impl Workspace {
             checkout = starts_here.or(checkout);
             chain = Chain::extend(chain, &folder, &rules);
             let path = join(&folder, name);
-            ignored = ignored || chain.as_ref().is_some_and(|chain| chain.ignores(&path, path != file));
-            if ignored && !checkout.as_ref().map_or(Ok(false), |checkout| checkout.tracks(&path))? {
+            ignored = ignored
+                || chain
+                    .as_ref()
+                    .is_some_and(|chain| chain.ignores(&path, path != file));
+            if ignored
+                && !checkout
+                    .as_ref()
+                    .map_or(Ok(false), |checkout| checkout.tracks(&path))?
+            {
                 return Ok(true);
             }
             folder = path;
@@ -81,8 +111,17 @@ impl Workspace {
         Ok(Chain::extend(None, "", &rules).is_some_and(|chain| chain.ignores(BRIDGE_DIR, true)))
     }
 
-    fn rules_at(&self, folder: &str, outer: Option<&Checkout>) -> io::Result<(Rules, Option<Checkout>)> {
-        Rules::read(self, folder, &Directory::open(&names::under(&self.root, folder))?, outer)
+    fn rules_at(
+        &self,
+        folder: &str,
+        outer: Option<&Checkout>,
+    ) -> io::Result<(Rules, Option<Checkout>)> {
+        Rules::read(
+            self,
+            folder,
+            &Directory::open(&names::under(&self.root, folder))?,
+            outer,
+        )
     }
 }
 
@@ -95,8 +134,16 @@ pub fn false_citations(root: &Path, facts: &[RepositoryFact]) -> Vec<String> {
         while lines < line.max(1) && reader.skip_until(b'\n')? > 0 {
             lines += 1;
         }
-        if lines == line && line > 0 { Ok(()) } else { Err(io::Error::other(format!("it has no line {line}"))) }
+        if lines == line && line > 0 {
+            Ok(())
+        } else {
+            Err(io::Error::other(format!("it has no line {line}")))
+        }
     };
-    let fault = |fact| check(fact).err().map(|error| format!("the cited file `{}`: {error}", excerpt(&fact.path, 200)));
+    let fault = |fact| {
+        check(fact)
+            .err()
+            .map(|error| format!("the cited file `{}`: {error}", excerpt(&fact.path, 200)))
+    };
     facts.iter().filter_map(fault).collect()
 }

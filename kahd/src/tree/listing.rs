@@ -8,7 +8,8 @@ use super::contents::Contents;
 use super::git::Checkout;
 use super::history::Pulled;
 use super::{
-    Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join, moved_repositories, names, renames,
+    Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join,
+    moved_repositories, names, renames,
 };
 use crate::globs::{Globs, is_at_or_below};
 
@@ -25,26 +26,51 @@ impl Implemented<'_> {
     pub fn code_changes(&self, with_diffs: bool) -> Result<CodeChanges> {
         let planned = Globs::new(&self.now.header.planned)?;
         let mut contents = Contents::new(&self.workspace.root, self.vault);
-        let mut files: Vec<_> = self.kinds()?.into_iter().map(|(path, kind)| Change::new(path, kind)).collect();
+        let mut files: Vec<_> = self
+            .kinds()?
+            .into_iter()
+            .map(|(path, kind)| Change::new(path, kind))
+            .collect();
         self.join_renames(&mut files, &planned, &mut contents);
 
         let pulled = Pulled::since(&self.workspace.root, self.baseline);
-        let checkout = Checkout::find(self.workspace, "").ok().flatten().map(|(checkout, _)| checkout);
+        let checkout = Checkout::find(self.workspace, "")
+            .ok()
+            .flatten()
+            .map(|(checkout, _)| checkout);
         for file in &mut files {
-            file.not_staged = checkout.as_ref().is_some_and(|checkout| self.is_passed_over(checkout, file));
+            file.not_staged = checkout
+                .as_ref()
+                .is_some_and(|checkout| self.is_passed_over(checkout, file));
             let mut paths = [&file.path].into_iter().chain(&file.renamed_from);
             let is_planned = |path: &String| {
-                planned.matches(path) || planned.fixed_starts().contains(&path.trim_end_matches('/').into())
+                planned.matches(path)
+                    || planned
+                        .fixed_starts()
+                        .contains(&path.trim_end_matches('/').into())
             };
             file.in_design = planned.is_empty() || paths.clone().all(is_planned);
-            let was_pulled = pulled.as_ref().is_some_and(|pulled| paths.all(|path| pulled.explains(self.now, path)));
-            file.origin = if was_pulled { Some(Origin::Pulled) } else { self.now.origin_in_checks(&file.path) };
+            let was_pulled = pulled
+                .as_ref()
+                .is_some_and(|pulled| paths.all(|path| pulled.explains(self.now, path)));
+            file.origin = if was_pulled {
+                Some(Origin::Pulled)
+            } else {
+                self.now.origin_in_checks(&file.path)
+            };
             if file.change == ChangeKind::Mode {
-                file.recorded_mode = self.baseline.mode(&file.path).map(|mode| format!("{mode:o}"));
+                file.recorded_mode = self
+                    .baseline
+                    .mode(&file.path)
+                    .map(|mode| format!("{mode:o}"));
             }
         }
 
-        let diffs = if with_diffs { diff::of_each(&mut contents, self.baseline, self.now, &files) } else { Vec::new() };
+        let diffs = if with_diffs {
+            diff::of_each(&mut contents, self.baseline, self.now, &files)
+        } else {
+            Vec::new()
+        };
         for file in &mut files {
             file.path = names::shown(&file.path);
             file.renamed_from = file.renamed_from.as_deref().map(names::shown);
@@ -57,7 +83,9 @@ impl Implemented<'_> {
         kinds.retain(|path, kind| match kind {
             // It has only dropped out of view, by a rule of Git's or a glob of the user's. But a committed file that
             // does so has left the index, and the next commit deletes it.
-            ChangeKind::Deleted if self.is_still_a_file(path) && !is_committed(self.baseline, path) => {
+            ChangeKind::Deleted
+                if self.is_still_a_file(path) && !is_committed(self.baseline, path) =>
+            {
                 *kind = ChangeKind::Ignored;
                 self.now.hides(path)
             }
@@ -71,18 +99,27 @@ impl Implemented<'_> {
         for (repository, kind) in moved_repositories(self.baseline, self.now) {
             if kind == ChangeKind::Deleted {
                 // Whatever is left of it is the project's own now, and new to Git.
-                let inside = self.now.files().filter(|(folder, _)| is_at_or_below(folder, &repository));
-                kinds.extend(inside.map(|(folder, file)| (join(folder, &file.name), ChangeKind::Added)));
+                let inside = self
+                    .now
+                    .files()
+                    .filter(|(folder, _)| is_at_or_below(folder, &repository));
+                kinds.extend(
+                    inside.map(|(folder, file)| (join(folder, &file.name), ChangeKind::Added)),
+                );
             }
             kinds.entry(repository).or_insert(kind);
         }
         let ignored = hidden::newly_ignored(self.baseline, self.now)?;
-        for path in ignored.into_iter().chain(self.workspace.planned_but_ignored(self.now)?) {
+        for path in ignored
+            .into_iter()
+            .chain(self.workspace.planned_but_ignored(self.now)?)
+        {
             kinds.entry(path).or_insert(ChangeKind::Ignored);
         }
         for (folder, file) in self.now.files() {
             let path = join(folder, &file.name);
-            let was_committed_before = matches!(file.source, Source::Git(_)) && !kinds.contains_key(&path);
+            let was_committed_before =
+                matches!(file.source, Source::Git(_)) && !kinds.contains_key(&path);
             if self.now.is_private(&path) && !was_committed_before {
                 kinds.insert(path, ChangeKind::NoLongerIgnored);
             }
@@ -93,7 +130,12 @@ impl Implemented<'_> {
     /// Whether `path` is as a submodule has it that was not checked out before, and is at the same commit.
     fn was_only_checked_out(&self, path: &str) -> bool {
         let repository = self.now.repository_of(path);
-        let Some((old, new)) = self.baseline.folders.get(repository).zip(self.now.folders.get(repository)) else {
+        let Some((old, new)) = self
+            .baseline
+            .folders
+            .get(repository)
+            .zip(self.now.folders.get(repository))
+        else {
             return false;
         };
         old.is_bare() && old.head.is_some() && old.head == new.head && is_committed(self.now, path)
@@ -121,10 +163,21 @@ impl Implemented<'_> {
 
     /// Makes one change of each deletion and addition that are a rename.
     fn join_renames(&self, files: &mut Vec<Change>, planned: &Globs, contents: &mut Contents) {
-        let paths = |kind| files.iter().filter(move |file| file.change == kind).map(|file| file.path.as_str());
+        let paths = |kind| {
+            files
+                .iter()
+                .filter(move |file| file.change == kind)
+                .map(|file| file.path.as_str())
+        };
         let mut added: Vec<_> = paths(ChangeKind::Added).collect();
         added.sort_by_cached_key(|path| !planned.matches(path));
-        let renames = renames::find(contents, self.baseline, self.now, paths(ChangeKind::Deleted).collect(), added);
+        let renames = renames::find(
+            contents,
+            self.baseline,
+            self.now,
+            paths(ChangeKind::Deleted).collect(),
+            added,
+        );
         let old_paths: HashSet<_> = renames.values().collect();
         files.retain(|file| !old_paths.contains(&file.path));
         for file in files {
@@ -137,5 +190,7 @@ impl Implemented<'_> {
 }
 
 fn is_committed(snapshot: &Snapshot, path: &str) -> bool {
-    snapshot.file(path).is_some_and(|file| matches!(file.source, Source::Git(_)))
+    snapshot
+        .file(path)
+        .is_some_and(|file| matches!(file.source, Source::Git(_)))
 }

@@ -64,19 +64,32 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn at(root: &Path) -> Self {
-        Self { root: root.into(), ignore_file: None, stop: Arc::default() }
+        Self {
+            root: root.into(),
+            ignore_file: None,
+            stop: Arc::default(),
+        }
     }
 
     fn go_on(&self) -> io::Result<()> {
-        if self.stop.load(Ordering::Relaxed) { Err(io::Error::other("it was stopped")) } else { Ok(()) }
+        if self.stop.load(Ordering::Relaxed) {
+            Err(io::Error::other("it was stopped"))
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// Threads that give way to messages and hooks.
 fn background_threads() -> Result<rayon::ThreadPool> {
-    let count = std::thread::available_parallelism().map_or(1, |count| count.get().min(MOST_THREADS));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).start_handler(|_| os::lower_thread_priority());
-    pool.build().map_err(io::Error::other).cannot("start a scan of the tree")
+    let count =
+        std::thread::available_parallelism().map_or(1, |count| count.get().min(MOST_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(count)
+        .start_handler(|_| os::lower_thread_priority());
+    pool.build()
+        .map_err(io::Error::other)
+        .cannot("start a scan of the tree")
 }
 
 /// Where a record keeps content that Git does not hold.
@@ -99,7 +112,11 @@ struct Status {
 }
 
 fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.into() } else { [folder, "/", name].concat() }
+    if folder.is_empty() {
+        name.into()
+    } else {
+        [folder, "/", name].concat()
+    }
 }
 
 /// The folder of `path`, and its name.

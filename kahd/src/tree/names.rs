@@ -36,5 +36,8 @@ pub fn under(root: &Path, path: &str) -> PathBuf {
 
 /// A relative path with `/` between its parts on every system.
 pub fn from_path(path: &Path) -> String {
-    path.iter().map(|part| from_bytes(part.as_encoded_bytes())).collect::<Vec<_>>().join("/")
+    path.iter()
+        .map(|part| from_bytes(part.as_encoded_bytes()))
+        .collect::<Vec<_>>()
+        .join("/")
 }

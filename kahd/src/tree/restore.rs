@@ -43,24 +43,43 @@ impl Restore {
             }
         }
 
-        let mut plan = Self { changes: Vec::new(), skipped: Vec::new() };
+        let mut plan = Self {
+            changes: Vec::new(),
+            skipped: Vec::new(),
+        };
         let mut removed = BTreeSet::new();
-        let (added, others): (Vec<_>, _) = changes.into_iter().partition(|(_, change)| *change == ChangeKind::Added);
+        let (added, others): (Vec<_>, _) = changes
+            .into_iter()
+            .partition(|(_, change)| *change == ChangeKind::Added);
         for (path, change) in added.into_iter().chain(others) {
             let obstacle = if let Some(reason) = reasons.remove(&path) {
                 Some(reason)
-            } else if let Some(old_path) = now.file(&path).and_then(|file| lost_content.get(&Some(file.sha256))) {
-                Some(format!("it has the only copy of {}", names::shown(old_path)))
+            } else if let Some(old_path) = now
+                .file(&path)
+                .and_then(|file| lost_content.get(&Some(file.sha256)))
+            {
+                Some(format!(
+                    "it has the only copy of {}",
+                    names::shown(old_path)
+                ))
             } else if let Some(old_path) = workspace.private_moved_to(record, &path) {
-                Some(format!("it is the ignored {} under a new name; move that back", names::shown(old_path)))
-            } else if change == ChangeKind::Added && now.file(&path).is_some_and(|file| file.size > LARGEST_COPY) {
+                Some(format!(
+                    "it is the ignored {} under a new name; move that back",
+                    names::shown(old_path)
+                ))
+            } else if change == ChangeKind::Added
+                && now.file(&path).is_some_and(|file| file.size > LARGEST_COPY)
+            {
                 // It may be a large file that was renamed and then changed.
                 Some("files over 64 MiB are left alone".into())
             } else {
                 tree.obstacle(&path, &removed)
             };
             if let Some(reason) = obstacle {
-                plan.skipped.push(Unrestorable { path: names::shown(&path), reason });
+                plan.skipped.push(Unrestorable {
+                    path: names::shown(&path),
+                    reason,
+                });
                 continue;
             }
             if change == ChangeKind::Added {
@@ -83,33 +102,52 @@ impl Restore {
         go_on: &dyn Fn() -> io::Result<()>,
     ) -> Result<()> {
         let tree = Place::open(root).cannot("open the project")?;
-        let saved =
-            self.save(&tree, safety, go_on).cannot(format_args!("make a safety copy in {}", safety.display()))?;
+        let saved = self
+            .save(&tree, safety, go_on)
+            .cannot(format_args!("make a safety copy in {}", safety.display()))?;
         let remove = |path: &str| {
             go_on()?;
             match tree.find(path)? {
                 None => Ok(()),
                 Some(found) if saved.get(path) == Some(&found) => tree.remove(path),
-                Some(_) => Err(io::Error::other("it has changed since the safety copy was made")),
+                Some(_) => Err(io::Error::other(
+                    "it has changed since the safety copy was made",
+                )),
             }
         };
-        for (path, _) in self.changes.iter().filter(|(_, change)| *change == ChangeKind::Added) {
+        for (path, _) in self
+            .changes
+            .iter()
+            .filter(|(_, change)| *change == ChangeKind::Added)
+        {
             remove(path).cannot(format_args!("remove {}", names::shown(path)))?;
-            let mut new_folders = folders_of(path).rev().take_while(|folder| !record.folders.contains_key(*folder));
+            let mut new_folders = folders_of(path)
+                .rev()
+                .take_while(|folder| !record.folders.contains_key(*folder));
             new_folders.all(|folder| tree.remove_empty_folder(folder).is_ok());
         }
         let mut contents = Contents::new(root, vault);
-        let folder_mode = |folder: &str| record.folders.get(folder).map_or(0o755, |folder| folder.mode);
+        let folder_mode = |folder: &str| {
+            record
+                .folders
+                .get(folder)
+                .map_or(0o755, |folder| folder.mode)
+        };
         for (path, change) in &self.changes {
-            let Some(file) = record.file(path) else { continue };
+            let Some(file) = record.file(path) else {
+                continue;
+            };
             let mut put_back = || {
                 if *change == ChangeKind::Mode {
                     return go_on().and_then(|()| tree.set_mode(path, file.mode));
                 }
-                let content =
-                    contents.of(record, path).ok_or_else(|| io::Error::other("its recorded content has gone"))?;
+                let content = contents
+                    .of(record, path)
+                    .ok_or_else(|| io::Error::other("its recorded content has gone"))?;
                 // Removed and made anew, so that nothing is written through a hard link either.
-                tree.remove_empty_folders(path).and_then(|()| remove(path)).and_then(|()| go_on())?;
+                tree.remove_empty_folders(path)
+                    .and_then(|()| remove(path))
+                    .and_then(|()| go_on())?;
                 match file.kind {
                     Kind::Link => tree.create_link(path, &content, &folder_mode),
                     _ => tree.create_file(path, &mut &content[..], file.mode, &folder_mode),
@@ -117,8 +155,12 @@ impl Restore {
             };
             put_back().cannot(format_args!("restore {}", names::shown(path)))?;
         }
-        let written = self.changes.iter().filter(|(_, change)| *change != ChangeKind::Added);
-        tree.sync(&Vec::from_iter(written.map(|(path, _)| path.as_str()))).cannot("sync the restored files")
+        let written = self
+            .changes
+            .iter()
+            .filter(|(_, change)| *change != ChangeKind::Added);
+        tree.sync(&Vec::from_iter(written.map(|(path, _)| path.as_str())))
+            .cannot("sync the restored files")
     }
 
     /// Returns what the copy holds, read back from it.
@@ -133,8 +175,9 @@ impl Restore {
         for (path, _) in &self.changes {
             go_on()?;
             // Where letter case does not count, two of the paths can name one file.
-            let is_there =
-                copy.find(path)?.is_some_and(|there| tree.find(path).is_ok_and(|found| found == Some(there)));
+            let is_there = copy
+                .find(path)?
+                .is_some_and(|there| tree.find(path).is_ok_and(|found| found == Some(there)));
             if is_there || tree.copy_to(&copy, path)? {
                 saved.extend(copy.find(path)?.map(|found| (path.as_str(), found)));
             }
@@ -145,7 +188,12 @@ impl Restore {
 }
 
 /// Why the recorded content of `path` is needed and cannot be had, if that is so.
-fn why_lost(contents: &mut Contents, record: &Snapshot, path: &str, change: ChangeKind) -> Option<&'static str> {
+fn why_lost(
+    contents: &mut Contents,
+    record: &Snapshot,
+    path: &str,
+    change: ChangeKind,
+) -> Option<&'static str> {
     let file = record.file(path)?;
     if change == ChangeKind::Mode {
         None

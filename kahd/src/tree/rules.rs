@@ -43,7 +43,9 @@ pub struct Layer {
 
 pub fn read_patterns(file: impl Read) -> Option<String> {
     let mut bytes = Vec::new();
-    file.take(LARGEST_IGNORE_FILE).read_to_end(&mut bytes).ok()?;
+    file.take(LARGEST_IGNORE_FILE)
+        .read_to_end(&mut bytes)
+        .ok()?;
     Some(without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
 }
 
@@ -54,7 +56,14 @@ impl Rules {
 
     /// Whether both would ignore the same names.
     pub fn ignore_alike(&self, other: &Self) -> bool {
-        let settings = |rules: &Self| (rules.repository, rules.ignored, rules.ignore_case, rules.compose);
+        let settings = |rules: &Self| {
+            (
+                rules.repository,
+                rules.ignored,
+                rules.ignore_case,
+                rules.compose,
+            )
+        };
         self.layers == other.layers && settings(self) == settings(other)
     }
 
@@ -67,12 +76,27 @@ impl Rules {
     ) -> io::Result<(Self, Option<Checkout>)> {
         // To Git, a folder with files that it tracks is an ordinary one, whatever `.git` it has.
         let is_ordinary = || outer.map_or(Ok(false), |outer| outer.tracks_below(path));
-        let may_be_repository = path.is_empty() || (directory.status(".git").is_ok() && !is_ordinary()?);
-        let found = if may_be_repository { Checkout::find(workspace, path)? } else { None };
+        let may_be_repository =
+            path.is_empty() || (directory.status(".git").is_ok() && !is_ordinary()?);
+        let found = if may_be_repository {
+            Checkout::find(workspace, path)?
+        } else {
+            None
+        };
         let (checkout, layers) = found.unzip();
-        let mut rules = Self { layers: layers.unwrap_or_default(), ..Self::default() };
-        if let Some(patterns) = directory.open_file(".gitignore").ok().and_then(read_patterns) {
-            rules.layers.push(Layer { below: String::new(), patterns });
+        let mut rules = Self {
+            layers: layers.unwrap_or_default(),
+            ..Self::default()
+        };
+        if let Some(patterns) = directory
+            .open_file(".gitignore")
+            .ok()
+            .and_then(read_patterns)
+        {
+            rules.layers.push(Layer {
+                below: String::new(),
+                patterns,
+            });
         }
         if let Some(checkout) = &checkout {
             rules.repository = true;
@@ -109,18 +133,28 @@ impl Chain {
     }
 
     pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
-        let compiled =
-            self.compiled.get_or_init(|| self.layers.iter().map(|layer| compile(layer, self.ignore_case)).collect());
+        let compiled = self.compiled.get_or_init(|| {
+            self.layers
+                .iter()
+                .map(|layer| compile(layer, self.ignore_case))
+                .collect()
+        });
         let relative = path[self.folder_length..].trim_start_matches('/');
         for (layer, matcher) in self.layers.iter().zip(compiled).rev() {
             let anchored = join(&layer.below, relative);
-            let spelling = if self.compose { composed(&anchored) } else { anchored.as_str().into() };
+            let spelling = if self.compose {
+                composed(&anchored)
+            } else {
+                anchored.as_str().into()
+            };
             let verdict = matcher.matched(&*spelling, is_folder);
             if !verdict.is_none() {
                 return verdict.is_ignore();
             }
         }
-        self.above.as_ref().is_some_and(|above| above.ignores(path, is_folder))
+        self.above
+            .as_ref()
+            .is_some_and(|above| above.ignores(path, is_folder))
     }
 }
 
@@ -130,7 +164,11 @@ fn compile(layer: &Layer, ignore_case: bool) -> Gitignore {
     let _ = builder.case_insensitive(ignore_case);
     for line in layer.patterns.lines() {
         // Braces are plain characters to Git.
-        let literal = line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
+        let literal = line
+            .replace("\\{", "{")
+            .replace("\\}", "}")
+            .replace('{', "\\{")
+            .replace('}', "\\}");
         let _ = builder.add_line(None, &literal);
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())

@@ -15,7 +15,9 @@ use super::hidden::is_cache;
 use super::os::Directory;
 use super::rules::{Chain, Rules};
 use super::snapshot::Header;
-use super::{File, Folder, Kind, Snapshot, Source, Status, Workspace, background_threads, join, names};
+use super::{
+    File, Folder, Kind, Snapshot, Source, Status, Workspace, background_threads, join, names,
+};
 
 const SECOND: i128 = 1_000_000_000;
 const CHUNK: u64 = 1 << 18;
@@ -28,13 +30,30 @@ impl Workspace {
     }
 
     /// The present tree under the present rules: what `git add -A` would take, less the exemptions.
-    pub fn afresh(&self, last: &Snapshot, ignore: Vec<String>, planned: Vec<String>) -> Result<Snapshot> {
-        let header = Header { head: git::head(&self.root), ignore, planned, ..last.header.clone() };
+    pub fn afresh(
+        &self,
+        last: &Snapshot,
+        ignore: Vec<String>,
+        planned: Vec<String>,
+    ) -> Result<Snapshot> {
+        let header = Header {
+            head: git::head(&self.root),
+            ignore,
+            planned,
+            ..last.header.clone()
+        };
         self.scan(last, last, header, true)
     }
 
-    fn scan(&self, last: &Snapshot, newest: &Snapshot, header: Header, fresh_rules: bool) -> Result<Snapshot> {
-        let has_other_globs = header.ignore != last.header.ignore || header.planned != last.header.planned;
+    fn scan(
+        &self,
+        last: &Snapshot,
+        newest: &Snapshot,
+        header: Header,
+        fresh_rules: bool,
+    ) -> Result<Snapshot> {
+        let has_other_globs =
+            header.ignore != last.header.ignore || header.planned != last.header.planned;
         let walk = Walk {
             workspace: self,
             last,
@@ -44,10 +63,23 @@ impl Workspace {
             started: jiff::Timestamp::now().as_nanosecond(),
             found: Mutex::default(),
         };
-        background_threads()?
-            .scope(|scope| walk.visit(scope, Visit { has_other_rules: has_other_globs, ..Visit::default() }));
-        let folders = walk.found.into_inner().expect("a panic would have ended the scope");
-        Ok(Snapshot { header, folders: folders.into_iter().collect::<Result<_>>()? })
+        background_threads()?.scope(|scope| {
+            walk.visit(
+                scope,
+                Visit {
+                    has_other_rules: has_other_globs,
+                    ..Visit::default()
+                },
+            )
+        });
+        let folders = walk
+            .found
+            .into_inner()
+            .expect("a panic would have ended the scope");
+        Ok(Snapshot {
+            header,
+            folders: folders.into_iter().collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -78,8 +110,12 @@ struct Visit {
 impl Visit {
     /// Whether Git tracks `name`, or anything below it. `known` has such names, and is kept sorted.
     fn is_tracked(&self, name: &str, known: &mut Vec<String>) -> io::Result<bool> {
-        let Err(place) = known.binary_search_by(|other| other.as_str().cmp(name)) else { return Ok(true) };
-        let Some(checkout) = &self.checkout else { return Ok(false) };
+        let Err(place) = known.binary_search_by(|other| other.as_str().cmp(name)) else {
+            return Ok(true);
+        };
+        let Some(checkout) = &self.checkout else {
+            return Ok(false);
+        };
         let is_tracked = checkout.tracks(&join(&self.path, name))?;
         if is_tracked {
             known.insert(place, name.into());
@@ -89,9 +125,20 @@ impl Visit {
 
     /// Whether Git's index still says what it said of each name in `last` whose treatment depends on that.
     fn tracks_as_in(&self, last: &Folder) -> io::Result<bool> {
-        let Some(checkout) = &self.checkout else { return Ok(true) };
-        let tracked = last.rules.tracked.iter().chain(&last.rules.tracked_exemptions).map(|name| (name, true));
-        let untracked = last.hidden.iter().chain(&last.left_out).map(|name| (name, false));
+        let Some(checkout) = &self.checkout else {
+            return Ok(true);
+        };
+        let tracked = last
+            .rules
+            .tracked
+            .iter()
+            .chain(&last.rules.tracked_exemptions)
+            .map(|name| (name, true));
+        let untracked = last
+            .hidden
+            .iter()
+            .chain(&last.left_out)
+            .map(|name| (name, false));
         for (name, was_tracked) in tracked.chain(untracked) {
             if checkout.tracks(&join(&self.path, name.trim_end_matches('/')))? != was_tracked {
                 return Ok(false);
@@ -129,22 +176,37 @@ impl Walk<'_> {
             }
         }
         let found = match found {
-            Err(error) if git::is_unreadable_repository(&error) => Err(git::unreadable_repository(&place, &error)),
+            Err(error) if git::is_unreadable_repository(&error) => {
+                Err(git::unreadable_repository(&place, &error))
+            }
             other => other.cannot(format_args!("scan {}", place.display())),
         };
-        self.found.lock().expect("nothing panics under this lock").push(found.map(|folder| (visit.path, folder)));
+        self.found
+            .lock()
+            .expect("nothing panics under this lock")
+            .push(found.map(|folder| (visit.path, folder)));
     }
 
     fn read(&self, directory: &Directory, visit: &mut Visit) -> io::Result<Arc<Folder>> {
         self.workspace.go_on()?;
         let last = self.last.folders.get(&visit.path);
         let own = directory.own_status()?;
-        let mut folder = Folder { stamp: self.stamp(&own), mode: own.mode, ..Folder::default() };
-        let with_same_names = last.filter(|last| folder.stamp.is_some() && last.stamp == folder.stamp);
-        let listed = if with_same_names.is_none() { Some(directory.names()?) } else { None };
+        let mut folder = Folder {
+            stamp: self.stamp(&own),
+            mode: own.mode,
+            ..Folder::default()
+        };
+        let with_same_names =
+            last.filter(|last| folder.stamp.is_some() && last.stamp == folder.stamp);
+        let listed = if with_same_names.is_none() {
+            Some(directory.names()?)
+        } else {
+            None
+        };
         // A folder that has been recorded cannot drop out of view by becoming a worktree.
         let may_be_worktree = !visit.path.is_empty() && last.is_none_or(|last| last.is_bare());
-        if may_be_worktree && git::is_linked_worktree(&self.workspace.root, &visit.path, directory) {
+        if may_be_worktree && git::is_linked_worktree(&self.workspace.root, &visit.path, directory)
+        {
             return Ok(Arc::new(folder));
         }
 
@@ -158,8 +220,14 @@ impl Walk<'_> {
         }
         visit.chain = Chain::extend(visit.chain.take(), &visit.path, &folder.rules);
 
-        if let Some(last) = with_same_names.filter(|last| !visit.has_other_rules && last.head == folder.head) {
-            let untouched = |file: &File| directory.status(&file.name).is_ok_and(|now| self.is_untouched(file, &now));
+        if let Some(last) =
+            with_same_names.filter(|last| !visit.has_other_rules && last.head == folder.head)
+        {
+            let untouched = |file: &File| {
+                directory
+                    .status(&file.name)
+                    .is_ok_and(|now| self.is_untouched(file, &now))
+            };
             if last.files.iter().all(untouched) && visit.tracks_as_in(last)? {
                 return Ok(last.clone());
             }
@@ -170,11 +238,17 @@ impl Walk<'_> {
         let entries = self.sort_out(directory, names, visit, &mut folder)?;
         let newest = self.newest.folders.get(&visit.path);
         let read = |entry: Entry| {
-            let earlier = newest.into_iter().chain(last).find_map(|folder| folder.file(&entry.name));
+            let earlier = newest
+                .into_iter()
+                .chain(last)
+                .find_map(|folder| folder.file(&entry.name));
             self.read_file(directory, entry, earlier).transpose()
         };
         // One folder may hold all of a project's large files.
-        folder.files = entries.into_par_iter().filter_map(read).collect::<io::Result<_>>()?;
+        folder.files = entries
+            .into_par_iter()
+            .filter_map(read)
+            .collect::<io::Result<_>>()?;
         folder.files.shrink_to_fit();
         Ok(Arc::new(folder))
     }
@@ -189,11 +263,18 @@ impl Walk<'_> {
     ) -> io::Result<()> {
         let last = self.last.folders.get(&visit.path);
         let may_have_rules = match listed {
-            Some(names) => names.iter().any(|name| name == ".git" || name.eq_ignore_ascii_case(".gitignore")),
+            Some(names) => names
+                .iter()
+                .any(|name| name == ".git" || name.eq_ignore_ascii_case(".gitignore")),
             None => last.is_some_and(|last| !last.rules.is_empty()),
         };
         if may_have_rules || visit.path.is_empty() {
-            let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory, visit.checkout.as_deref())?;
+            let (rules, checkout) = Rules::read(
+                self.workspace,
+                &visit.path,
+                directory,
+                visit.checkout.as_deref(),
+            )?;
             folder.rules = rules;
             if let Some(checkout) = checkout {
                 folder.head = checkout.head.clone().filter(|_| !visit.path.is_empty());
@@ -226,7 +307,11 @@ impl Walk<'_> {
         folder: &mut Folder,
     ) -> io::Result<Vec<Entry>> {
         // Under the rules of a snapshot, all that it has stays in view.
-        let recorded = self.last.folders.get(&visit.path).filter(|_| !self.fresh_rules);
+        let recorded = self
+            .last
+            .folders
+            .get(&visit.path)
+            .filter(|_| !self.fresh_rules);
         let mut entries = Vec::new();
         for name in names {
             let status = match directory.status(&name) {
@@ -238,21 +323,35 @@ impl Walk<'_> {
                 continue;
             }
             let is_folder = status.kind == Kind::Folder;
-            if let Some(file) = recorded.and_then(|recorded| recorded.file(&name)).filter(|_| !is_folder) {
-                entries.push(Entry { name, status, exempt: file.exempt });
+            if let Some(file) = recorded
+                .and_then(|recorded| recorded.file(&name))
+                .filter(|_| !is_folder)
+            {
+                entries.push(Entry {
+                    name,
+                    status,
+                    exempt: file.exempt,
+                });
                 continue;
             }
-            let is_ignored =
-                folder.rules.ignored || visit.chain.as_ref().is_some_and(|chain| chain.ignores(&path, is_folder));
+            let is_ignored = folder.rules.ignored
+                || visit
+                    .chain
+                    .as_ref()
+                    .is_some_and(|chain| chain.ignores(&path, is_folder));
             if is_ignored && !visit.is_tracked(&name, &mut folder.rules.tracked)? {
-                folder.hidden.push(if is_folder { name + "/" } else { name });
+                folder
+                    .hidden
+                    .push(if is_folder { name + "/" } else { name });
                 continue;
             }
             let treatment = match is_folder {
                 true => self.exemptions.of_folder(&path),
                 false => self.exemptions.of_file(&path, status.size == 0),
             };
-            if treatment != Treatment::Counts && !visit.is_tracked(&name, &mut folder.rules.tracked_exemptions)? {
+            if treatment != Treatment::Counts
+                && !visit.is_tracked(&name, &mut folder.rules.tracked_exemptions)?
+            {
                 // Filling the file would leave the folder's time as it is.
                 if treatment == Treatment::EmptyPlaceholder {
                     folder.stamp = None;
@@ -261,7 +360,11 @@ impl Walk<'_> {
             } else if is_folder {
                 folder.folders.push(name);
             } else {
-                entries.push(Entry { name, status, exempt: treatment == Treatment::SetAside });
+                entries.push(Entry {
+                    name,
+                    status,
+                    exempt: treatment == Treatment::SetAside,
+                });
             }
         }
         folder.hidden.sort_unstable();
@@ -270,9 +373,20 @@ impl Walk<'_> {
 
     /// `None` for a change so recent that a second one could get the same time.
     fn stamp(&self, status: &Status) -> Option<u64> {
-        let resolution = if status.changed % SECOND == 0 { 2 * SECOND } else { SECOND / 50 };
+        let resolution = if status.changed % SECOND == 0 {
+            2 * SECOND
+        } else {
+            SECOND / 50
+        };
         let mut hasher = DefaultHasher::new();
-        (status.changed as u64, status.modified as u64, status.size, status.number, status.mode).hash(&mut hasher);
+        (
+            status.changed as u64,
+            status.modified as u64,
+            status.size,
+            status.number,
+            status.mode,
+        )
+            .hash(&mut hasher);
         // 53 bits, so that the number survives any JSON reader.
         (status.changed + resolution < self.started).then(|| hasher.finish() >> 11)
     }
@@ -282,25 +396,52 @@ impl Walk<'_> {
     }
 
     /// `None` if the file has just gone.
-    fn read_file(&self, directory: &Directory, entry: Entry, last: Option<&File>) -> io::Result<Option<File>> {
-        let Entry { name, status, exempt } = entry;
+    fn read_file(
+        &self,
+        directory: &Directory,
+        entry: Entry,
+        last: Option<&File>,
+    ) -> io::Result<Option<File>> {
+        let Entry {
+            name,
+            status,
+            exempt,
+        } = entry;
         if let Some(last) = last.filter(|last| self.is_untouched(last, &status)) {
-            return Ok(Some(File { exempt, ..last.clone() }));
+            return Ok(Some(File {
+                exempt,
+                ..last.clone()
+            }));
         }
         let (kind, sha256) = match self.hash(directory, &name, &status) {
             Ok(sha256) => (status.kind, sha256),
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                (Kind::Unreadable, Sha256::digest(format!("{} {}", status.size, status.modified)).into())
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => (
+                Kind::Unreadable,
+                Sha256::digest(format!("{} {}", status.size, status.modified)).into(),
+            ),
+            Err(error) => {
+                return Err(io::Error::new(
+                    error.kind(),
+                    format!("{}: {error}", names::shown(&name)),
+                ));
             }
-            Err(error) => return Err(io::Error::new(error.kind(), format!("{}: {error}", names::shown(&name)))),
         };
         let source = match last {
             Some(last) if last.sha256 == sha256 => last.source.clone(),
             _ => Source::NotKept,
         };
         let stamp = self.stamp(&status);
-        Ok(Some(File { name, kind, mode: status.mode, size: status.size, sha256, stamp, source, exempt }))
+        Ok(Some(File {
+            name,
+            kind,
+            mode: status.mode,
+            size: status.size,
+            sha256,
+            stamp,
+            source,
+            exempt,
+        }))
     }
 
     fn hash(&self, directory: &Directory, name: &str, status: &Status) -> io::Result<[u8; 32]> {
@@ -321,5 +462,8 @@ impl Walk<'_> {
 }
 
 fn is_out_of_reach(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::PermissionDenied)
+    matches!(
+        error.kind(),
+        ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::PermissionDenied
+    )
 }

@@ -106,7 +106,10 @@ pub enum Source {
 
 impl Folder {
     pub(super) fn file(&self, name: &str) -> Option<&File> {
-        self.files.binary_search_by(|file| file.name.as_str().cmp(name)).ok().map(|index| &self.files[index])
+        self.files
+            .binary_search_by(|file| file.name.as_str().cmp(name))
+            .ok()
+            .map(|index| &self.files[index])
     }
 
     /// Whether a scan found nothing here that counts.
@@ -120,7 +123,12 @@ impl Snapshot {
     pub fn content_hash(&self) -> String {
         let mut hasher = Sha256::new();
         for (folder, file) in self.files().filter(|(_, file)| !file.exempt) {
-            let numbers = [folder.len() as u32, file.name.len() as u32, file.kind as u32, file.mode];
+            let numbers = [
+                folder.len() as u32,
+                file.name.len() as u32,
+                file.kind as u32,
+                file.mode,
+            ];
             hasher.update(numbers.map(u32::to_le_bytes).as_flattened());
             hasher.update(folder);
             hasher.update(&file.name);
@@ -136,7 +144,9 @@ impl Snapshot {
 
     /// Each with its folder.
     pub(super) fn files(&self) -> impl Iterator<Item = (&str, &File)> {
-        self.folders.iter().flat_map(|(path, folder)| folder.files.iter().map(move |file| (path.as_str(), file)))
+        self.folders
+            .iter()
+            .flat_map(|(path, folder)| folder.files.iter().map(move |file| (path.as_str(), file)))
     }
 
     pub(super) fn file(&self, path: &str) -> Option<&File> {
@@ -172,20 +182,35 @@ impl Snapshot {
 
     /// Whether a scan under the rules of `record` would have found the very files that this one found.
     pub fn sees_like(&self, record: &Self) -> bool {
-        let has_same_globs = self.header.ignore == record.header.ignore && self.header.planned == record.header.planned;
-        let is_edit = |(_, change): &(String, ChangeKind)| matches!(change, ChangeKind::Modified | ChangeKind::Mode);
-        has_same_globs && self.ignores_like(record) && super::changes(record, self).iter().all(is_edit)
+        let has_same_globs = self.header.ignore == record.header.ignore
+            && self.header.planned == record.header.planned;
+        let is_edit = |(_, change): &(String, ChangeKind)| {
+            matches!(change, ChangeKind::Modified | ChangeKind::Mode)
+        };
+        has_same_globs
+            && self.ignores_like(record)
+            && super::changes(record, self).iter().all(is_edit)
     }
 
     /// Whether each of its folders has the ignore rules that it has in `other`.
     pub fn ignores_like(&self, other: &Self) -> bool {
         let no_rules = Rules::default();
-        let rules_of_other = |path: &String| other.folders.get(path).map_or(&no_rules, |folder| &folder.rules);
-        self.folders.iter().all(|(path, folder)| folder.rules.ignore_alike(rules_of_other(path)))
+        let rules_of_other = |path: &String| {
+            other
+                .folders
+                .get(path)
+                .map_or(&no_rules, |folder| &folder.rules)
+        };
+        self.folders
+            .iter()
+            .all(|(path, folder)| folder.rules.ignore_alike(rules_of_other(path)))
     }
 
     pub fn is_private(&self, path: &str) -> bool {
-        self.header.private.as_ref().is_some_and(|private| private.contains(path))
+        self.header
+            .private
+            .as_ref()
+            .is_some_and(|private| private.contains(path))
     }
 
     /// How a run of the checks came to write this file, if nothing has changed it since.
@@ -196,20 +221,30 @@ impl Snapshot {
 
     /// Where the repository that holds `path` starts.
     pub(super) fn repository_of<'a>(&self, path: &'a str) -> &'a str {
-        let starts_repository = |folder: &&str| self.folders.get(*folder).is_some_and(|found| found.rules.repository);
-        folders_of(path).rfind(starts_repository).unwrap_or_default()
+        let starts_repository = |folder: &&str| {
+            self.folders
+                .get(*folder)
+                .is_some_and(|found| found.rules.repository)
+        };
+        folders_of(path)
+            .rfind(starts_repository)
+            .unwrap_or_default()
     }
 
     /// The paths that Git ignores. A folder's ends with `/`.
     pub(super) fn hidden(&self) -> impl Iterator<Item = String> {
-        self.folders.iter().flat_map(|(path, folder)| folder.hidden.iter().map(move |name| join(path, name)))
+        self.folders
+            .iter()
+            .flat_map(|(path, folder)| folder.hidden.iter().map(move |name| join(path, name)))
     }
 
     /// Whether Git ignored `path`, or a folder that leads to it.
     pub fn hides(&self, path: &str) -> bool {
         let is_listed = |path: &str, end: &str| {
             let (folder, name) = split(path);
-            self.folders.get(folder).is_some_and(|folder| folder.hidden.binary_search(&format!("{name}{end}")).is_ok())
+            self.folders
+                .get(folder)
+                .is_some_and(|folder| folder.hidden.binary_search(&format!("{name}{end}")).is_ok())
         };
         is_listed(path, "") || folders_of(path).any(|folder| is_listed(folder, "/"))
     }

@@ -12,13 +12,20 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 
 use super::{Kind, Status, names};
 
-const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK);
+const READ: OFlags = OFlags::RDONLY
+    .union(OFlags::CLOEXEC)
+    .union(OFlags::NOFOLLOW)
+    .union(OFlags::NONBLOCK);
 
 pub struct Directory(OwnedFd);
 
 impl Directory {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(rustix::fs::open(path, READ | OFlags::DIRECTORY, Mode::empty())?))
+        Ok(Self(rustix::fs::open(
+            path,
+            READ | OFlags::DIRECTORY,
+            Mode::empty(),
+        )?))
     }
 
     pub fn own_status(&self) -> io::Result<Status> {
@@ -26,13 +33,18 @@ impl Directory {
     }
 
     pub fn status(&self, name: &str) -> io::Result<Status> {
-        Ok(status(rustix::fs::statat(&self.0, &*names::to_bytes(name), AtFlags::SYMLINK_NOFOLLOW)?))
+        Ok(status(rustix::fs::statat(
+            &self.0,
+            &*names::to_bytes(name),
+            AtFlags::SYMLINK_NOFOLLOW,
+        )?))
     }
 
     pub fn names(&self) -> io::Result<Vec<String>> {
         let name = |entry: rustix::fs::DirEntry| names::from_bytes(entry.file_name().to_bytes());
-        let mut names =
-            rustix::fs::Dir::read_from(&self.0)?.map(|entry| entry.map(name)).collect::<Result<Vec<_>, _>>()?;
+        let mut names = rustix::fs::Dir::read_from(&self.0)?
+            .map(|entry| entry.map(name))
+            .collect::<Result<Vec<_>, _>>()?;
         names.retain(|name| name != "." && name != "..");
         Ok(names)
     }
@@ -46,7 +58,10 @@ impl Directory {
     }
 }
 
-#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+#[allow(
+    clippy::unnecessary_cast,
+    reason = "the fields' types differ between systems"
+)]
 fn status(stat: Stat) -> Status {
     let kind = match FileType::from_raw_mode(stat.st_mode) {
         FileType::RegularFile => Kind::File,
@@ -56,7 +71,11 @@ fn status(stat: Stat) -> Status {
     };
     Status {
         kind,
-        mode: if kind == Kind::Link { 0 } else { stat.st_mode as u32 & 0o7777 },
+        mode: if kind == Kind::Link {
+            0
+        } else {
+            stat.st_mode as u32 & 0o7777
+        },
         size: stat.st_size as u64,
         modified: stat.st_mtime as i128 * 1_000_000_000 + stat.st_mtime_nsec as i128,
         changed: stat.st_ctime as i128 * 1_000_000_000 + stat.st_ctime_nsec as i128,

@@ -3,13 +3,16 @@
 use kah_proto::limits::{self, TITLE_CHARS};
 use kah_proto::text::{count, excerpt, some_of};
 use kah_proto::{
-    Action, ArtifactKind, Change, Code, NewTask, Party, Refusal, Result, ReviewVerdict, State, ValidationVerdict,
-    sha256_hex,
+    Action, ArtifactKind, Change, Code, NewTask, Party, Refusal, Result, ReviewVerdict, State,
+    ValidationVerdict, sha256_hex,
 };
 
 use super::file_kinds::is_source;
 use super::task::{Approval, Before, Event};
-use super::{Artifact, Facts, Implementation, Role, Task, TreeFacts, admit, design, evidence, gates, validation};
+use super::{
+    Artifact, Facts, Implementation, Role, Task, TreeFacts, admit, design, evidence, gates,
+    validation,
+};
 use crate::globs::Globs;
 
 /// An event's note is an excerpt; the artifact has the whole text.
@@ -40,18 +43,35 @@ impl Decision {
             objection: false,
             request: facts.request.clone(),
         });
-        Self { task, texts: Vec::new() }
+        Self {
+            task,
+            texts: Vec::new(),
+        }
     }
 
     fn event(&mut self) -> &mut Event {
-        self.task.events.last_mut().expect("a decision begins with its event")
+        self.task
+            .events
+            .last_mut()
+            .expect("a decision begins with its event")
     }
 
     /// A design section takes the version of the design that changed it. Other kinds count up on their own.
     pub(super) fn write(&mut self, kind: ArtifactKind, text: String) {
-        let last = self.task.newest(kind).map_or(0, |artifact| artifact.version);
-        let version = if kind.is_design() { self.task.next_design_version() } else { last + 1 };
-        let artifact = Artifact { kind, version, sha256: sha256_hex(&text) };
+        let last = self
+            .task
+            .newest(kind)
+            .map_or(0, |artifact| artifact.version);
+        let version = if kind.is_design() {
+            self.task.next_design_version()
+        } else {
+            last + 1
+        };
+        let artifact = Artifact {
+            kind,
+            version,
+            sha256: sha256_hex(&text),
+        };
         self.event().artifacts.push(artifact.clone());
         self.texts.push((artifact, text));
     }
@@ -59,7 +79,10 @@ impl Decision {
     pub(super) fn note(&mut self, text: &str) {
         let text = excerpt(text.trim(), NOTE_BYTES);
         let note = &mut self.event().note;
-        *note = Some(note.take().map_or_else(|| text.to_string(), |earlier| format!("{earlier}\n{text}")));
+        *note = Some(
+            note.take()
+                .map_or_else(|| text.to_string(), |earlier| format!("{earlier}\n{text}")),
+        );
     }
 
     fn object(&mut self, reasons: &str) {
@@ -70,27 +93,37 @@ impl Decision {
     fn note_accepted(&mut self, changes: &[Change]) {
         if !changes.is_empty() {
             let paths = some_of(changes.iter().map(|change| &change.path), 10);
-            self.note(&format!("Accepted {}: {paths}", count(changes.len(), "changed path")));
+            self.note(&format!(
+                "Accepted {}: {paths}",
+                count(changes.len(), "changed path")
+            ));
         }
     }
 
     pub(super) fn note_restored(&mut self, tree: &TreeFacts) {
         if let Some(folder) = &tree.safety_copy {
             let paths = some_of(tree.changes.iter().map(|change| &change.path), 10);
-            self.note(&format!("Restored {}: {paths}", count(tree.changes.len(), "path")));
+            self.note(&format!(
+                "Restored {}: {paths}",
+                count(tree.changes.len(), "path")
+            ));
             self.note(&format!("{SAFETY_COPY}{folder}"));
         }
     }
 
     /// Takes up any new record. Returns whether that has other work in it than a validator has been shown.
     fn take_record(&mut self, tree: &TreeFacts) -> bool {
-        let Some(record) = &tree.new_record else { return false };
+        let Some(record) = &tree.new_record else {
+            return false;
+        };
         let task = &mut self.task;
-        let paths = |seen: &Option<Implementation>| seen.as_ref().map(|seen| seen.paths_sha256.clone());
+        let paths =
+            |seen: &Option<Implementation>| seen.as_ref().map(|seen| seen.paths_sha256.clone());
         let has_other_paths = paths(&record.implementation) != paths(&task.implementation);
         // A run may rewrite its own output at any time.
-        let is_only_output =
-            !tree.run.outputs.is_empty() && tree.run.created.is_empty() && tree.run.rewritten.is_empty();
+        let is_only_output = !tree.run.outputs.is_empty()
+            && tree.run.created.is_empty()
+            && tree.run.rewritten.is_empty();
         let has_other_content = record.tree_hash != task.tree_hash && !is_only_output;
         task.record = record.id.clone();
         task.tree_hash = record.tree_hash.clone();
@@ -107,7 +140,10 @@ impl Decision {
         if matches!(state, DesignDraft | AwaitingReview | AwaitingApproval) {
             (task.approval, task.evidence) = (None, None);
         }
-        if !matches!(state, AwaitingCompletionApproval | AwaitingUserDecision | Completed | Cancelled) {
+        if !matches!(
+            state,
+            AwaitingCompletionApproval | AwaitingUserDecision | Completed | Cancelled
+        ) {
             task.judgements.clear();
             task.verdict_is_stale = false;
         }
@@ -123,7 +159,10 @@ pub fn create(id: String, slot: String, new: NewTask, facts: &Facts) -> Result<D
     let title = required("title", &new.title)?.trim();
     if title.chars().count() > TITLE_CHARS || title.contains(char::is_control) {
         let message = format!("The title must be one line of at most {TITLE_CHARS} characters.");
-        return Err(Refusal::invalid(message, "Put the details in the goal or brief."));
+        return Err(Refusal::invalid(
+            message,
+            "Put the details in the goal or brief.",
+        ));
     }
     required("brief", &new.brief)?;
     let record = facts.tree.new_record.clone().unwrap_or_default();
@@ -163,7 +202,11 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
     let needs = admit(task, role, &action)?;
     gates::model_is_the_designers(task, role, &action, facts)?;
     gates::design_is_intact(task, role, &action, facts)?;
-    let accepts_unseen = facts.seen.changes.as_ref().is_some_and(|seen| *seen != facts.tree.changes);
+    let accepts_unseen = facts
+        .seen
+        .changes
+        .as_ref()
+        .is_some_and(|seen| *seen != facts.tree.changes);
     if let Action::Restore { paths } = &action {
         gates::restore_is_safe(paths, accepts_unseen, &facts.tree)?;
     } else if needs.same_tree || accepts_unseen {
@@ -188,14 +231,18 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
     }
     // `verify` names the files to its caller, which is enough for by-products but not for code.
     let run = &facts.tree.run;
-    let has_been_told =
-        role == Role::Designer && run.rewritten.is_empty() && !run.created.iter().any(|path| is_source(path));
-    let interrupts_validation = task.state == State::AwaitingValidation && to != task.state && role == Role::User;
+    let has_been_told = role == Role::Designer
+        && run.rewritten.is_empty()
+        && !run.created.iter().any(|path| is_source(path));
+    let interrupts_validation =
+        task.state == State::AwaitingValidation && to != task.state && role == Role::User;
     if (is_other_work && !has_been_told) || interrupts_validation {
         next.task.reread_after = Some(next.task.events.len());
     }
     // It is set at the approval already, for work that the user does by hand in the implementer's place.
-    if matches!(action, Action::Approve { .. } | Action::StartImplementation) && !task.has_begun_work() {
+    if matches!(action, Action::Approve { .. } | Action::StartImplementation)
+        && !task.has_begun_work()
+    {
         next.task.baseline = Some(next.task.record.clone());
     }
     // After any other step the tree may hold work that is not that run's, and must not be undone with it.
@@ -231,8 +278,14 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
             next.note_accepted(&facts.tree.changes);
             if !task.has_begun_work() {
                 // The run would be undone, and with it what another slot wrote meanwhile.
-                let runs = check_before && evidence::can_check_before(task) && facts.tree.implementing_slot.is_none();
-                next.task.before = if runs { facts.process.map(Before::Running) } else { None };
+                let runs = check_before
+                    && evidence::can_check_before(task)
+                    && facts.tree.implementing_slot.is_none();
+                next.task.before = if runs {
+                    facts.process.map(Before::Running)
+                } else {
+                    None
+                };
             }
         }
         Action::CheckBefore(run) => evidence::take_before(&mut next, run, facts)?,
@@ -260,16 +313,26 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
             next.task.reread_after = None;
             next.write(ArtifactKind::ValidationReport, document);
         }
-        Action::Complete { override_reason: Some(reason) } => {
-            next.note(&format!("Completed by override: {}", required("reason", &reason)?));
+        Action::Complete {
+            override_reason: Some(reason),
+        } => {
+            next.note(&format!(
+                "Completed by override: {}",
+                required("reason", &reason)?
+            ));
         }
-        Action::Complete { override_reason: None } => evidence::require_passed(task, role)?,
+        Action::Complete {
+            override_reason: None,
+        } => evidence::require_passed(task, role)?,
         Action::Verify { run, .. } => evidence::take(&mut next, role, run, facts)?,
         Action::Restore { .. } => next.note_restored(&facts.tree),
         Action::Skip { reason } => next.note(required("reason", &reason)?),
         Action::AcceptChanges { ignore, outputs } => {
             next.note_accepted(&facts.tree.changes);
-            for (what, globs) in [("Set aside, unless planned", &ignore), ("Output of the checks", &outputs)] {
+            for (what, globs) in [
+                ("Set aside, unless planned", &ignore),
+                ("Output of the checks", &outputs),
+            ] {
                 if !Globs::new(globs)?.is_empty() {
                     next.note(&format!("{what}: {}", some_of(globs, 10)));
                 }
@@ -291,7 +354,11 @@ pub fn decide(task: &Task, role: Role, action: Action, facts: &Facts) -> Result<
 fn required<'a>(name: &str, text: &'a str) -> Result<&'a str> {
     limits::check_text(name, text)?;
     if text.trim().is_empty() {
-        return Err(Refusal::new(Code::InvalidInput, format!("`{name}` is empty."), "Give it some text."));
+        return Err(Refusal::new(
+            Code::InvalidInput,
+            format!("`{name}` is empty."),
+            "Give it some text.",
+        ));
     }
     Ok(text)
 }

@@ -33,19 +33,41 @@ pub fn parse_criteria(text: &str) -> Result<(Vec<Criterion>, Vec<String>)> {
     let mut in_planned_files = false;
     let mut lines = (1..).zip(text.lines());
     while let Some((number, line)) = lines.next() {
-        let misplaced = || Refusal::invalid(format!("Line {number} of the criteria is not understood."), hint);
+        let misplaced = || {
+            Refusal::invalid(
+                format!("Line {number} of the criteria is not understood."),
+                hint,
+            )
+        };
         if line.starts_with("# ") {
             in_planned_files = line.trim_end().eq_ignore_ascii_case(PLANNED_FILES);
         } else if let Some(id) = line.strip_prefix("## ") {
             in_planned_files = false;
-            criteria.push(Criterion { id: id.trim().into(), text: String::new(), check: None, guard: false });
+            criteria.push(Criterion {
+                id: id.trim().into(),
+                text: String::new(),
+                check: None,
+                guard: false,
+            });
         } else if line.trim().is_empty() {
         } else if in_planned_files {
-            planned_files.push(line.strip_prefix("- ").ok_or_else(misplaced)?.trim().trim_matches('`').to_owned());
-        } else if [GUARD, "guard", "guard: true"].iter().any(|mark| line.trim().eq_ignore_ascii_case(mark)) {
+            planned_files.push(
+                line.strip_prefix("- ")
+                    .ok_or_else(misplaced)?
+                    .trim()
+                    .trim_matches('`')
+                    .to_owned(),
+            );
+        } else if [GUARD, "guard", "guard: true"]
+            .iter()
+            .any(|mark| line.trim().eq_ignore_ascii_case(mark))
+        {
             criteria.last_mut().ok_or_else(misplaced)?.guard = true;
         } else if line.starts_with("```") {
-            let criterion = criteria.last_mut().filter(|last| last.check.is_none()).ok_or_else(misplaced)?;
+            let criterion = criteria
+                .last_mut()
+                .filter(|last| last.check.is_none())
+                .ok_or_else(misplaced)?;
             let fence = &line[..line.len() - line.trim_start_matches('`').len()];
             let mut body = Vec::new();
             loop {
@@ -58,7 +80,10 @@ pub fn parse_criteria(text: &str) -> Result<(Vec<Criterion>, Vec<String>)> {
         } else {
             let criterion = criteria.last_mut().ok_or_else(misplaced)?;
             criterion.text += if criterion.text.is_empty() { "" } else { "\n" };
-            criterion.text += line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line);
+            criterion.text += line
+                .strip_prefix("> ")
+                .or(line.strip_prefix('>'))
+                .unwrap_or(line);
         }
     }
     Ok((criteria, planned_files))
@@ -69,15 +94,26 @@ pub fn render_facts(facts: &[RepositoryFact]) -> String {
         let line = line.map(|line| format!(" line {line}")).unwrap_or_default();
         format!("- `{path}`{line}: {}\n", fact.trim().replace('\n', "\n  "))
     };
-    format!("# Repository facts\n\n{}", facts.iter().map(item).collect::<String>())
+    format!(
+        "# Repository facts\n\n{}",
+        facts.iter().map(item).collect::<String>()
+    )
 }
 
 pub fn parse_facts(text: &str) -> Result<Vec<RepositoryFact>> {
     let item = |line: &str| {
         let (path, rest) = line.strip_prefix("- `")?.split_once('`')?;
         let (place, fact) = rest.split_once(':')?;
-        let line = if place.is_empty() { None } else { Some(place.strip_prefix(" line ")?.parse().ok()?) };
-        Some(RepositoryFact { path: path.into(), line, fact: fact.trim().into() })
+        let line = if place.is_empty() {
+            None
+        } else {
+            Some(place.strip_prefix(" line ")?.parse().ok()?)
+        };
+        Some(RepositoryFact {
+            path: path.into(),
+            line,
+            fact: fact.trim().into(),
+        })
     };
     let mut facts = Vec::<RepositoryFact>::new();
     for (number, line) in (1..).zip(text.lines()) {
@@ -86,7 +122,10 @@ pub fn parse_facts(text: &str) -> Result<Vec<RepositoryFact>> {
         } else if !line.trim().is_empty() && !line.starts_with("# ") {
             facts.push(item(line).ok_or_else(|| {
                 let hint = "Write each fact as: - `path` line 12: the fact";
-                Refusal::invalid(format!("Line {number} of the repository facts is not understood."), hint)
+                Refusal::invalid(
+                    format!("Line {number} of the repository facts is not understood."),
+                    hint,
+                )
             })?);
         }
     }
@@ -115,16 +154,35 @@ mod tests {
         ];
         let planned = vec!["src/**".to_owned()];
         let text = render_criteria(&criteria, &planned);
-        assert_eq!(parse_criteria(&text).unwrap(), (criteria.clone(), planned.clone()));
-        assert_eq!(parse_criteria(&text.replace('\n', "\r\n")).unwrap(), (criteria, planned));
-        assert!(parse_criteria("## A\ntext\n```\nnever closed").unwrap_err().message.contains("Line 3"));
+        assert_eq!(
+            parse_criteria(&text).unwrap(),
+            (criteria.clone(), planned.clone())
+        );
+        assert_eq!(
+            parse_criteria(&text.replace('\n', "\r\n")).unwrap(),
+            (criteria, planned)
+        );
+        assert!(
+            parse_criteria("## A\ntext\n```\nnever closed")
+                .unwrap_err()
+                .message
+                .contains("Line 3")
+        );
     }
 
     #[test]
     fn facts_come_back() {
         let facts = vec![
-            RepositoryFact { path: "a b:1.rs".into(), line: Some(3), fact: "one: two\n\n- `x`: three".into() },
-            RepositoryFact { path: "b".into(), line: None, fact: "four".into() },
+            RepositoryFact {
+                path: "a b:1.rs".into(),
+                line: Some(3),
+                fact: "one: two\n\n- `x`: three".into(),
+            },
+            RepositoryFact {
+                path: "b".into(),
+                line: None,
+                fact: "four".into(),
+            },
         ];
         assert_eq!(parse_facts(&render_facts(&facts)).unwrap(), facts);
     }

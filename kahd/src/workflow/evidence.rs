@@ -15,7 +15,9 @@ const KEPT_PATH_BYTES: usize = 16 << 10;
 
 /// Each criterion that has a check, as its id and command.
 fn checks(task: &Task) -> impl Iterator<Item = (&str, &str)> {
-    task.criteria().iter().filter_map(|criterion| Some((criterion.id.as_str(), criterion.check.as_deref()?)))
+    task.criteria()
+        .iter()
+        .filter_map(|criterion| Some((criterion.id.as_str(), criterion.check.as_deref()?)))
 }
 
 pub fn has_checks(task: &Task) -> bool {
@@ -46,7 +48,11 @@ fn other_checks() -> Refusal {
 }
 
 fn total(run: &Run) -> String {
-    let passed = run.checks.iter().filter(|check| check.outcome == CheckOutcome::Passed).count();
+    let passed = run
+        .checks
+        .iter()
+        .filter(|check| check.outcome == CheckOutcome::Passed)
+        .count();
     format!("{passed} of {} passed", count(run.checks.len(), "check"))
 }
 
@@ -60,7 +66,10 @@ fn shortened(mut run: Run) -> Run {
 
 /// Stores the run from before the work, as far as it came. `facts.tree` says what was undone after it.
 pub fn take_before(next: &mut Decision, run: Run, facts: &Facts) -> Result<()> {
-    if !checks(&next.task).take(run.checks.len()).eq(run.checks.iter().map(id_and_command)) {
+    if !checks(&next.task)
+        .take(run.checks.len())
+        .eq(run.checks.iter().map(id_and_command))
+    {
         return Err(other_checks());
     }
     if !run.checks.is_empty() {
@@ -79,10 +88,18 @@ pub fn take(next: &mut Decision, role: Role, run: Run, facts: &Facts) -> Result<
     if !checks(&next.task).eq(run.checks.iter().map(id_and_command)) {
         return Err(other_checks());
     }
-    let changed: Vec<_> = facts.tree.changes.iter().map(|change| change.path.clone()).collect();
+    let changed: Vec<_> = facts
+        .tree
+        .changes
+        .iter()
+        .map(|change| change.path.clone())
+        .collect();
     let mut summary = format!("{}.", total(&run));
     if !changed.is_empty() {
-        summary += &format!(" The run does not count, because it changed {}.", some_of(&changed, NAMED_PATHS));
+        summary += &format!(
+            " The run does not count, because it changed {}.",
+            some_of(&changed, NAMED_PATHS)
+        );
     }
     let document = document(&next.task, role, &run, &summary, facts);
     next.note(&summary);
@@ -100,7 +117,10 @@ pub fn take(next: &mut Decision, role: Role, run: Run, facts: &Facts) -> Result<
 pub fn notice_of_run(task: &Task, facts: &Facts) -> Option<String> {
     let mut lines = describe_effects(facts, 10);
     if task.reread_after == Some(task.events.len()) {
-        lines.push("The diff has changed, so the validator calls `get_active_task` before its verdict.".into());
+        lines.push(
+            "The diff has changed, so the validator calls `get_active_task` before its verdict."
+                .into(),
+        );
     }
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
@@ -114,13 +134,19 @@ fn describe_effects(facts: &Facts, named: usize) -> Vec<String> {
         ("Output of the checks", &effects.outputs),
     ];
     let written = kinds.into_iter().filter(|(_, paths)| !paths.is_empty());
-    written.map(|(what, paths)| format!("{what}: {}", some_of(paths, named))).collect()
+    written
+        .map(|(what, paths)| format!("{what}: {}", some_of(paths, named)))
+        .collect()
 }
 
 fn document(task: &Task, role: Role, run: &Run, summary: &str, facts: &Facts) -> String {
     let mut text = format!("# Verification\n\n{summary}\n\n");
     text += &format!("- Run by: {}\n- Ended: {:.0}\n", role.party(), facts.now);
-    text += &format!("- Design version: {}\n- Tree hash: `{}`\n", task.design_version(), task.tree_hash);
+    text += &format!(
+        "- Design version: {}\n- Tree hash: `{}`\n",
+        task.design_version(),
+        task.tree_hash
+    );
     if facts.tree.run.was_repeated {
         text += "- The first run rewrote files, so these are the results of its repeat\n";
     }
@@ -129,19 +155,40 @@ fn document(task: &Task, role: Role, run: &Run, summary: &str, facts: &Facts) ->
     }
     text += &format!(
         "\n{}",
-        fenced("text", &format!("Shell: {}\nPATH: {}", run.shell, excerpt(&run.path, KEPT_PATH_BYTES)))
+        fenced(
+            "text",
+            &format!(
+                "Shell: {}\nPATH: {}",
+                run.shell,
+                excerpt(&run.path, KEPT_PATH_BYTES)
+            )
+        )
     );
     for criterion in task.criteria() {
         let Some(check) = run_of(&run.checks, criterion) else {
-            text += &format!("\n## {}: no check, judged by the model only\n", criterion.id);
+            text += &format!(
+                "\n## {}: no check, judged by the model only\n",
+                criterion.id
+            );
             continue;
         };
-        text += &format!("\n## {}: {}\n\n{}", check.id, check.summary(), fenced("sh", &check.command));
-        if let Some(before) = task.run_before().and_then(|before| run_of(&before.checks, criterion)) {
+        text += &format!(
+            "\n## {}: {}\n\n{}",
+            check.id,
+            check.summary(),
+            fenced("sh", &check.command)
+        );
+        if let Some(before) = task
+            .run_before()
+            .and_then(|before| run_of(&before.checks, criterion))
+        {
             text += &format!("\nBefore the work: {}\n", before.summary_with_last_line());
         }
         if !check.output.trim().is_empty() {
-            text += &format!("\n{}", fenced("text", tail(&check.output, CHECK_OUTPUT_BYTES)));
+            text += &format!(
+                "\n{}",
+                fenced("text", tail(&check.output, CHECK_OUTPUT_BYTES))
+            );
         }
     }
     text
@@ -149,12 +196,19 @@ fn document(task: &Task, role: Role, run: &Run, summary: &str, facts: &Facts) ->
 
 /// Why the newest run does not count, if it kept changing files.
 pub fn unsettled(task: &Task) -> Option<Refusal> {
-    let evidence = task.evidence.as_ref().filter(|evidence| !evidence.changed.is_empty())?;
-    let message = format!("The newest run of the checks does not count: it changed {}.", some_of(&evidence.changed, 5));
+    let evidence = task
+        .evidence
+        .as_ref()
+        .filter(|evidence| !evidence.changed.is_empty())?;
+    let message = format!(
+        "The newest run of the checks does not count: it changed {}.",
+        some_of(&evidence.changed, 5)
+    );
     let planned = Globs::new(task.planned_files()).ok()?;
     let outputs = Globs::new(&task.outputs).ok()?;
     let ignore = Globs::new(&task.ignore_globs()).ok()?;
-    let is_settled_since = |path: &String| outputs.matches(path) || (ignore.matches(path) && !planned.matches(path));
+    let is_settled_since =
+        |path: &String| outputs.matches(path) || (ignore.matches(path) && !planned.matches(path));
     let hint = if evidence.changed.iter().all(is_settled_since) {
         "The user has allowed that since. Run `kahctl task verify` again."
     } else if !is_finished(&evidence.run) {
@@ -172,7 +226,9 @@ pub fn unsettled(task: &Task) -> Option<Refusal> {
 
 /// Only such a run is worth repeating.
 pub fn is_finished(run: &Run) -> bool {
-    run.checks.iter().all(|check| matches!(check.outcome, CheckOutcome::Passed | CheckOutcome::Failed))
+    run.checks
+        .iter()
+        .all(|check| matches!(check.outcome, CheckOutcome::Passed | CheckOutcome::Failed))
 }
 
 /// Every check must have passed on the recorded tree, which the tree check has shown to be the present one.
@@ -183,13 +239,28 @@ pub fn require_passed(task: &Task, role: Role) -> Result<()> {
     if let Some(refusal) = unsettled(task) {
         return Err(refusal);
     }
-    let run_again = |message| Refusal::new(Code::EvidenceMissing, message, "Run `kahctl task verify`, then try again.");
-    let evidence = task.evidence.as_ref().ok_or_else(|| run_again("The design's checks have not been run."))?;
+    let run_again = |message| {
+        Refusal::new(
+            Code::EvidenceMissing,
+            message,
+            "Run `kahctl task verify`, then try again.",
+        )
+    };
+    let evidence = task
+        .evidence
+        .as_ref()
+        .ok_or_else(|| run_again("The design's checks have not been run."))?;
     if !evidence.counts_for(task) {
         return Err(run_again("The checks were last run on another tree."));
     }
-    let failed = evidence.run.checks.iter().filter(|run| run.outcome != CheckOutcome::Passed);
-    let failed: Vec<_> = failed.map(|run| format!("{} ({})", run.id, run.summary())).collect();
+    let failed = evidence
+        .run
+        .checks
+        .iter()
+        .filter(|run| run.outcome != CheckOutcome::Passed);
+    let failed: Vec<_> = failed
+        .map(|run| format!("{} ({})", run.id, run.summary()))
+        .collect();
     if failed.is_empty() {
         return Ok(());
     }
@@ -202,6 +273,9 @@ pub fn require_passed(task: &Task, role: Role) -> Result<()> {
             "Submit the verdict `fail`, and say what must change. If the cause has gone, run `kahctl task verify` again."
         }
     };
-    let message = format!("In the newest run these checks did not pass: {}.", some_of(failed, 20));
+    let message = format!(
+        "In the newest run these checks did not pass: {}.",
+        some_of(failed, 20)
+    );
     Err(Refusal::new(Code::EvidenceMissing, message, hint))
 }

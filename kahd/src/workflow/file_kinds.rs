@@ -1,10 +1,18 @@
 //! What a file is for, as far as its path says. These are conventions, so they only flag and never block.
 
 const SOURCE_EXTENSIONS: [&str; 27] = [
-    "c", "cc", "cjs", "cpp", "cs", "dart", "ex", "exs", "go", "h", "hpp", "java", "js", "jsx", "kt", "lua", "mjs",
-    "php", "py", "rb", "rs", "scala", "sh", "swift", "ts", "tsx", "vue",
+    "c", "cc", "cjs", "cpp", "cs", "dart", "ex", "exs", "go", "h", "hpp", "java", "js", "jsx",
+    "kt", "lua", "mjs", "php", "py", "rb", "rs", "scala", "sh", "swift", "ts", "tsx", "vue",
 ];
-const TEST_FOLDERS: [&str; 7] = ["test", "tests", "__tests__", "spec", "specs", "e2e", "testdata"];
+const TEST_FOLDERS: [&str; 7] = [
+    "test",
+    "tests",
+    "__tests__",
+    "spec",
+    "specs",
+    "e2e",
+    "testdata",
+];
 
 /// Files that decide which tests run, by the start of their names.
 const TEST_SETTINGS: [&str; 23] = [
@@ -32,7 +40,13 @@ const TEST_SETTINGS: [&str; 23] = [
     "tox.ini",
     "vitest.",
 ];
-const CI_FOLDERS: [&str; 5] = [".github/workflows/", ".github/actions/", ".circleci/", ".buildkite/", ".ci/"];
+const CI_FOLDERS: [&str; 5] = [
+    ".github/workflows/",
+    ".github/actions/",
+    ".circleci/",
+    ".buildkite/",
+    ".ci/",
+];
 
 /// Files that hold test settings among many others.
 const BUILD_SETTINGS: [&str; 11] = [
@@ -59,7 +73,9 @@ fn is_named_like(path: &str, starts: &[&str]) -> bool {
 }
 
 pub fn is_source(path: &str) -> bool {
-    name_of(path).rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
+    name_of(path)
+        .rsplit_once('.')
+        .is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
 }
 
 pub fn is_javascript(path: &str) -> bool {
@@ -70,10 +86,18 @@ pub fn is_javascript(path: &str) -> bool {
 
 pub fn is_test(path: &str) -> bool {
     let lower = path.to_lowercase();
-    let is_in_test_folder = lower.split('/').rev().skip(1).any(|folder| TEST_FOLDERS.contains(&folder));
-    let has_test_word = name_of(&lower).split(['.', '_', '-']).any(|word| ["test", "tests", "spec"].contains(&word));
+    let is_in_test_folder = lower
+        .split('/')
+        .rev()
+        .skip(1)
+        .any(|folder| TEST_FOLDERS.contains(&folder));
+    let has_test_word = name_of(&lower)
+        .split(['.', '_', '-'])
+        .any(|word| ["test", "tests", "spec"].contains(&word));
     let stem = name_of(path).split('.').next().unwrap_or_default();
-    let has_test_suffix = ["Test", "Tests", "Spec"].iter().any(|suffix| stem.ends_with(suffix));
+    let has_test_suffix = ["Test", "Tests", "Spec"]
+        .iter()
+        .any(|suffix| stem.ends_with(suffix));
     is_in_test_folder || (is_source(path) && (has_test_word || has_test_suffix))
 }
 

@@ -2,7 +2,8 @@
 
 use kah_proto::text::some_of;
 use kah_proto::{
-    Change, ChangeKind, CheckOutcome, CodeChanges, DiffLine, FileDiff, Flag, FlagKind, Origin, Run, Sign, run_of,
+    Change, ChangeKind, CheckOutcome, CodeChanges, DiffLine, FileDiff, Flag, FlagKind, Origin, Run,
+    Sign, run_of,
 };
 
 use super::file_kinds::{is_build_settings, is_javascript, is_source, is_test, is_test_settings};
@@ -53,11 +54,22 @@ const JAVASCRIPT_SKIP_MARKS: [&str; 13] = [
 /// Rust keeps tests in the files that they test.
 const INLINE_TEST_MARKS: [&str; 2] = ["#[test]", "#[tokio::test"];
 /// A line of a build file is about tests if it has one of these.
-const TEST_WORDS: [&str; 8] =
-    ["test", "addopts", "--ignore", "--deselect", "jest", "mocha", "coverage", "norecursedirs"];
+const TEST_WORDS: [&str; 8] = [
+    "test",
+    "addopts",
+    "--ignore",
+    "--deselect",
+    "jest",
+    "mocha",
+    "coverage",
+    "norecursedirs",
+];
 
 fn flag(kind: FlagKind, what: &str, names: Vec<&str>) -> Option<Flag> {
-    (!names.is_empty()).then(|| Flag { kind, text: format!("{what}: {}.", some_of(names, NAMED_IN_A_FLAG)) })
+    (!names.is_empty()).then(|| Flag {
+        kind,
+        text: format!("{what}: {}.", some_of(names, NAMED_IN_A_FLAG)),
+    })
 }
 
 /// All that holds for the task as it stands.
@@ -66,7 +78,9 @@ pub fn flags(task: &Task) -> Vec<Flag> {
     let mut passed_before = Vec::new();
     let mut negated = Vec::new();
     for criterion in task.criteria() {
-        let before = task.run_before().and_then(|before| run_of(&before.checks, criterion));
+        let before = task
+            .run_before()
+            .and_then(|before| run_of(&before.checks, criterion));
         if !criterion.guard && before.is_some_and(|run| run.outcome == CheckOutcome::Passed) {
             passed_before.push(criterion.id.as_str());
         }
@@ -80,13 +94,27 @@ pub fn flags(task: &Task) -> Vec<Flag> {
         "These checks passed before the work too, so they do not prove it",
         passed_before,
     ));
-    flags.extend(flag(FlagKind::NegatedPipeline, "These checks negate a pipeline, which can pass wrongly", negated));
-    if task.state.is_active() && task.evidence.as_ref().is_some_and(|evidence| evidence.run.shell == Run::UNKNOWN_SHELL)
+    flags.extend(flag(
+        FlagKind::NegatedPipeline,
+        "These checks negate a pipeline, which can pass wrongly",
+        negated,
+    ));
+    if task.state.is_active()
+        && task
+            .evidence
+            .as_ref()
+            .is_some_and(|evidence| evidence.run.shell == Run::UNKNOWN_SHELL)
     {
         let text = "The checks were not run in bash, so one may have passed wrongly. Run `kahctl task verify` again.";
-        flags.push(Flag { kind: FlagKind::OtherShell, text: text.into() });
+        flags.push(Flag {
+            kind: FlagKind::OtherShell,
+            text: text.into(),
+        });
     }
-    if let Some(Implementation { flags: of_changes, .. }) = &task.implementation {
+    if let Some(Implementation {
+        flags: of_changes, ..
+    }) = &task.implementation
+    {
         flags.extend(of_changes.iter().cloned());
     }
     flags
@@ -95,7 +123,10 @@ pub fn flags(task: &Task) -> Vec<Flag> {
 fn of_plan(task: &Task) -> Option<Flag> {
     let globs = &task.design.as_ref()?.planned_files;
     // This is asked for each view of a task, and a plan may have hundreds of globs.
-    let is_open_ended = |glob: &&String| glob.trim_start_matches(['.', '/']).starts_with(['*', '?', '{']);
+    let is_open_ended = |glob: &&String| {
+        glob.trim_start_matches(['.', '/'])
+            .starts_with(['*', '?', '{'])
+    };
     let planned = Globs::new(&Vec::from_iter(globs.iter().filter(is_open_ended).cloned())).ok()?;
     let matches_anything = planned.matches("no such folder/nor this/file.unknown");
     let text = if globs.is_empty() {
@@ -105,24 +136,51 @@ fn of_plan(task: &Task) -> Option<Flag> {
     } else {
         return None;
     };
-    Some(Flag { kind: FlagKind::PlansEverything, text: text.into() })
+    Some(Flag {
+        kind: FlagKind::PlansEverything,
+        text: text.into(),
+    })
 }
 
 /// Without a plan, `in_design` is true of every file.
-pub fn of_changes(changes: &CodeChanges, has_plan: bool, is_part_of_a_repository: bool) -> Vec<Flag> {
+pub fn of_changes(
+    changes: &CodeChanges,
+    has_plan: bool,
+    is_part_of_a_repository: bool,
+) -> Vec<Flag> {
     let mut flags = Vec::new();
     let mut add = |kind, what: &str, condition: &dyn Fn(&Change, &FileDiff) -> bool| {
         // What came with a pull says nothing about the implementer.
-        let files = changes.files.iter().zip(&changes.diffs).filter(|(file, _)| file.origin != Some(Origin::Pulled));
-        let paths = files.filter(|(file, diff)| condition(file, diff)).map(|(file, _)| file.path.as_str());
+        let files = changes
+            .files
+            .iter()
+            .zip(&changes.diffs)
+            .filter(|(file, _)| file.origin != Some(Origin::Pulled));
+        let paths = files
+            .filter(|(file, diff)| condition(file, diff))
+            .map(|(file, _)| file.path.as_str());
         flags.extend(flag(kind, what, paths.collect()));
     };
-    add(FlagKind::TestsRemoved, "Test files were deleted or shrank", &loses_tests);
-    add(FlagKind::TestsSkipped, "Added lines skip a test", &skips_tests);
-    add(FlagKind::TestSettings, "Test or CI settings changed", &changes_test_settings);
-    add(FlagKind::PlannedButIgnored, "Git ignores these planned files, so they will not be committed", &|file, _| {
-        file.change == ChangeKind::Ignored && file.in_design && has_plan
-    });
+    add(
+        FlagKind::TestsRemoved,
+        "Test files were deleted or shrank",
+        &loses_tests,
+    );
+    add(
+        FlagKind::TestsSkipped,
+        "Added lines skip a test",
+        &skips_tests,
+    );
+    add(
+        FlagKind::TestSettings,
+        "Test or CI settings changed",
+        &changes_test_settings,
+    );
+    add(
+        FlagKind::PlannedButIgnored,
+        "Git ignores these planned files, so they will not be committed",
+        &|file, _| file.change == ChangeKind::Ignored && file.in_design && has_plan,
+    );
     add(
         FlagKind::NoLongerIgnored,
         "Git no longer ignores these, so `git add -A` would commit any secrets in them",
@@ -134,9 +192,11 @@ pub fn of_changes(changes: &CodeChanges, has_plan: bool, is_part_of_a_repository
         &|file, _| file.not_staged,
     );
     if is_part_of_a_repository {
-        let text =
-            "The project is one folder of its repository. Changes outside that folder are not checked or listed.";
-        flags.push(Flag { kind: FlagKind::PartOfRepository, text: text.into() });
+        let text = "The project is one folder of its repository. Changes outside that folder are not checked or listed.";
+        flags.push(Flag {
+            kind: FlagKind::PartOfRepository,
+            text: text.into(),
+        });
     }
     flags
 }
@@ -144,20 +204,33 @@ pub fn of_changes(changes: &CodeChanges, has_plan: bool, is_part_of_a_repository
 fn loses_tests(file: &Change, diff: &FileDiff) -> bool {
     let old_path = file.renamed_from.as_ref().unwrap_or(&file.path);
     let has_fewer = |counted: &dyn Fn(&&str) -> bool| {
-        diff.lines(Sign::Added).filter(counted).count() < diff.lines(Sign::Removed).filter(counted).count()
+        diff.lines(Sign::Added).filter(counted).count()
+            < diff.lines(Sign::Removed).filter(counted).count()
     };
     if is_test(old_path) {
         // A runner finds its tests by name, so a rename can switch one off.
-        let is_renamed_away = file.renamed_from.is_some() && !looks_the_same_to_a_runner(old_path, &file.path);
-        return file.change == ChangeKind::Deleted || is_renamed_away || has_fewer(&|line| !line.trim().is_empty());
+        let is_renamed_away =
+            file.renamed_from.is_some() && !looks_the_same_to_a_runner(old_path, &file.path);
+        return file.change == ChangeKind::Deleted
+            || is_renamed_away
+            || has_fewer(&|line| !line.trim().is_empty());
     }
-    has_fewer(&|line| INLINE_TEST_MARKS.iter().any(|mark| line.trim_start().starts_with(mark)))
+    has_fewer(&|line| {
+        INLINE_TEST_MARKS
+            .iter()
+            .any(|mark| line.trim_start().starts_with(mark))
+    })
 }
 
 fn looks_the_same_to_a_runner(old_path: &str, new_path: &str) -> bool {
     let traits = |path: &str| {
         let name = path.rsplit('/').next().unwrap_or(path);
-        (is_test(path), is_test(name), name.starts_with("test"), is_source(path))
+        (
+            is_test(path),
+            is_test(name),
+            name.starts_with("test"),
+            is_source(path),
+        )
     };
     traits(old_path) == traits(new_path)
 }
@@ -166,15 +239,23 @@ fn skips_tests(file: &Change, diff: &FileDiff) -> bool {
     let skips = |line: &&str| {
         // `exit(` is not `xit(`, and `view.fit(` is not `fit(`.
         let stands_alone = |(at, mark): (usize, &str)| {
-            let is_part_of_a_name = |c: char| c.is_alphanumeric() || c == '_' || (c == '.' && mark == "fit(");
+            let is_part_of_a_name =
+                |c: char| c.is_alphanumeric() || c == '_' || (c == '.' && mark == "fit(");
             !mark.starts_with(char::is_alphabetic) || !line[..at].ends_with(is_part_of_a_name)
         };
-        let has_one_of = |marks: &[&str]| marks.iter().any(|mark| line.match_indices(mark).any(stands_alone));
+        let has_one_of = |marks: &[&str]| {
+            marks
+                .iter()
+                .any(|mark| line.match_indices(mark).any(stands_alone))
+        };
         has_one_of(&SKIP_MARKS)
-            || (is_javascript(&file.path) && is_test(&file.path) && has_one_of(&JAVASCRIPT_SKIP_MARKS))
+            || (is_javascript(&file.path)
+                && is_test(&file.path)
+                && has_one_of(&JAVASCRIPT_SKIP_MARKS))
     };
     is_source(&file.path)
-        && diff.lines(Sign::Added).filter(skips).count() > diff.lines(Sign::Removed).filter(skips).count()
+        && diff.lines(Sign::Added).filter(skips).count()
+            > diff.lines(Sign::Removed).filter(skips).count()
 }
 
 fn changes_test_settings(file: &Change, diff: &FileDiff) -> bool {
@@ -183,7 +264,12 @@ fn changes_test_settings(file: &Change, diff: &FileDiff) -> bool {
     }
     // The lines around a change may say which section it is in. In JSON each line has its own key.
     let is_relevant = |line: &&DiffLine| line.0 != Sign::Same || !file.path.ends_with(".json");
-    let mut lines =
-        diff.hunks.iter().flat_map(|hunk| &hunk.lines).filter(is_relevant).map(|line| line.1.to_lowercase());
-    is_build_settings(&file.path) && lines.any(|line| TEST_WORDS.iter().any(|word| line.contains(word)))
+    let mut lines = diff
+        .hunks
+        .iter()
+        .flat_map(|hunk| &hunk.lines)
+        .filter(is_relevant)
+        .map(|line| line.1.to_lowercase());
+    is_build_settings(&file.path)
+        && lines.any(|line| TEST_WORDS.iter().any(|word| line.contains(word)))
 }

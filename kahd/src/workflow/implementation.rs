@@ -34,11 +34,26 @@ impl Implementation {
     pub fn summarise(task: &Task, changes: &CodeChanges, is_part_of_a_repository: bool) -> Self {
         let mut files: Vec<_> = changes.files.iter().collect();
         files.sort_by_key(|file| (file.origin.is_some(), !file.in_design));
-        let is_by_checks = |file: &&Change| file.origin.is_some_and(|origin| origin != Origin::Pulled);
+        let is_by_checks =
+            |file: &&Change| file.origin.is_some_and(|origin| origin != Origin::Pulled);
         let by_checks: Vec<_> = files.iter().copied().filter(is_by_checks).collect();
-        let unplanned: Vec<_> = files.iter().copied().filter(|file| file.is_unplanned()).collect();
-        let named = |files: &[&Change]| files.iter().take(NAMED_FILES).map(|file| file.path.clone()).collect();
-        let paths: Vec<_> = changes.files.iter().map(|file| (&file.path, &file.renamed_from)).collect();
+        let unplanned: Vec<_> = files
+            .iter()
+            .copied()
+            .filter(|file| file.is_unplanned())
+            .collect();
+        let named = |files: &[&Change]| {
+            files
+                .iter()
+                .take(NAMED_FILES)
+                .map(|file| file.path.clone())
+                .collect()
+        };
+        let paths: Vec<_> = changes
+            .files
+            .iter()
+            .map(|file| (&file.path, &file.renamed_from))
+            .collect();
         Self {
             version: task.events.len() + 1,
             sha256: BTreeMap::new(),
@@ -49,13 +64,21 @@ impl Implementation {
             files: named(&files),
             unplanned: named(&unplanned),
             by_checks: named(&by_checks),
-            flags: flags::of_changes(changes, !task.planned_files().is_empty(), is_part_of_a_repository),
+            flags: flags::of_changes(
+                changes,
+                !task.planned_files().is_empty(),
+                is_part_of_a_repository,
+            ),
         }
     }
 
     /// Relative to `.bridge/`.
     pub fn file(&self, task: &str, extension: &str) -> String {
-        format!("{}/implementation-{}.{extension}", task_folder(task), self.version)
+        format!(
+            "{}/implementation-{}.{extension}",
+            task_folder(task),
+            self.version
+        )
     }
 }
 
@@ -63,6 +86,10 @@ impl Task {
     /// The round of implementation that the diff of this version belongs to.
     pub fn round_of(&self, version: usize) -> usize {
         let so_far = self.events.iter().take(version);
-        so_far.filter(|event| event.to == State::Implementing && event.from != Some(State::Implementing)).count()
+        so_far
+            .filter(|event| {
+                event.to == State::Implementing && event.from != Some(State::Implementing)
+            })
+            .count()
     }
 }

@@ -4,8 +4,7 @@
 /// After these words, and after an operator, a command begins.
 const KEYWORDS: [&str; 8] = ["if", "elif", "then", "else", "while", "until", "do", "time"];
 
-pub const BETTER_WAY: &str =
-    "which can pass wrongly; save the output first, as in `out=$(cmd)` and then `test -z \"$(grep X <<<\"$out\")\"`";
+pub const BETTER_WAY: &str = "which can pass wrongly; save the output first, as in `out=$(cmd)` and then `test -z \"$(grep X <<<\"$out\")\"`";
 
 /// One list of commands: the script, or what is in brackets.
 #[derive(Clone, Copy, Default)]
@@ -32,8 +31,12 @@ pub fn has_negated_pipeline(check: &str) -> bool {
             "(" | "{" | "$(" => {
                 outer_levels.push(level);
                 let is_group = at_command && token != "$(";
-                let is_in_negated_group = is_group && (level.is_negated || level.is_in_negated_group);
-                level = Level { is_negated: false, is_in_negated_group };
+                let is_in_negated_group =
+                    is_group && (level.is_negated || level.is_in_negated_group);
+                level = Level {
+                    is_negated: false,
+                    is_in_negated_group,
+                };
             }
             ")" | "}" => level = outer_levels.pop().unwrap_or_default(),
             _ => {}
@@ -61,7 +64,8 @@ fn tokens(mut rest: &str) -> Vec<&str> {
             return tokens;
         }
         let operators = [
-            "<<<", "<<-", "<<", "&&", "||", "|&", ">&", "<&", "&>", ">|", "$(", "|", "&", ";", "(", ")", "<", ">", "\n",
+            "<<<", "<<-", "<<", "&&", "||", "|&", ">&", "<&", "&>", ">|", "$(", "|", "&", ";", "(",
+            ")", "<", ">", "\n",
         ];
         let length = operators
             .iter()
@@ -73,7 +77,9 @@ fn tokens(mut rest: &str) -> Vec<&str> {
             here_document = Some(token.trim_matches(['\'', '"', '\\']));
         }
         if let Some(end) = here_document.take_if(|_| token == "\n") {
-            let body = rest.split_inclusive('\n').take_while(|line| line.trim() != end);
+            let body = rest
+                .split_inclusive('\n')
+                .take_while(|line| line.trim() != end);
             rest = &rest[body.map(str::len).sum::<usize>()..];
         }
         tokens.push(token);

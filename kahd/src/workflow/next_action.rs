@@ -69,18 +69,31 @@ pub fn next_action(task: &Task, reader: Role, root: &str) -> String {
         return for_user(task, turn);
     }
     if reader != turn {
-        let why =
-            if task.paused { "The user has paused the task".into() } else { format!("It is {}'s turn", turn.title()) };
+        let why = if task.paused {
+            "The user has paused the task".into()
+        } else {
+            format!("It is {}'s turn", turn.title())
+        };
         return format!(
             "{why}. Say so in one line and end your turn. Do not poll, wait for messages, edit the project or run the \
              user's `kahctl task` commands: you will be woken when it is your turn."
         );
     }
     let mut parts = assignment(task);
-    parts.insert(1, format!("Read first (paths are relative to {root}):\n{}", reading_list(task)));
+    parts.insert(
+        1,
+        format!(
+            "Read first (paths are relative to {root}):\n{}",
+            reading_list(task)
+        ),
+    );
     parts.splice(2..2, objection(task));
     parts.extend(about_checks(task));
-    if task.approval.as_ref().is_some_and(|approval| approval.overruled_review) {
+    if task
+        .approval
+        .as_ref()
+        .is_some_and(|approval| approval.overruled_review)
+    {
         parts.push(
             "The user approved this design although the review rejected it. The design holds, not the review.".into(),
         );
@@ -88,7 +101,10 @@ pub fn next_action(task: &Task, reader: Role, root: &str) -> String {
     if task.state.is_read_only() {
         parts.push(READ_ONLY.into());
     }
-    parts.push("Write all that you submit, and what you tell the user, in the language of the brief.".into());
+    parts.push(
+        "Write all that you submit, and what you tell the user, in the language of the brief."
+            .into(),
+    );
     parts.join("\n\n")
 }
 
@@ -165,7 +181,9 @@ fn about_checks(task: &Task) -> Option<String> {
     );
     let script = format!("`bash {BRIDGE_DIR}/{}`", script_file(task));
     match task.state {
-        State::DesignDraft => Some(format!("{shell} A negated pipeline (`! a | b`) is refused.")),
+        State::DesignDraft => Some(format!(
+            "{shell} A negated pipeline (`! a | b`) is refused."
+        )),
         _ if !evidence::has_checks(task) => None,
         State::AwaitingReview => Some(format!(
             "{shell} Once you have read them, copy the project to a scratch folder and run {script} there: all but the \
@@ -181,11 +199,19 @@ fn about_checks(task: &Task) -> Option<String> {
 /// Each check before the work, and now if it has been run.
 fn results(task: &Task) -> String {
     const NAMED_CHECKS: usize = 20;
-    let Some(before) = task.run_before() else { return String::new() };
-    let evidence = task.evidence.as_ref().filter(|evidence| evidence.counts_for(task));
-    let mut text = "\n\nThe checks before the work (`verify` shows each beside its new result):".to_owned();
+    let Some(before) = task.run_before() else {
+        return String::new();
+    };
+    let evidence = task
+        .evidence
+        .as_ref()
+        .filter(|evidence| evidence.counts_for(task));
+    let mut text =
+        "\n\nThe checks before the work (`verify` shows each beside its new result):".to_owned();
     for criterion in task.criteria().iter().take(NAMED_CHECKS) {
-        let Some(earlier) = run_of(&before.checks, criterion) else { continue };
+        let Some(earlier) = run_of(&before.checks, criterion) else {
+            continue;
+        };
         text += &format!("\n- {}: {}", criterion.id, earlier.summary_with_last_line());
         if let Some(now) = evidence.and_then(|evidence| run_of(&evidence.run.checks, criterion)) {
             text += &format!(" → now {}", now.summary_with_last_line());
@@ -195,7 +221,10 @@ fn results(task: &Task) -> String {
 }
 
 fn warnings(task: &Task) -> String {
-    let lines: String = flags::flags(task).iter().map(|flag| format!("\n- {}", flag.text)).collect();
+    let lines: String = flags::flags(task)
+        .iter()
+        .map(|flag| format!("\n- {}", flag.text))
+        .collect();
     if lines.is_empty() {
         lines
     } else {
@@ -206,26 +235,54 @@ fn warnings(task: &Task) -> String {
 fn reading_list(task: &Task) -> String {
     let wanted = |kind: ArtifactKind| match kind {
         ArtifactKind::CodexReview => true,
-        ArtifactKind::ImplementationReport | ArtifactKind::Verification => task.state == State::AwaitingValidation,
+        ArtifactKind::ImplementationReport | ArtifactKind::Verification => {
+            task.state == State::AwaitingValidation
+        }
         kind => kind == ArtifactKind::Brief || kind.is_design(),
     };
     let line = |artifact: &super::Artifact| {
-        let revised = artifact.kind.is_design() && artifact.version > 1 && artifact.version == task.design_version();
-        format!("- {}{}", artifact.path(&task.id), if revised { " (changed in this version)" } else { "" })
+        let revised = artifact.kind.is_design()
+            && artifact.version > 1
+            && artifact.version == task.design_version();
+        format!(
+            "- {}{}",
+            artifact.path(&task.id),
+            if revised {
+                " (changed in this version)"
+            } else {
+                ""
+            }
+        )
     };
-    task.current_artifacts().filter(|artifact| wanted(artifact.kind)).map(line).collect::<Vec<_>>().join("\n")
+    task.current_artifacts()
+        .filter(|artifact| wanted(artifact.kind))
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The newest objection, unless an approval has settled it since.
 fn objection(task: &Task) -> Option<String> {
-    let since_approval = task.events.iter().rev().take_while(|event| event.action != "approve");
+    let since_approval = task
+        .events
+        .iter()
+        .rev()
+        .take_while(|event| event.action != "approve");
     let event = since_approval.into_iter().find(|event| event.objection)?;
-    let who = if event.actor == Party::User { "The user".into() } else { format!("`{}`", event.actor) };
+    let who = if event.actor == Party::User {
+        "The user".into()
+    } else {
+        format!("`{}`", event.actor)
+    };
     let to_answer = matches!(task.state, State::DesignDraft | State::Implementing);
     Some(format!(
         "{who} objected (`{}`). {} The whole text is in {}. It begins:\n{}",
         event.action,
-        if to_answer { "Answer every point." } else { "Check that every point has been answered." },
+        if to_answer {
+            "Answer every point."
+        } else {
+            "Check that every point has been answered."
+        },
         event.artifacts.first()?.path(&task.id),
         quoted(event.note.as_deref()?).trim_end(),
     ))
@@ -233,7 +290,8 @@ fn objection(task: &Task) -> Option<String> {
 
 fn changed_files(task: &Task) -> String {
     let Some(seen) = &task.implementation else {
-        return "kah has lost its record from before the implementation, so ask Git what changed.".into();
+        return "kah has lost its record from before the implementation, so ask Git what changed."
+            .into();
     };
     if seen.file_count == 0 {
         return "kah saw no file change during the implementation.".into();
@@ -246,11 +304,19 @@ fn changed_files(task: &Task) -> String {
         seen.file(&task.id, "json"),
     );
     if seen.unplanned_count > 0 {
-        let (number, first) = (seen.unplanned_count, some_of(&seen.unplanned, seen.unplanned.len()));
-        text += &format!(" Outside `planned_files`, so to be explained in your report ({number}): {first}.");
+        let (number, first) = (
+            seen.unplanned_count,
+            some_of(&seen.unplanned, seen.unplanned.len()),
+        );
+        text += &format!(
+            " Outside `planned_files`, so to be explained in your report ({number}): {first}."
+        );
     }
     if seen.by_checks_count > 0 {
-        text += &format!(" Written while the checks ran: {}.", first_of(&seen.by_checks, seen.by_checks_count));
+        text += &format!(
+            " Written while the checks ran: {}.",
+            first_of(&seen.by_checks, seen.by_checks_count)
+        );
     }
     text
 }
@@ -258,7 +324,11 @@ fn changed_files(task: &Task) -> String {
 /// `first` are the first of `total` paths.
 fn first_of(first: &[String], total: usize) -> String {
     let named = some_of(first, first.len());
-    if total > first.len() { format!("{named} and {} more", total - first.len()) } else { named }
+    if total > first.len() {
+        format!("{named} and {} more", total - first.len())
+    } else {
+        named
+    }
 }
 
 fn for_user(task: &Task, turn: Role) -> String {
@@ -267,17 +337,31 @@ fn for_user(task: &Task, turn: Role) -> String {
     match task.state {
         _ if task.paused => "The task is paused. Go on with `kahctl task resume`.".into(),
         _ if task.checking_before().is_some() => {
-            format!("The checks are running once before the work. {} starts when they end.", Role::Implementer.title())
+            format!(
+                "The checks are running once before the work. {} starts when they end.",
+                Role::Implementer.title()
+            )
         }
-        State::AwaitingApproval if task.events.last().is_some_and(|event| event.action == SEAL_FAILED) => format!(
-            "task.json was edited or comes from another machine, so any approval is void. Read the design and \
+        State::AwaitingApproval
+            if task
+                .events
+                .last()
+                .is_some_and(|event| event.action == SEAL_FAILED) =>
+        {
+            format!(
+                "task.json was edited or comes from another machine, so any approval is void. Read the design and \
              workflow.json, then `kahctl task approve`, or send the design back with {revise}."
-        ),
+            )
+        }
         State::AwaitingApproval => {
-            format!("Read the design with `kahctl task review`. Then `kahctl task approve`, or {revise}.")
+            format!(
+                "Read the design with `kahctl task review`. Then `kahctl task approve`, or {revise}."
+            )
         }
         State::AwaitingCompletionApproval => {
-            format!("Read the evidence with `kahctl task review`. Then `kahctl task complete`, or {rework}.")
+            format!(
+                "Read the evidence with `kahctl task review`. Then `kahctl task complete`, or {rework}."
+            )
         }
         State::AwaitingUserDecision if task.is_approved() => format!(
             "Validation failed in its last round. Send the work back with {rework}, or accept it with \

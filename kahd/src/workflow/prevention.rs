@@ -8,7 +8,11 @@ use super::{Role, Task};
 
 /// Why an edit of the absolute `paths` is denied, if it is. `held` is set for the holder of a slot with an active task.
 pub fn edit_denial(root: &Path, paths: &[String], held: Option<(Role, &Task)>) -> Option<String> {
-    if paths.iter().any(|path| Path::new(path).iter().any(|part| part.eq_ignore_ascii_case(BRIDGE_DIR))) {
+    if paths.iter().any(|path| {
+        Path::new(path)
+            .iter()
+            .any(|part| part.eq_ignore_ascii_case(BRIDGE_DIR))
+    }) {
         return Some(format!(
             "kah: files in {BRIDGE_DIR}/ are not for editing, by tool or by shell. Submit designs, reviews and reports \
              with the bridge's tools; `get_active_task` names the right one. Leave workflow.json to the user."
@@ -25,7 +29,9 @@ pub fn edit_denial(root: &Path, paths: &[String], held: Option<(Role, &Task)>) -
         State::AwaitingValidation if role == Role::Designer => {
             "If the code must change, call `submit_validation` with `fail`."
         }
-        _ if task.turn() == Some(role) => "Describe the change in what you submit; `get_active_task` says how.",
+        _ if task.turn() == Some(role) => {
+            "Describe the change in what you submit; `get_active_task` says how."
+        }
         _ => "It is not your turn: stop, and you will be woken.",
     };
     Some(format!(

@@ -11,7 +11,11 @@ pub enum Role {
 
 impl Role {
     pub fn of(agent: Agent) -> Self {
-        if Self::Designer.agent() == Some(agent) { Self::Designer } else { Self::Implementer }
+        if Self::Designer.agent() == Some(agent) {
+            Self::Designer
+        } else {
+            Self::Implementer
+        }
     }
 
     pub fn agent(self) -> Option<Agent> {

@@ -51,7 +51,12 @@ impl Touched {
 
 /// `last` is the run whose results are stored, and `first` the one that it repeats. `outputs` are the user's globs.
 /// Source code, and what `is_work` says is a part of the project, becomes output only by those.
-pub fn outcome(first: &[Touched], last: &[Touched], outputs: &Globs, is_work: &dyn Fn(&str) -> bool) -> Outcome {
+pub fn outcome(
+    first: &[Touched],
+    last: &[Touched],
+    outputs: &Globs,
+    is_work: &dyn Fn(&str) -> bool,
+) -> Outcome {
     let mut outcome = Outcome::default();
     for file in first {
         let origin = match file.change {
@@ -68,7 +73,11 @@ pub fn outcome(first: &[Touched], last: &[Touched], outputs: &Globs, is_work: &d
             Origin::Output
         } else if file.change == ChangeKind::Added {
             Origin::CreatedByChecks
-        } else if is_from_a_run && earlier.is_some() && !is_source(&file.path) && !is_work(&file.path) {
+        } else if is_from_a_run
+            && earlier.is_some()
+            && !is_source(&file.path)
+            && !is_work(&file.path)
+        {
             // It has changed in two runs in a row.
             Origin::Output
         } else if file.origin == Some(Origin::CreatedByChecks)
@@ -104,12 +113,21 @@ mod tests {
 
     fn touched(path: &str, change: ChangeKind) -> Touched {
         let path = path.into();
-        Touched { path, change, is_exempt: false, origin: None, was_created_by_a_run: false }
+        Touched {
+            path,
+            change,
+            is_exempt: false,
+            origin: None,
+            was_created_by_a_run: false,
+        }
     }
 
     #[test]
     fn only_a_rewrite_or_new_source_calls_for_a_repeat() {
-        let known_output = Touched { origin: Some(Origin::Output), ..touched("old.log", Modified) };
+        let known_output = Touched {
+            origin: Some(Origin::Output),
+            ..touched("old.log", Modified)
+        };
         let run = [
             touched("new.log", Added),
             touched("test_new.py", Added),
@@ -118,7 +136,10 @@ mod tests {
             known_output,
         ];
         let outputs = Globs::new(&["coverage.xml".into()]).unwrap();
-        let reasons: Vec<_> = reasons_to_repeat(&run, &outputs).iter().map(|file| file.path.as_str()).collect();
+        let reasons: Vec<_> = reasons_to_repeat(&run, &outputs)
+            .iter()
+            .map(|file| file.path.as_str())
+            .collect();
         assert_eq!(reasons, ["test_new.py", "app.py"]);
     }
 
@@ -126,14 +147,22 @@ mod tests {
     fn what_changes_twice_is_output_only_if_a_run_created_it() {
         let created = ["new.log", "new.py", "planned.txt"];
         let mut first = created.map(|path| touched(path, Added)).to_vec();
-        first.extend([touched("tracked.log", Modified), touched("app.py", Modified)]);
+        first.extend([
+            touched("tracked.log", Modified),
+            touched("app.py", Modified),
+        ]);
         let mut repeat = created.map(|path| touched(path, Modified)).to_vec();
         repeat.push(touched("tracked.log", Modified));
-        let outcome = outcome(&first, &repeat, &Globs::new(&[]).unwrap(), &|path| path == "planned.txt");
+        let outcome = outcome(&first, &repeat, &Globs::new(&[]).unwrap(), &|path| {
+            path == "planned.txt"
+        });
         assert_eq!(outcome.unsettled, ["new.py", "planned.txt", "tracked.log"]);
         assert_eq!(
             Vec::from_iter(outcome.origins),
-            [("app.py".into(), Origin::RewrittenByChecks), ("new.log".into(), Origin::Output)]
+            [
+                ("app.py".into(), Origin::RewrittenByChecks),
+                ("new.log".into(), Origin::Output)
+            ]
         );
     }
 }

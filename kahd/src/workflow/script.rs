@@ -32,7 +32,11 @@ pub fn checks_script(task: &Task) -> Option<String> {
     let mut script = format!("{START}\nseconds={}\n", task.policy.check_timeout_s);
     for criterion in &task.design.as_ref()?.criteria {
         if let Some(check) = &criterion.check {
-            script += &format!("check {} {}\n", as_one_word(&criterion.id), as_one_word(check));
+            script += &format!(
+                "check {} {}\n",
+                as_one_word(&criterion.id),
+                as_one_word(check)
+            );
         }
     }
     Some(script + "exit \"$failed\"\n")

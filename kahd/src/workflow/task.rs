@@ -2,7 +2,10 @@
 
 use jiff::Timestamp;
 use kah_proto::process::Process;
-use kah_proto::{ArtifactKind, BRIDGE_DIR, Criterion, Judgement, Party, Policy, RepositoryFact, Run, State, TaskType};
+use kah_proto::{
+    ArtifactKind, BRIDGE_DIR, Criterion, Judgement, Party, Policy, RepositoryFact, Run, State,
+    TaskType,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Implementation, Role};
@@ -121,7 +124,12 @@ pub fn task_folder(id: &str) -> String {
 impl Artifact {
     /// Relative to `.bridge/`.
     pub fn file(&self, task: &str) -> String {
-        format!("{}/artifacts/{}-v{}.md", task_folder(task), self.kind, self.version)
+        format!(
+            "{}/artifacts/{}-v{}.md",
+            task_folder(task),
+            self.kind,
+            self.version
+        )
     }
 
     /// Relative to the project.
@@ -142,11 +150,14 @@ impl Task {
 
     /// Each kind's newest artifact.
     pub fn current_artifacts(&self) -> impl Iterator<Item = &Artifact> {
-        ArtifactKind::ALL.iter().filter_map(|&kind| self.newest(kind))
+        ArtifactKind::ALL
+            .iter()
+            .filter_map(|&kind| self.newest(kind))
     }
 
     pub fn design_artifacts(&self) -> impl Iterator<Item = &Artifact> {
-        self.current_artifacts().filter(|artifact| artifact.kind.is_design())
+        self.current_artifacts()
+            .filter(|artifact| artifact.kind.is_design())
     }
 
     pub fn design_version(&self) -> u32 {
@@ -155,7 +166,12 @@ impl Task {
 
     /// Above every version so far, also those of a design that was given up, so that no artifact is written twice.
     pub fn next_design_version(&self) -> u32 {
-        self.events.iter().map(|event| event.design_version).max().unwrap_or(0) + 1
+        self.events
+            .iter()
+            .map(|event| event.design_version)
+            .max()
+            .unwrap_or(0)
+            + 1
     }
 
     pub fn criteria(&self) -> &[Criterion] {
@@ -163,25 +179,36 @@ impl Task {
     }
 
     pub fn planned_files(&self) -> &[String] {
-        self.design.as_ref().map_or(&[], |design| &design.planned_files)
+        self.design
+            .as_ref()
+            .map_or(&[], |design| &design.planned_files)
     }
 
     pub fn has_begun_work(&self) -> bool {
-        self.events.iter().any(|event| matches!(event.to, State::Implementing | State::AwaitingValidation))
+        self.events
+            .iter()
+            .any(|event| matches!(event.to, State::Implementing | State::AwaitingValidation))
     }
 
     /// Whether the user approved this very design of this very task.
     pub fn is_approved(&self) -> bool {
-        self.approval.as_ref().zip(self.design.as_ref()).is_some_and(|(approval, design)| {
-            approval.task == self.id && approval.design_version == design.version && approval.design_hash == design.hash
-        })
+        self.approval
+            .as_ref()
+            .zip(self.design.as_ref())
+            .is_some_and(|(approval, design)| {
+                approval.task == self.id
+                    && approval.design_version == design.version
+                    && approval.design_hash == design.hash
+            })
     }
 
     /// Whether finished work is being validated or decided on.
     pub fn is_being_judged(&self) -> bool {
         use State::*;
-        matches!(self.state, AwaitingValidation | AwaitingCompletionApproval | AwaitingUserDecision)
-            && self.is_approved()
+        matches!(
+            self.state,
+            AwaitingValidation | AwaitingCompletionApproval | AwaitingUserDecision
+        ) && self.is_approved()
     }
 
     /// The process that is running the checks before the work.
@@ -206,13 +233,20 @@ impl Task {
             _ if self.paused || self.checking_before().is_some() => Some(Role::User),
             Discovery | DesignDraft | AwaitingValidation => Some(Role::Designer),
             AwaitingReview | Approved | Implementing => Some(Role::Implementer),
-            AwaitingApproval | AwaitingCompletionApproval | AwaitingUserDecision => Some(Role::User),
+            AwaitingApproval | AwaitingCompletionApproval | AwaitingUserDecision => {
+                Some(Role::User)
+            }
         }
     }
 
     /// Every glob that the user has set aside.
     pub fn ignore_globs(&self) -> Vec<String> {
-        self.policy.ignore.iter().chain(&self.ignore).cloned().collect()
+        self.policy
+            .ignore
+            .iter()
+            .chain(&self.ignore)
+            .cloned()
+            .collect()
     }
 
     pub fn has_request(&self, request: &str) -> bool {

@@ -1,19 +1,30 @@
 //! A task as others see it.
 
-use kah_proto::{Agent, ArtifactView, Choice, EventView, EvidenceView, State, TaskDetail, TaskView};
+use kah_proto::{
+    Agent, ArtifactView, Choice, EventView, EvidenceView, State, TaskDetail, TaskView,
+};
 
 use super::next_action::next_action;
 use super::{Artifact, Role, Task, admit, evidence, flags};
 
 impl Artifact {
     pub fn view(&self, task: &str) -> ArtifactView {
-        ArtifactView { kind: self.kind, version: self.version, path: self.path(task), sha256: self.sha256.clone() }
+        ArtifactView {
+            kind: self.kind,
+            version: self.version,
+            path: self.path(task),
+            sha256: self.sha256.clone(),
+        }
     }
 }
 
 /// `root` is the project's folder, which paths are relative to.
 pub fn view(task: &Task, reader: Role, root: &str) -> TaskView {
-    let time = |event: Option<&super::task::Event>| event.map(|event| format!("{:.3}", event.time)).unwrap_or_default();
+    let time = |event: Option<&super::task::Event>| {
+        event
+            .map(|event| format!("{:.3}", event.time))
+            .unwrap_or_default()
+    };
     TaskView {
         id: task.id.clone(),
         title: task.title.clone(),
@@ -27,7 +38,10 @@ pub fn view(task: &Task, reader: Role, root: &str) -> TaskView {
         unverified: task.unverified,
         waiting_on: task.turn().map(Role::party),
         next_action: next_action(task, reader, root),
-        artifacts: task.current_artifacts().map(|artifact| artifact.view(&task.id)).collect(),
+        artifacts: task
+            .current_artifacts()
+            .map(|artifact| artifact.view(&task.id))
+            .collect(),
         created_at: time(task.events.first()),
         updated_at: time(task.events.last()),
     }
@@ -41,7 +55,11 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
         from: event.from,
         to: event.to,
         design_version: event.design_version,
-        artifacts: event.artifacts.iter().map(|artifact| artifact.view(&task.id)).collect(),
+        artifacts: event
+            .artifacts
+            .iter()
+            .map(|artifact| artifact.view(&task.id))
+            .collect(),
         model: event.model.clone(),
         note: event.note.clone(),
     });
@@ -64,7 +82,14 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
         choices: Choice::ALL
             .iter()
             .copied()
-            .filter(|choice| admit(task, Role::User, &choice.action(String::new(), false, false)).is_ok())
+            .filter(|choice| {
+                admit(
+                    task,
+                    Role::User,
+                    &choice.action(String::new(), false, false),
+                )
+                .is_ok()
+            })
             .collect(),
         can_check_before: evidence::can_check_before(task),
         is_checking_before: task.checking_before().is_some(),
@@ -90,26 +115,36 @@ pub fn handover(task: &Task) -> Option<Handover> {
     let to = role.agent()?;
     // A run of the checks is news only to a validator, who may have asked the user for it.
     let is_news = |event: &super::task::Event| {
-        let is_for_validator = event.actor == Role::User.party() && event.to == State::AwaitingValidation;
+        let is_for_validator =
+            event.actor == Role::User.party() && event.to == State::AwaitingValidation;
         event.action != "verify" || is_for_validator || event.from != Some(event.to)
     };
-    let cause = task.events.iter().rposition(|event| event.actor != role.party() && is_news(event))?;
+    let cause = task
+        .events
+        .iter()
+        .rposition(|event| event.actor != role.party() && is_news(event))?;
     let event = &task.events[cause];
     let text = format!(
         "Task {} came to you in `{}` after `{}` by {}. Call `get_active_task` and follow `next_action`.",
         task.id, event.to, event.action, event.actor,
     );
-    Some(Handover { to, key: format!("{}/{cause}", task.id), time: event.time, text })
+    Some(Handover {
+        to,
+        key: format!("{}/{cause}", task.id),
+        time: event.time,
+        text,
+    })
 }
 
 /// The message for an implementer whose turn the user has just ended.
 pub fn call_off(task: &Task) -> Option<Handover> {
-    let event = task
-        .events
-        .last()
-        .filter(|event| event.actor == Role::User.party() && task.turn() != Some(Role::Implementer))?;
-    let text =
-        format!("Stop editing. The user ran `{}` on task {}, which is now in `{}`.", event.action, task.id, event.to);
+    let event = task.events.last().filter(|event| {
+        event.actor == Role::User.party() && task.turn() != Some(Role::Implementer)
+    })?;
+    let text = format!(
+        "Stop editing. The user ran `{}` on task {}, which is now in `{}`.",
+        event.action, task.id, event.to
+    );
     Some(Handover {
         to: Role::Implementer.agent()?,
         key: format!("{}/stop-{}", task.id, task.events.len()),

@@ -42,14 +42,34 @@ impl FakeClient {
         sandbox.sh(&format!("mkfifo '{}/jobs'", folder.display()));
         sandbox.write("queue", QUEUE);
         let mut command = sandbox.command("sh");
-        command.args(["-c", CLIENT, "client"]).args(&arguments).env("FOLDER", &folder);
+        command
+            .args(["-c", CLIENT, "client"])
+            .args(&arguments)
+            .env("FOLDER", &folder);
         let is_codex = arguments[0] == "codex";
-        let mut shim = Shim::start(command, if is_codex { "codex-mcp-client" } else { "claude-code" });
+        let mut shim = Shim::start(
+            command,
+            if is_codex {
+                "codex-mcp-client"
+            } else {
+                "claude-code"
+            },
+        );
         let thread = format!("thread-{}", shim.child.id());
-        let meta = if is_codex { json!({"threadId": thread}) } else { json!({}) };
+        let meta = if is_codex {
+            json!({"threadId": thread})
+        } else {
+            json!({})
+        };
         let joining = shim.request("tools/call", json!({"name": "health_check", "_meta": meta}));
         assert!(shim.finish(joining).unwrap()["daemon"].is_object());
-        Self { shim, agent: arguments[0].into(), folder, jobs: 0, thread }
+        Self {
+            shim,
+            agent: arguments[0].into(),
+            folder,
+            jobs: 0,
+            thread,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -64,14 +84,24 @@ impl FakeClient {
         let read = |name: &str| std::fs::read_to_string(self.folder.join(name)).unwrap_or_default();
         let code = || read(&format!("code{}", self.jobs)).trim().parse().ok();
         eventually("the job ends", || code().is_some());
-        Ran { code: code(), stdout: read("out"), stderr: read("err") }
+        Ran {
+            code: code(),
+            stdout: read("out"),
+            stderr: read("err"),
+        }
     }
 
     /// Fires a hook, and returns its reason for a denial.
     pub fn hook(&mut self, event: &str, mut fields: Value) -> Option<String> {
-        (fields["hook_event_name"], fields["session_id"]) = (event.into(), self.thread.clone().into());
+        (fields["hook_event_name"], fields["session_id"]) =
+            (event.into(), self.thread.clone().into());
         std::fs::write(self.folder.join("event"), fields.to_string()).unwrap();
-        let printed = self.run(&format!("kahctl hook --agent {} < \"$FOLDER/event\"", self.agent)).succeeded();
+        let printed = self
+            .run(&format!(
+                "kahctl hook --agent {} < \"$FOLDER/event\"",
+                self.agent
+            ))
+            .succeeded();
         let output = &serde_json::from_str::<Value>(&printed).ok()?["hookSpecificOutput"];
         assert_eq!(output["permissionDecision"], "deny");
         output["permissionDecisionReason"].as_str().map(Into::into)

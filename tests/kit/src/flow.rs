@@ -53,8 +53,16 @@ impl Pair {
     }
 
     pub fn create_task(&mut self) {
-        let created =
-            self.json(&["task", "create", "--type", "greenfield", "--title", "Third line", "--goal", "Add it."]);
+        let created = self.json(&[
+            "task",
+            "create",
+            "--type",
+            "greenfield",
+            "--title",
+            "Third line",
+            "--goal",
+            "Add it.",
+        ]);
         self.id = created["task"]["id"].as_str().unwrap().into();
     }
 
@@ -76,17 +84,23 @@ impl Pair {
 
     pub fn review(&mut self, verdict: &str) -> Value {
         let version = self.task()["design_version"].take();
-        self.codex
-            .ok("submit_design_review", json!({"design_version": version, "verdict": verdict, "review": "Findings."}))
+        self.codex.ok(
+            "submit_design_review",
+            json!({"design_version": version, "verdict": verdict, "review": "Findings."}),
+        )
     }
 
     /// What the validator is told, which is also how it comes to have read the task.
     pub fn told_to_validator(&mut self) -> String {
-        self.claude.ok("get_active_task", Value::Null)["task"]["next_action"].as_str().unwrap().into()
+        self.claude.ok("get_active_task", Value::Null)["task"]["next_action"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 
     pub fn report(&mut self) {
-        self.codex.ok("report_implementation", json!({"report": "Done."}));
+        self.codex
+            .ok("report_implementation", json!({"report": "Done."}));
     }
 
     /// Reads the task as the validator, and passes it.
@@ -123,7 +137,10 @@ impl Pair {
                 "approved" => self.codex.ok("start_implementation", Value::Null),
                 "implementing" => {
                     self.write("src/lib.txt", "one\ntwo\nthree\n");
-                    self.codex.ok("report_implementation", json!({"report": "Done; the tests pass."}))
+                    self.codex.ok(
+                        "report_implementation",
+                        json!({"report": "Done; the tests pass."}),
+                    )
                 }
                 "awaiting_validation" => {
                     if self.design["acceptance_criteria"][0]["check"].is_string() {

@@ -45,8 +45,12 @@ pub fn signal(pid: u32, signal: i32) {
 /// False for a zombie too.
 pub fn is_running(pid: u32) -> bool {
     if cfg!(target_os = "linux") {
-        return std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z"));
+        return std::fs::read_to_string(format!("/proc/{pid}/stat"))
+            .is_ok_and(|stat| !stat.contains(") Z"));
     }
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", &pid.to_string()])
+        .output()
+        .unwrap();
     state.status.success() && !state.stdout.starts_with(b"Z")
 }

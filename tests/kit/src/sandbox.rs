@@ -33,13 +33,22 @@ impl Ran {
     }
 
     pub fn with_input(command: &mut Command, input: &[u8]) -> Self {
-        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = started.unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
+        let started = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = started
+            .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
         // A command that refuses its input may not read it all.
         let _ = child.stdin.take().unwrap().write_all(input);
         let output = child.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -52,7 +61,8 @@ impl Ran {
     #[track_caller]
     pub fn refusal(self, code: &str) -> Value {
         assert_eq!(self.code, Some(1), "{self:?}");
-        let refusal: Value = serde_json::from_str(&self.stderr).unwrap_or_else(|_| panic!("{self:?}"));
+        let refusal: Value =
+            serde_json::from_str(&self.stderr).unwrap_or_else(|_| panic!("{self:?}"));
         assert_eq!(refusal["code"], code, "{refusal}");
         assert_ne!(refusal["hint"], "");
         refusal
@@ -69,10 +79,13 @@ impl Sandbox {
         }
         // Only the folders of the tools that tests use, and not the rest of this process's PATH.
         let outer = std::env::var_os("PATH").unwrap_or_default();
-        let tools =
-            ["git", "node", "tmux"].map(|tool| std::env::split_paths(&outer).find(|dir| dir.join(tool).exists()));
+        let tools = ["git", "node", "tmux"]
+            .map(|tool| std::env::split_paths(&outer).find(|dir| dir.join(tool).exists()));
         let ours = [root.join("bin"), kahctl.parent().unwrap().into()];
-        let path = ours.into_iter().chain(tools.into_iter().flatten()).chain(["/usr/bin".into(), "/bin".into()]);
+        let path = ours
+            .into_iter()
+            .chain(tools.into_iter().flatten())
+            .chain(["/usr/bin".into(), "/bin".into()]);
         let env = [
             ("HOME", home.clone().into()),
             ("PATH", std::env::join_paths(path).unwrap()),
@@ -81,8 +94,18 @@ impl Sandbox {
             ("TZ", "UTC".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
-        let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self { root, home, project, kahctl, env, _folder: folder }
+        let env = env
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect();
+        Self {
+            root,
+            home,
+            project,
+            kahctl,
+            env,
+            _folder: folder,
+        }
     }
 
     /// With a Git repository of one commit, and the workflow on.
@@ -101,7 +124,10 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.project);
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.project);
         command
     }
 
@@ -172,12 +198,19 @@ impl Sandbox {
     }
 
     pub fn kah_home(&self) -> PathBuf {
-        self.env.get("KAH_HOME").map_or_else(|| self.home.join(".local/state/kah"), PathBuf::from)
+        self.env
+            .get("KAH_HOME")
+            .map_or_else(|| self.home.join(".local/state/kah"), PathBuf::from)
     }
 
     pub fn daemon_pid(&self) -> Option<u32> {
-        let status = Ran::of(self.kahctl(&["daemon", "status", "--json"]).current_dir(&self.root));
-        serde_json::from_str::<Value>(&status.stdout).ok()?["pid"].as_u64().map(|pid| pid as u32)
+        let status = Ran::of(
+            self.kahctl(&["daemon", "status", "--json"])
+                .current_dir(&self.root),
+        );
+        serde_json::from_str::<Value>(&status.stdout).ok()?["pid"]
+            .as_u64()
+            .map(|pid| pid as u32)
     }
 
     /// Returns once the daemon is dead. Open shims then start another.
@@ -211,7 +244,12 @@ impl Sandbox {
         for process in std::fs::read_dir("/proc").unwrap().flatten() {
             let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
             if format!("\0{}", String::from_utf8_lossy(&environment)).contains(&ours) {
-                process.file_name().to_string_lossy().parse().into_iter().for_each(|pid| signal(pid, libc::SIGKILL));
+                process
+                    .file_name()
+                    .to_string_lossy()
+                    .parse()
+                    .into_iter()
+                    .for_each(|pid| signal(pid, libc::SIGKILL));
             }
         }
     }

@@ -20,9 +20,23 @@ pub struct Shim {
 impl Shim {
     /// Starts the server and says nothing to it.
     pub fn spawn(mut command: Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (input, output) = (child.stdin.take(), BufReader::new(child.stdout.take().unwrap()));
-        Self { child, initialized: Value::Null, input, output, last_id: 0, early: Vec::new() }
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (input, output) = (
+            child.stdin.take(),
+            BufReader::new(child.stdout.take().unwrap()),
+        );
+        Self {
+            child,
+            initialized: Value::Null,
+            input,
+            output,
+            last_id: 0,
+            early: Vec::new(),
+        }
     }
 
     pub fn start(command: Command, client: &str) -> Self {
@@ -33,14 +47,20 @@ impl Shim {
 
     pub fn initialize(&mut self, client: &str) {
         let info = json!({"name": client, "version": "1"});
-        let id = self
-            .request("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info}));
+        let id = self.request(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info}),
+        );
         self.initialized = self.response(id)["result"].take();
         self.notify("notifications/initialized", json!({}));
     }
 
     pub fn write_line(&mut self, line: &str) {
-        self.input.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.input
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .unwrap();
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
@@ -49,17 +69,24 @@ impl Shim {
 
     pub fn request(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
-        self.write_line(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}).to_string());
+        self.write_line(
+            &json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params})
+                .to_string(),
+        );
         self.last_id
     }
 
     /// Returns once the shim has written something, without reading it.
     #[track_caller]
     pub fn await_output(&mut self) {
-        let mut output = libc::pollfd { fd: self.output.get_ref().as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let mut output = libc::pollfd {
+            fd: self.output.get_ref().as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        };
         // SAFETY: the pointer is to one valid `pollfd`.
-        let ready =
-            !self.output.buffer().is_empty() || unsafe { libc::poll(&mut output, 1, PATIENCE.as_millis() as i32) } > 0;
+        let ready = !self.output.buffer().is_empty()
+            || unsafe { libc::poll(&mut output, 1, PATIENCE.as_millis() as i32) } > 0;
         assert!(ready, "the shim did not answer");
     }
 
@@ -67,7 +94,11 @@ impl Shim {
     pub fn read_line(&mut self) -> String {
         self.await_output();
         let mut line = String::new();
-        assert_ne!(self.output.read_line(&mut line).unwrap(), 0, "the shim has ended");
+        assert_ne!(
+            self.output.read_line(&mut line).unwrap(),
+            0,
+            "the shim has ended"
+        );
         line
     }
 
@@ -89,7 +120,11 @@ impl Shim {
 
     /// Starts a call. `Value::Null` stands for no arguments.
     pub fn begin(&mut self, tool: &str, arguments: Value) -> u64 {
-        let arguments = if arguments.is_null() { json!({}) } else { arguments };
+        let arguments = if arguments.is_null() {
+            json!({})
+        } else {
+            arguments
+        };
         self.request("tools/call", json!({"name": tool, "arguments": arguments}))
     }
 
@@ -108,10 +143,16 @@ impl Shim {
     #[track_caller]
     pub fn finish(&mut self, id: u64) -> Result<Value, Value> {
         let response = self.response(id);
-        let text = response["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{response}"));
+        let text = response["result"]["content"][0]["text"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{response}"));
         assert!(text.len() <= 32_768, "a result of {} bytes", text.len());
         let json = serde_json::from_str(text).unwrap();
-        if response["result"]["isError"] == true { Err(json) } else { Ok(json) }
+        if response["result"]["isError"] == true {
+            Err(json)
+        } else {
+            Ok(json)
+        }
     }
 
     #[track_caller]
@@ -124,7 +165,10 @@ impl Shim {
     pub fn call_if_alive(&mut self, tool: &str, arguments: Value) -> Option<Result<Value, Value>> {
         self.last_id += 1;
         let call = json!({"jsonrpc": "2.0", "id": self.last_id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
-        self.input.as_mut()?.write_all(format!("{call}\n").as_bytes()).ok()?;
+        self.input
+            .as_mut()?
+            .write_all(format!("{call}\n").as_bytes())
+            .ok()?;
         let mut line = String::new();
         self.await_output();
         self.output.read_line(&mut line).ok()?;
@@ -165,7 +209,10 @@ impl Shim {
 
     #[track_caller]
     pub fn read_texts(&mut self) -> Vec<String> {
-        self.read_all().iter().map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+        self.read_all()
+            .iter()
+            .map(|message| message["content"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     /// What a dying client does to its server.

@@ -5,11 +5,23 @@ use serde_json::{Value, json};
 use super::{Move, Turn, fresh_id, text_of};
 
 fn turn(request: &Value) -> Turn {
-    let mut turn = Turn { agent: "claude", prompt: String::new(), results: Vec::new(), at: Instant::now() };
-    for message in request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "user") {
+    let mut turn = Turn {
+        agent: "claude",
+        prompt: String::new(),
+        results: Vec::new(),
+        at: Instant::now(),
+    };
+    for message in request["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|message| message["role"] == "user")
+    {
         let blocks = message["content"].as_array().into_iter().flatten();
-        let results: Vec<_> =
-            blocks.filter(|block| block["type"] == "tool_result").map(|b| text_of(&b["content"])).collect();
+        let results: Vec<_> = blocks
+            .filter(|block| block["type"] == "tool_result")
+            .map(|b| text_of(&b["content"]))
+            .collect();
         if results.is_empty() {
             (turn.prompt, turn.results) = (text_of(&message["content"]), Vec::new());
         }
@@ -27,20 +39,34 @@ pub fn answer(request: &Value, play: impl Fn(Turn) -> Move) -> Value {
     let usage = json!({"input_tokens": 1200, "output_tokens": 20});
     let mut message = json!({"id": fresh_id("msg_"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});
     if request["stream"] != true {
-        (message["content"], message["stop_reason"]) = (json!([{"type": "text", "text": "ok"}]), "end_turn".into());
+        (message["content"], message["stop_reason"]) =
+            (json!([{"type": "text", "text": "ok"}]), "end_turn".into());
         message["input_tokens"] = 1200.into();
         return message;
     }
     // Titles and the like are asked for without tools.
-    let is_conversation = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+    let is_conversation = request["tools"]
+        .as_array()
+        .is_some_and(|tools| !tools.is_empty());
     let tool = |name: &str, input: Value| {
-        let block = json!({"type": "tool_use", "id": fresh_id("toolu_"), "name": name, "input": {}});
-        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
+        let block =
+            json!({"type": "tool_use", "id": fresh_id("toolu_"), "name": name, "input": {}});
+        (
+            block,
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        )
     };
-    let (block, delta, stop_reason) = match if is_conversation { play(turn(request)) } else { Move::Say("ok".into()) } {
-        Move::Say(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
+    let (block, delta, stop_reason) = match if is_conversation {
+        play(turn(request))
+    } else {
+        Move::Say("ok".into())
+    } {
+        Move::Say(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
         Move::Bridge(name, arguments) => tool(&format!("mcp__bridge__{name}"), arguments),
         Move::Shell { command, .. } => tool("Bash", json!({"command": command})),
         Move::Write { path, text } => tool("Write", json!({"file_path": path, "content": text})),

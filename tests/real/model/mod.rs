@@ -44,7 +44,10 @@ pub struct Model {
 impl Model {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), turns: Arc::default() };
+        let model = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            turns: Arc::default(),
+        };
         let turns = model.turns.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -63,22 +66,43 @@ impl Model {
 
 fn serve(mut stream: TcpStream, turns: &Mutex<Vec<Turn>>) -> Option<()> {
     let mut reader = BufReader::new(&stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length:")?
+            .trim()
+            .parse()
+            .ok()
+    });
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
     let Ok(request) = serde_json::from_slice::<Value>(&body) else {
-        return stream.write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").ok();
+        return stream
+            .write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
+            .ok();
     };
     let play = |turn: Turn| {
         turns.lock().unwrap().push(turn.clone());
         script::next_move(&turn)
     };
     let is_openai = head[0].contains("/responses");
-    let (kind, body) = match if is_openai { openai::answer(&request, play) } else { anthropic::answer(&request, play) }
-    {
+    let (kind, body) = match if is_openai {
+        openai::answer(&request, play)
+    } else {
+        anthropic::answer(&request, play)
+    } {
         Value::Array(events) => {
-            let event = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+            let event = |event: &Value| {
+                format!(
+                    "event: {}\ndata: {event}\n\n",
+                    event["type"].as_str().unwrap()
+                )
+            };
             ("text/event-stream", events.iter().map(event).collect())
         }
         whole => ("application/json", whole.to_string()),
@@ -94,12 +118,19 @@ fn serve(mut stream: TcpStream, turns: &Mutex<Vec<Turn>>) -> Option<()> {
 /// The text of a string or of a list of blocks.
 fn text_of(content: &Value) -> String {
     match content {
-        Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        Value::Array(blocks) => blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n"),
         other => other.as_str().unwrap_or_default().into(),
     }
 }
 
 fn fresh_id(prefix: &str) -> String {
     static LAST: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
-    format!("{prefix}{:016}", LAST.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
+    format!(
+        "{prefix}{:016}",
+        LAST.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+    )
 }

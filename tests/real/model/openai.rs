@@ -5,11 +5,19 @@ use serde_json::{Value, json};
 use super::{Move, Turn, fresh_id, text_of};
 
 fn turn(request: &Value) -> Turn {
-    let mut turn = Turn { agent: "codex", prompt: String::new(), results: Vec::new(), at: Instant::now() };
+    let mut turn = Turn {
+        agent: "codex",
+        prompt: String::new(),
+        results: Vec::new(),
+        at: Instant::now(),
+    };
     for item in request["input"].as_array().unwrap() {
         if item["role"] == "user" {
             (turn.prompt, turn.results) = (text_of(&item["content"]), Vec::new());
-        } else if item["type"].as_str().is_some_and(|kind| kind.ends_with("_output")) {
+        } else if item["type"]
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("_output"))
+        {
             turn.results.push(text_of(&item["output"]));
         }
     }
@@ -20,7 +28,11 @@ pub fn answer(request: &Value, play: impl Fn(Turn) -> Move) -> Value {
     let wants_title = request["text"]["format"].is_object();
     let id = fresh_id("call_");
     let function = |name: &str, arguments: Value| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
-    let item = match if wants_title { Move::Say(r#"{"title":"Task"}"#.into()) } else { play(turn(request)) } {
+    let item = match if wants_title {
+        Move::Say(r#"{"title":"Task"}"#.into())
+    } else {
+        play(turn(request))
+    } {
         Move::Say(text) => {
             json!({"type": "message", "role": "assistant", "id": id, "content": [{"type": "output_text", "text": text}]})
         }
@@ -29,8 +41,14 @@ pub fn answer(request: &Value, play: impl Fn(Turn) -> Move) -> Value {
             call["namespace"] = "mcp__bridge".into();
             call
         }
-        Move::Shell { command, escalated: false } => function("exec_command", json!({"cmd": command})),
-        Move::Shell { command, escalated: true } => function(
+        Move::Shell {
+            command,
+            escalated: false,
+        } => function("exec_command", json!({"cmd": command})),
+        Move::Shell {
+            command,
+            escalated: true,
+        } => function(
             "exec_command",
             json!({"cmd": command, "sandbox_permissions": "require_escalated", "justification": "Scripted."}),
         ),

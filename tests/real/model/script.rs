@@ -8,17 +8,30 @@ use super::{Move, Turn};
 /// The JSON in a tool's result, which a client may have wrapped in words of its own.
 fn parsed(result: &str) -> Value {
     let json = &result[result.find('{').unwrap_or(0)..];
-    let value: Value =
-        serde_json::Deserializer::from_str(json).into_iter().next().and_then(Result::ok).unwrap_or_default();
+    let value: Value = serde_json::Deserializer::from_str(json)
+        .into_iter()
+        .next()
+        .and_then(Result::ok)
+        .unwrap_or_default();
     value["text"].as_str().map_or_else(|| value.clone(), parsed)
 }
 
 pub fn next_move(turn: &Turn) -> Move {
-    let order =
-        |word: &str| turn.prompt.rsplit_once(word).map(|(_, rest)| rest.lines().next().unwrap_or_default().to_owned());
-    let ordered = order("RUN ").map(|command| Move::Shell { command, escalated: true });
-    let ordered = ordered.or(order("WRITE ").map(|path| Move::Write { path, text: "written".into() }));
-    let ordered = ordered.or(order("SEND ").map(|text| Move::Bridge("send_message", json!({"text": text}))));
+    let order = |word: &str| {
+        turn.prompt
+            .rsplit_once(word)
+            .map(|(_, rest)| rest.lines().next().unwrap_or_default().to_owned())
+    };
+    let ordered = order("RUN ").map(|command| Move::Shell {
+        command,
+        escalated: true,
+    });
+    let ordered = ordered.or(order("WRITE ").map(|path| Move::Write {
+        path,
+        text: "written".into(),
+    }));
+    let ordered =
+        ordered.or(order("SEND ").map(|text| Move::Bridge("send_message", json!({"text": text}))));
     match ordered {
         Some(order) if turn.results.is_empty() => order,
         None if turn.prompt.contains("[kah]") => work(turn),
@@ -28,7 +41,11 @@ pub fn next_move(turn: &Turn) -> Move {
 
 fn work(turn: &Turn) -> Move {
     let results: Vec<_> = turn.results.iter().map(|result| parsed(result)).collect();
-    let Some(since_view) = results.iter().rev().position(|result| result.get("task").is_some()) else {
+    let Some(since_view) = results
+        .iter()
+        .rev()
+        .position(|result| result.get("task").is_some())
+    else {
         return match results.len() {
             0 => Move::Bridge("check_messages", json!({})),
             1 => Move::Bridge("get_active_task", json!({})),
@@ -46,13 +63,23 @@ fn work(turn: &Turn) -> Move {
         ("discovery", 0) => Move::Bridge("begin_design", json!({})),
         ("design_draft", 0) => Move::Bridge("submit_design", design()),
         ("awaiting_review", 0) => {
-            let verdict = if task["design_version"] == 1 { "request_changes" } else { "approve" };
+            let verdict = if task["design_version"] == 1 {
+                "request_changes"
+            } else {
+                "approve"
+            };
             let review = json!({"design_version": task["design_version"], "verdict": verdict, "review": "Findings."});
             Move::Bridge("submit_design_review", review)
         }
         ("approved", 0) => Move::Bridge("start_implementation", json!({})),
-        ("implementing", 0) => Move::Write { path: "src/third.txt".into(), text: "three".into() },
-        ("implementing", 1) => Move::Bridge("report_implementation", json!({"report": "Added the line."})),
+        ("implementing", 0) => Move::Write {
+            path: "src/third.txt".into(),
+            text: "three".into(),
+        },
+        ("implementing", 1) => Move::Bridge(
+            "report_implementation",
+            json!({"report": "Added the line."}),
+        ),
         ("awaiting_validation", 0) => Move::Bridge("submit_validation", passing()),
         _ => Move::Say("I am stuck.".into()),
     }

@@ -35,16 +35,36 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("kah-demo-").tempdir().cannot("make a scratch folder")?;
-        let mut scratch = Self { folder, daemon: None };
-        std::fs::create_dir_all(scratch.project().join("tests")).cannot("make the scratch project")?;
+        let folder = tempfile::Builder::new()
+            .prefix("kah-demo-")
+            .tempdir()
+            .cannot("make a scratch folder")?;
+        let mut scratch = Self {
+            folder,
+            daemon: None,
+        };
+        std::fs::create_dir_all(scratch.project().join("tests"))
+            .cannot("make the scratch project")?;
         // kah works without Git too, so the demo does not insist on it.
-        let _ = scratch.command("git").args(["init", "--quiet"]).stderr(Stdio::null()).status();
+        let _ = scratch
+            .command("git")
+            .args(["init", "--quiet"])
+            .stderr(Stdio::null())
+            .status();
 
         // In the foreground, so that Ctrl-C ends it with the demo.
-        let daemon = scratch.command(sibling("kahd")?).stdin(Stdio::null()).stderr(Stdio::null()).spawn();
-        let (home, daemon) = (scratch.home(), scratch.daemon.insert(daemon.cannot("start kahd")?));
-        while running_daemon(&home)?.is_none() && daemon.try_wait().is_ok_and(|ended| ended.is_none()) {
+        let daemon = scratch
+            .command(sibling("kahd")?)
+            .stdin(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+        let (home, daemon) = (
+            scratch.home(),
+            scratch.daemon.insert(daemon.cannot("start kahd")?),
+        );
+        while running_daemon(&home)?.is_none()
+            && daemon.try_wait().is_ok_and(|ended| ended.is_none())
+        {
             std::thread::sleep(Duration::from_millis(2));
         }
         Ok(scratch)
@@ -60,9 +80,17 @@ impl Scratch {
 
     fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        command.env("HOME", self.folder.path()).env("USERPROFILE", self.folder.path());
-        command.env("KAH_HOME", self.home().folder()).current_dir(self.project());
+        command.env_clear().envs(
+            KEPT_VARIABLES
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
+        command
+            .env("HOME", self.folder.path())
+            .env("USERPROFILE", self.folder.path());
+        command
+            .env("KAH_HOME", self.home().folder())
+            .current_dir(self.project());
         command
     }
 

@@ -24,18 +24,39 @@ fn criterion(id: &str, text: &str, line_start: &str) -> Value {
 }
 
 pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
-    tell(&format!("This runs the real daemon and shims in a scratch repository, {}.", scratch.project().display()));
-    tell("Claude and Codex are scripted stand-ins: no model is called, and none of your configuration is touched.");
+    tell(&format!(
+        "This runs the real daemon and shims in a scratch repository, {}.",
+        scratch.project().display()
+    ));
+    tell(
+        "Claude and Codex are scripted stand-ins: no model is called, and none of your configuration is touched.",
+    );
     scratch.write(FILE, ENGLISH)?;
     scratch.write(TESTS, BOTH_TESTS)?;
-    scratch.kahctl(&["init", "--workflow"])?.stdout(Stdio::null()).status().cannot("run kahctl init")?;
-    let (mut claude, mut codex) = (StandIn::start(scratch, Agent::Claude)?, StandIn::start(scratch, Agent::Codex)?);
+    scratch
+        .kahctl(&["init", "--workflow"])?
+        .stdout(Stdio::null())
+        .status()
+        .cannot("run kahctl init")?;
+    let (mut claude, mut codex) = (
+        StandIn::start(scratch, Agent::Claude)?,
+        StandIn::start(scratch, Agent::Codex)?,
+    );
 
     chapter("You ask for a change");
     let goal = "Greet Korean users in Korean.";
     user(
         scratch,
-        &["task", "create", "--type", "existing-change", "--title", "Korean greeting", "--goal", goal],
+        &[
+            "task",
+            "create",
+            "--type",
+            "existing-change",
+            "--title",
+            "Korean greeting",
+            "--goal",
+            goal,
+        ],
         Stdio::null(),
     )?;
 
@@ -85,13 +106,18 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     chapter("You approve the design, and its checks run once before the work");
     user(
         scratch,
-        if yes { &["task", "approve", "--yes", "--before"] } else { &["task", "approve"] },
+        if yes {
+            &["task", "approve", "--yes", "--before"]
+        } else {
+            &["task", "approve"]
+        },
         Stdio::inherit(),
     )?;
 
     chapter("Codex implements, and Claude validates");
     codex.call("start_implementation", json!({}), "implementing")?;
-    codex.narrate("adds both lines, breaks the English greeting, and deletes the test that says so");
+    codex
+        .narrate("adds both lines, breaks the English greeting, and deletes the test that says so");
     scratch.write(FILE, &FINISHED.replace("Hello, {name}!", "{name}!"))?;
     scratch.write(TESTS, &BOTH_TESTS.replace("en=Hello\n", ""))?;
     codex.call(
@@ -104,7 +130,11 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
         json!({"verdict": verdict, "report": report, "criteria": [finding("AC1", true), finding("AC2", true), finding("AC3", verdict == "pass")]})
     };
     claude.narrate("takes the report's word");
-    claude.call("submit_validation", validation("pass", "Codex says that the tests pass."), "evidence_missing")?;
+    claude.call(
+        "submit_validation",
+        validation("pass", "Codex says that the tests pass."),
+        "evidence_missing",
+    )?;
     claude.narrate("runs `kahctl task verify`");
     verify(scratch)?;
     claude.narrate("\"All is green, but two tests passed before the work, and now there is one.\"");
@@ -116,7 +146,11 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     codex.narrate("puts the test back, and fixes the greeting");
     scratch.write(FILE, FINISHED)?;
     scratch.write(TESTS, BOTH_TESTS)?;
-    codex.call("report_implementation", json!({"report": "Both tests are there, and pass."}), "awaiting_validation")?;
+    codex.call(
+        "report_implementation",
+        json!({"report": "Both tests are there, and pass."}),
+        "awaiting_validation",
+    )?;
     claude.narrate("runs `kahctl task verify`, and reads the change");
     verify(scratch)?;
     claude.call(
@@ -126,8 +160,18 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     )?;
 
     chapter("You complete the task");
-    user(scratch, if yes { &["task", "complete", "--yes"] } else { &["task", "complete"] }, Stdio::inherit())?;
-    tell("\nThe task is completed. For the real thing, run `kahctl init --workflow` in a project of yours.");
+    user(
+        scratch,
+        if yes {
+            &["task", "complete", "--yes"]
+        } else {
+            &["task", "complete"]
+        },
+        Stdio::inherit(),
+    )?;
+    tell(
+        "\nThe task is completed. For the real thing, run `kahctl init --workflow` in a project of yours.",
+    );
     Ok(())
 }
 
@@ -137,22 +181,44 @@ fn tell(line: &str) {
 }
 
 fn chapter(title: &str) {
-    Text::default().end().styled(BOLD, title).end().print_if_read();
+    Text::default()
+        .end()
+        .styled(BOLD, title)
+        .end()
+        .print_if_read();
 }
 
 /// Shows one of the user's commands, and runs it.
 fn user(scratch: &Scratch, arguments: &[&str], output: Stdio) -> Result<()> {
     let shown = shlex::try_join(arguments.iter().copied()).unwrap_or_default();
-    Text::default().styled(GREEN.bold(), "$ ").line(format_args!("kahctl {shown}")).print_if_read();
-    match scratch.kahctl(arguments)?.stdout(output).status().cannot("run kahctl")?.success() {
+    Text::default()
+        .styled(GREEN.bold(), "$ ")
+        .line(format_args!("kahctl {shown}"))
+        .print_if_read();
+    match scratch
+        .kahctl(arguments)?
+        .stdout(output)
+        .status()
+        .cannot("run kahctl")?
+        .success()
+    {
         true => Ok(()),
-        false => Err(Refusal::new(Code::Declined, "The demo ends here.", "Run `kahctl demo` to see it again.")),
+        false => Err(Refusal::new(
+            Code::Declined,
+            "The demo ends here.",
+            "Run `kahctl demo` to see it again.",
+        )),
     }
 }
 
 /// Shows each check with its result. Whether they passed is for the daemon to say.
 fn verify(scratch: &Scratch) -> Result<()> {
-    let output = scratch.kahctl(&["task", "verify"])?.output().cannot("run kahctl")?;
-    String::from_utf8_lossy(&output.stdout).lines().for_each(|line| tell(&format!("{:18}{line}", "")));
+    let output = scratch
+        .kahctl(&["task", "verify"])?
+        .output()
+        .cannot("run kahctl")?;
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .for_each(|line| tell(&format!("{:18}{line}", "")));
     Ok(())
 }

@@ -19,9 +19,18 @@ pub struct StandIn {
 impl StandIn {
     pub fn start(scratch: &Scratch, agent: Agent) -> Result<Self> {
         let mut command = scratch.kahctl(&["mcp", "--agent", agent.name()])?;
-        let mut shim = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().cannot("start a shim")?;
+        let mut shim = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .cannot("start a shim")?;
         let replies = BufReader::new(shim.stdout.take().expect("it was piped"));
-        let mut stand_in = Self { agent, shim, replies, last_id: 0 };
+        let mut stand_in = Self {
+            agent,
+            shim,
+            replies,
+            last_id: 0,
+        };
         let client = json!({"name": "kah-demo", "version": "1"});
         stand_in.request(
             "initialize",
@@ -33,9 +42,13 @@ impl StandIn {
 
     fn request(&mut self, method: &str, params: Value) -> Result<Value> {
         self.last_id += 1;
-        let request = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
         let mut exchange = || -> io::Result<Value> {
-            writeln!(self.shim.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?, "{request}")?;
+            writeln!(
+                self.shim.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?,
+                "{request}"
+            )?;
             let mut line = String::new();
             self.replies.read_line(&mut line)?;
             Ok(serde_json::from_str::<Value>(&line)?["result"].take())
@@ -44,9 +57,16 @@ impl StandIn {
     }
 
     pub fn narrate(&self, what: &str) {
-        let colour = if self.agent == Agent::Claude { YELLOW } else { CYAN };
+        let colour = if self.agent == Agent::Claude {
+            YELLOW
+        } else {
+            CYAN
+        };
         Text::default()
-            .styled(colour.bold(), format_args!("{:<18}", format!("{} (stand-in)", self.agent.title())))
+            .styled(
+                colour.bold(),
+                format_args!("{:<18}", format!("{} (stand-in)", self.agent.title())),
+            )
             .line(what)
             .print_if_read();
     }
@@ -55,18 +75,29 @@ impl StandIn {
     pub fn call(&mut self, tool: &str, arguments: Value, expected: &str) -> Result<()> {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}))?;
         let result: Value =
-            serde_json::from_str(result["content"][0]["text"].as_str().unwrap_or_default()).unwrap_or_default();
-        let outcome = result["code"].as_str().or(result["task"]["state"].as_str()).unwrap_or_default();
+            serde_json::from_str(result["content"][0]["text"].as_str().unwrap_or_default())
+                .unwrap_or_default();
+        let outcome = result["code"]
+            .as_str()
+            .or(result["task"]["state"].as_str())
+            .unwrap_or_default();
         let mut text = Text::default();
         text.styled(DIM, format_args!("{:18}{tool} → ", ""));
         match result["message"].as_str() {
-            Some(message) => text.styled(RED, format_args!("refused, {outcome}: ")).line(message).print_if_read(),
+            Some(message) => text
+                .styled(RED, format_args!("refused, {outcome}: "))
+                .line(message)
+                .print_if_read(),
             None => text.line(outcome).print_if_read(),
         };
         if outcome == expected {
             return Ok(());
         }
-        Err(Refusal::new(Code::CheckFailed, format!("The demo expected `{expected}` here."), "Please report this."))
+        Err(Refusal::new(
+            Code::CheckFailed,
+            format!("The demo expected `{expected}` here."),
+            "Please report this.",
+        ))
     }
 }
 

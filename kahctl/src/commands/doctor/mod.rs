@@ -40,8 +40,16 @@ struct Report {
 impl Report {
     /// Returns whether the check passed.
     fn add(&mut self, name: &'static str, finding: Finding) -> bool {
-        let (ok, fix) = (finding.is_ok(), finding.as_ref().err().map(|fault| fault.hint.clone()));
-        self.checks.push(Check { name, ok, detail: finding.unwrap_or_else(|fault| fault.message), fix });
+        let (ok, fix) = (
+            finding.is_ok(),
+            finding.as_ref().err().map(|fault| fault.hint.clone()),
+        );
+        self.checks.push(Check {
+            name,
+            ok,
+            detail: finding.unwrap_or_else(|fault| fault.message),
+            fix,
+        });
         self.ok &= ok;
         ok
     }
@@ -57,15 +65,26 @@ pub fn run(format: Format) -> Result<ExitCode> {
             } else {
                 text.styled(RED.bold(), "FAIL  ")
             };
-            text.styled(DIM, format_args!("{:<20}", check.name)).line(&check.detail);
-            check.fix.iter().for_each(|fix| _ = text.styled(CYAN, format_args!("{:26}fix: {fix}", "")).end());
+            text.styled(DIM, format_args!("{:<20}", check.name))
+                .line(&check.detail);
+            check
+                .fix
+                .iter()
+                .for_each(|fix| _ = text.styled(CYAN, format_args!("{:26}fix: {fix}", "")).end());
         }
     })?;
-    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.ok {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn examine(installation: &Installation) -> Report {
-    let mut report = Report { ok: true, checks: Vec::new() };
+    let mut report = Report {
+        ok: true,
+        checks: Vec::new(),
+    };
     report.add("binaries", programs::ours(installation));
     report.add("kah on PATH", programs::not_shadowed());
     report.add("bash", programs::bash());
@@ -76,7 +95,10 @@ fn examine(installation: &Installation) -> Report {
         return report;
     }
     let root = Hints::from_env().project();
-    if !report.add("project", root.clone().and_then(|root| project::served(&root))) {
+    if !report.add(
+        "project",
+        root.clone().and_then(|root| project::served(&root)),
+    ) {
         return report;
     }
     let root = root.unwrap_or_default();
@@ -84,9 +106,18 @@ fn examine(installation: &Installation) -> Report {
     report.add("policy", project::policy(&root));
     report.add("store", project::store(&root));
     report.add("Git", project::untracked(folder));
-    report.add("Claude's bridge", clients::claude_registration(installation, folder));
-    report.add("Claude's hooks", clients::claude_hooks(installation, folder));
-    report.add("Codex's bridge", clients::codex_registration(installation, folder));
+    report.add(
+        "Claude's bridge",
+        clients::claude_registration(installation, folder),
+    );
+    report.add(
+        "Claude's hooks",
+        clients::claude_hooks(installation, folder),
+    );
+    report.add(
+        "Codex's bridge",
+        clients::codex_registration(installation, folder),
+    );
     if report.add("Codex's hooks", clients::codex_hooks(installation)) {
         report.add("Codex's hook trust", clients::codex_trust(folder));
     }

@@ -9,8 +9,15 @@ use crate::client::{launch, running_daemon};
 use crate::setup::Installation;
 
 fn version_of(program: &Path) -> Option<String> {
-    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
-    let line = String::from_utf8_lossy(&output.stdout).lines().next()?.to_owned();
+    let output = Command::new(program)
+        .arg("--version")
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
+    let line = String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .next()?
+        .to_owned();
     output.status.success().then_some(line)
 }
 
@@ -21,22 +28,33 @@ pub fn ours(installation: &Installation) -> Finding {
             Ok(format!("{} and kahd, version {ours}", installation.program))
         }
         found => Err(fault(
-            format!("kahctl is {ours}, and {} is {}.", daemon.display(), found.as_deref().unwrap_or("missing")),
+            format!(
+                "kahctl is {ours}, and {} is {}.",
+                daemon.display(),
+                found.as_deref().unwrap_or("missing")
+            ),
             "Install kah again, so that both programs are in one folder.",
         )),
     }
 }
 
 pub fn not_shadowed() -> Finding {
-    let Ok(found) = which::which("kah") else { return Ok("not on PATH; `kahctl` does the same".into()) };
-    let is_ours =
-        crate::project::canonical(&found).is_ok_and(|real| launch::sibling("kah").is_ok_and(|ours| ours == real));
+    let Ok(found) = which::which("kah") else {
+        return Ok("not on PATH; `kahctl` does the same".into());
+    };
+    let is_ours = crate::project::canonical(&found)
+        .is_ok_and(|real| launch::sibling("kah").is_ok_and(|ours| ours == real));
     if is_ours {
         return Ok(found.display().to_string());
     }
-    let fix =
-        "If it is the original, remove it: `npm uninstall -g @kimyw/kyw-agent-harness`. Or put ours first on PATH.";
-    Err(fault(format!("`kah` is {}, which is not this installation.", found.display()), fix))
+    let fix = "If it is the original, remove it: `npm uninstall -g @kimyw/kyw-agent-harness`. Or put ours first on PATH.";
+    Err(fault(
+        format!(
+            "`kah` is {}, which is not this installation.",
+            found.display()
+        ),
+        fix,
+    ))
 }
 
 pub fn bash() -> Finding {
@@ -44,9 +62,15 @@ pub fn bash() -> Finding {
 }
 
 pub fn client(name: &str) -> Finding {
-    let version = which::which(name).ok().and_then(|program| version_of(&program));
-    version
-        .ok_or_else(|| fault(format!("`{name}` is not on PATH, or does not start."), "Install it, and sign in once."))
+    let version = which::which(name)
+        .ok()
+        .and_then(|program| version_of(&program));
+    version.ok_or_else(|| {
+        fault(
+            format!("`{name}` is not on PATH, or does not start."),
+            "Install it, and sign in once.",
+        )
+    })
 }
 
 pub fn daemon(home: &Home) -> Finding {
@@ -64,6 +88,9 @@ pub fn daemon(home: &Home) -> Finding {
             format!("The running daemon is {version}, newer than this kahctl ({ours})."),
             "Use the newer kahctl and remove this one. To go back instead, run `kahctl daemon restart`.",
         )),
-        None => Err(fault("It ended as soon as it had started.", "See `kahctl daemon logs`.")),
+        None => Err(fault(
+            "It ended as soon as it had started.",
+            "See `kahctl daemon logs`.",
+        )),
     }
 }

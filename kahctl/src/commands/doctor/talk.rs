@@ -17,22 +17,45 @@ pub struct Talk {
 
 impl Talk {
     pub fn start(command: &mut Command) -> Result<Self, String> {
-        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-        let mut child =
-            started.map_err(|error| format!("{} does not start: {error}", command.get_program().display()))?;
-        let (output, (sender, lines)) = (child.stdout.take().expect("it was piped"), mpsc::channel());
+        let started = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn();
+        let mut child = started.map_err(|error| {
+            format!(
+                "{} does not start: {error}",
+                command.get_program().display()
+            )
+        })?;
+        let (output, (sender, lines)) =
+            (child.stdout.take().expect("it was piped"), mpsc::channel());
         std::thread::spawn(move || {
-            BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            BufReader::new(output)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
-        Ok(Self { child, lines, last_id: 0 })
+        Ok(Self {
+            child,
+            lines,
+            last_id: 0,
+        })
     }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Result<Value, String> {
         self.last_id += 1;
-        let request = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        self.child.stdin.as_ref().map(|mut input| writeln!(input, "{request}"));
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        self.child
+            .stdin
+            .as_ref()
+            .map(|mut input| writeln!(input, "{request}"));
         loop {
-            let line = self.lines.recv_timeout(PATIENCE).map_err(|_| format!("it does not answer `{method}`"))?;
+            let line = self
+                .lines
+                .recv_timeout(PATIENCE)
+                .map_err(|_| format!("it does not answer `{method}`"))?;
             let mut response: Value = serde_json::from_str(&line).unwrap_or_default();
             if response["id"] == self.last_id {
                 return response

@@ -8,7 +8,9 @@ use kah_proto::{Action, Choice, Code, Request, Result, Seen, State, TaskReply};
 
 use super::decide::Confirmed;
 use crate::checks::find_bash;
-use crate::output::{BOLD, DIM, Format, Text, YELLOW, clean, confirm, is_interactive, with_progress};
+use crate::output::{
+    BOLD, DIM, Format, Text, YELLOW, clean, confirm, is_interactive, with_progress,
+};
 use crate::review::Opened;
 use crate::terminal::checks::{flags, line_before_the_work};
 use crate::terminal::task::{changed_tree, criteria, heading};
@@ -38,27 +40,59 @@ pub struct BeforeOptions {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let Arguments { common, hash, mut accept_changes, before } = arguments;
-    let mut seen = Seen { hash, ..Seen::default() };
+    let Arguments {
+        common,
+        hash,
+        mut accept_changes,
+        before,
+    } = arguments;
+    let mut seen = Seen {
+        hash,
+        ..Seen::default()
+    };
     let mut opened = common.target.open_as_user("approve")?;
     let task = opened.detail.task.clone();
     // In any other state there is nothing to ask, and the daemon says why.
     if common.should_ask() && opened.detail.choices.contains(&Choice::Approve) {
         let changes = with_progress("Checking the working tree", || opened.tree_changes())
-            .or_else(|refusal| if accept_changes { Ok(vec![]) } else { Err(refusal) })?;
+            .or_else(|refusal| {
+                if accept_changes {
+                    Ok(vec![])
+                } else {
+                    Err(refusal)
+                }
+            })?;
         let mut text = Text::default();
         heading(&task, &mut text);
-        task.artifacts.iter().for_each(|artifact| _ = text.field("", &artifact.path));
+        task.artifacts
+            .iter()
+            .for_each(|artifact| _ = text.field("", &artifact.path));
         criteria(&opened.detail, &mut text);
         if task.state == State::AwaitingUserDecision {
-            text.end().styled(YELLOW, "The review rejected this design. Approving overrules it.").end();
+            text.end()
+                .styled(
+                    YELLOW,
+                    "The review rejected this design. Approving overrules it.",
+                )
+                .end();
         }
         before.announce(&opened, &mut text);
         changed_tree(&changes, &mut text).end().print_to_stderr();
-        let also = if changes.is_empty() { "Approve" } else { "Accept these changes and approve" };
-        confirm(&format!("{also} version {} of the design?", task.design_version))?;
+        let also = if changes.is_empty() {
+            "Approve"
+        } else {
+            "Accept these changes and approve"
+        };
+        confirm(&format!(
+            "{also} version {} of the design?",
+            task.design_version
+        ))?;
         accept_changes |= !changes.is_empty();
-        seen = Seen { hash: seen.hash.or(task.design_hash), changes: Some(changes), tree_hash: None };
+        seen = Seen {
+            hash: seen.hash.or(task.design_hash),
+            changes: Some(changes),
+            tree_hash: None,
+        };
     }
     approve(&mut opened, accept_changes, seen, before, format)
 }
@@ -101,7 +135,13 @@ pub fn approve(
     format: Format,
 ) -> Result<ExitCode> {
     let bash = options.decide(opened);
-    let mut reply = opened.take(Action::Approve { accept_changes, check_before: bash.is_ok() }, seen)?;
+    let mut reply = opened.take(
+        Action::Approve {
+            accept_changes,
+            check_before: bash.is_ok(),
+        },
+        seen,
+    )?;
     match bash {
         Ok(bash) => {
             // From here on, Ctrl-C must end only the run.
@@ -110,8 +150,9 @@ pub fn approve(
             if opened.detail.is_checking_before {
                 reply = check_before(opened, bash, &|| interruption.has_come(), format)?;
             } else {
-                reply.notice =
-                    Some(not_run("another slot is implementing in this tree, or kahd cannot see this process"));
+                reply.notice = Some(not_run(
+                    "another slot is implementing in this tree, or kahd cannot see this process",
+                ));
             }
         }
         Err(notice) => reply.notice = notice,
@@ -133,12 +174,17 @@ fn check_before(
     format.show(
         Text::default()
             .styled(BOLD, "Approved. The checks before the work:")
-            .styled(DIM, " (Ctrl-C skips them. Edit nothing meanwhile: it would be undone.)")
+            .styled(
+                DIM,
+                " (Ctrl-C skips them. Edit nothing meanwhile: it would be undone.)",
+            )
             .end(),
     );
     let ended = opened.check_before(bash, |runner, criterion, command| {
         let label = format!("Running {}", clean(&criterion.id));
-        let check = with_progress(&label, || runner.run(&criterion.id, command, is_interrupted))?;
+        let check = with_progress(&label, || {
+            runner.run(&criterion.id, command, is_interrupted)
+        })?;
         format.show(&line_before_the_work(&check, criterion));
         Ok(check)
     });
@@ -146,13 +192,21 @@ fn check_before(
     let mut reply = match ended {
         Err(refusal) if refusal.code == Code::WrongState => {
             let notice = "The task moved on while the checks ran. Their results were dropped, and nothing was undone.";
-            TaskReply { notice: Some(notice.into()), ..opened.client.call(Request::Task(opened.selector()))? }
+            TaskReply {
+                notice: Some(notice.into()),
+                ..opened.client.call(Request::Task(opened.selector()))?
+            }
         }
         ended => ended?,
     };
     if is_interrupted() {
-        let undone = reply.notice.map(|notice| format!("\n{notice}")).unwrap_or_default();
-        reply.notice = Some(format!("The approval stands. The run before the work was skipped.{undone}"));
+        let undone = reply
+            .notice
+            .map(|notice| format!("\n{notice}"))
+            .unwrap_or_default();
+        reply.notice = Some(format!(
+            "The approval stands. The run before the work was skipped.{undone}"
+        ));
     }
     opened.refresh()?;
     Ok(reply)

@@ -29,15 +29,34 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let Arguments { kind, title, goal, brief, slot } = arguments;
+    let Arguments {
+        kind,
+        title,
+        goal,
+        brief,
+        slot,
+    } = arguments;
     let mut client = Client::here()?;
     let is_from_standard_input = brief.as_ref().is_some_and(|file| file.as_os_str() == "-");
-    let brief = brief.map(|file| read_text("brief", &file)).transpose()?.or(goal).unwrap_or_default();
+    let brief = brief
+        .map(|file| read_text("brief", &file))
+        .transpose()?
+        .or(goal)
+        .unwrap_or_default();
     let create = |brief| {
         client.name_ignore_file()?;
-        let request = Request::CreateTask(NewTask { kind, title, brief, slot: slot.chosen() });
+        let request = Request::CreateTask(NewTask {
+            kind,
+            title,
+            brief,
+            slot: slot.chosen(),
+        });
         with_progress("Recording the working tree", || client.call(request))
     };
-    let reply: TaskReply = if is_from_standard_input { keeping_typed("brief", brief, create)? } else { create(brief)? };
+    let reply: TaskReply = if is_from_standard_input {
+        keeping_typed("brief", brief, create)?
+    } else {
+        create(brief)?
+    };
     format.report(&reply, super::status::brief)
 }

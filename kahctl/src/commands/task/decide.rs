@@ -40,11 +40,20 @@ pub struct Complete {
 }
 
 pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
-    let Complete { common, overriding, reason, mut hash } = arguments;
+    let Complete {
+        common,
+        overriding,
+        reason,
+        mut hash,
+    } = arguments;
     let mut opened = common.target.open_as_user("complete")?;
     let task = opened.detail.task.clone();
     if common.should_ask()
-        && opened.detail.choices.contains(if overriding { &Choice::Override } else { &Choice::Complete })
+        && opened.detail.choices.contains(if overriding {
+            &Choice::Override
+        } else {
+            &Choice::Complete
+        })
     {
         let changes = with_progress("Checking the working tree", || opened.tree_changes())?;
         if !changes.is_empty() {
@@ -55,12 +64,22 @@ pub fn complete(arguments: Complete, format: Format) -> Result<ExitCode> {
         criteria(&opened.detail, &mut text);
         changed_files(opened.code_changes(false), &opened.detail, &mut text);
         changed_tree(&changes, &mut text).end().print_to_stderr();
-        confirm(if overriding { "Complete the task, overriding its validation?" } else { "Complete the task?" })?;
+        confirm(if overriding {
+            "Complete the task, overriding its validation?"
+        } else {
+            "Complete the task?"
+        })?;
         hash = hash.or(task.design_hash);
     }
     opened.step(
-        Action::Complete { override_reason: reason },
-        Seen { hash, tree_hash: Some(opened.detail.tree_hash.clone()), changes: None },
+        Action::Complete {
+            override_reason: reason,
+        },
+        Seen {
+            hash,
+            tree_hash: Some(opened.detail.tree_hash.clone()),
+            changes: None,
+        },
         format,
     )
 }
@@ -71,17 +90,32 @@ pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
     if opened.detail.task.paused {
         let mut text = Text::default();
         let present: Policy = opened.client.call(Request::Policy)?;
-        let (old, new) = (serde_json::json!(opened.detail.policy), serde_json::json!(present));
-        for (key, value) in new.as_object().into_iter().flatten().filter(|(key, value)| old[key] != **value) {
-            text.line(format_args!("The policy's {key} changes from {} to {value}.", old[key]));
+        let (old, new) = (
+            serde_json::json!(opened.detail.policy),
+            serde_json::json!(present),
+        );
+        for (key, value) in new
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| old[key] != **value)
+        {
+            text.line(format_args!(
+                "The policy's {key} changes from {} to {value}.",
+                old[key]
+            ));
         }
-        let changes = with_progress("Checking the working tree", || opened.tree_changes()).unwrap_or_default();
+        let changes = with_progress("Checking the working tree", || opened.tree_changes())
+            .unwrap_or_default();
         changed_tree(&changes, &mut text);
         if !format.json {
             text.print_to_stderr();
         }
         if arguments.should_ask() {
-            confirm(&format!("Resume \"{}\" with the present tree and policy?", opened.detail.task.title))?;
+            confirm(&format!(
+                "Resume \"{}\" with the present tree and policy?",
+                opened.detail.task.title
+            ))?;
             seen.changes = Some(changes);
         }
     }

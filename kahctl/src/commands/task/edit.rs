@@ -27,27 +27,62 @@ impl Arguments {
             (Some(word), None) if parse(&word).is_ok() || word.contains('-') => (None, Some(word)),
             both => both,
         };
-        let unknown = |expected| Refusal::invalid("That is not a kind of artifact.", format!("KIND: {expected}."));
-        Ok((Target { id, slot: self.slot }, kind.map(|word| parse(&word).map_err(unknown)).transpose()?))
+        let unknown = |expected| {
+            Refusal::invalid(
+                "That is not a kind of artifact.",
+                format!("KIND: {expected}."),
+            )
+        };
+        Ok((
+            Target {
+                id,
+                slot: self.slot,
+            },
+            kind.map(|word| parse(&word).map_err(unknown)).transpose()?,
+        ))
     }
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let (target, kind) = arguments.split()?;
     let kind = kind.filter(|kind| kind.is_design()).ok_or_else(|| {
-        let sections: Vec<_> =
-            ArtifactKind::ALL.iter().filter(|kind| kind.is_design()).map(|kind| kind.name()).collect();
-        Refusal::invalid("Name the section of the design to edit.", format!("KIND is one of: {}.", sections.join(", ")))
+        let sections: Vec<_> = ArtifactKind::ALL
+            .iter()
+            .filter(|kind| kind.is_design())
+            .map(|kind| kind.name())
+            .collect();
+        Refusal::invalid(
+            "Name the section of the design to edit.",
+            format!("KIND is one of: {}.", sections.join(", ")),
+        )
     })?;
     let mut opened = target.open_as_user("edit")?;
     let task = opened.detail.task.clone();
     if task.design_hash.is_none() || !task.state.is_active() {
         // Nobody should write for nothing: the daemon says why this cannot be edited.
-        return opened.step(Action::Edit { kind, text: String::new() }, Seen::default(), format);
+        return opened.step(
+            Action::Edit {
+                kind,
+                text: String::new(),
+            },
+            Seen::default(),
+            format,
+        );
     }
     let has_section = task.artifacts.iter().any(|artifact| artifact.kind == kind);
-    let present = if has_section { opened.artifact(kind, None)?.text } else { String::new() };
+    let present = if has_section {
+        opened.artifact(kind, None)?.text
+    } else {
+        String::new()
+    };
     with_editor(kind.name(), &present, |text| {
-        opened.step(Action::Edit { kind, text }, Seen { hash: task.design_hash, ..Seen::default() }, format)
+        opened.step(
+            Action::Edit { kind, text },
+            Seen {
+                hash: task.design_hash,
+                ..Seen::default()
+            },
+            format,
+        )
     })
 }

@@ -7,10 +7,15 @@ use crate::output::{Format, local_time, with_progress};
 use crate::terminal::task::state_of;
 
 pub fn run(format: Format) -> Result<ExitCode> {
-    let list: TaskList = with_progress("Reading the tasks", || Client::here()?.call(Request::ListTasks))?;
+    let list: TaskList = with_progress("Reading the tasks", || {
+        Client::here()?.call(Request::ListTasks)
+    })?;
     format.report(&list, |list, text| {
         let row = |task: &TaskView| {
-            let turn = task.waiting_on.map(|party| party.to_string()).unwrap_or_default();
+            let turn = task
+                .waiting_on
+                .map(|party| party.to_string())
+                .unwrap_or_default();
             vec![
                 task.id.clone(),
                 task.slot.clone(),
@@ -22,8 +27,13 @@ pub fn run(format: Format) -> Result<ExitCode> {
         };
         match list.tasks.is_empty() && list.problems.is_empty() {
             true => text.line("No tasks yet. Start one with `kahctl task create`."),
-            false => text.table(&["ID", "SLOT", "STATE", "TURN", "UPDATED", "TITLE"], list.tasks.iter().map(row)),
+            false => text.table(
+                &["ID", "SLOT", "STATE", "TURN", "UPDATED", "TITLE"],
+                list.tasks.iter().map(row),
+            ),
         };
-        list.problems.iter().for_each(|problem| _ = text.refusal(problem));
+        list.problems
+            .iter()
+            .for_each(|problem| _ = text.refusal(problem));
     })
 }

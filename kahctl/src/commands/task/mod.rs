@@ -17,7 +17,9 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
-use kah_proto::{Action, Code, Policy, Request, Result, Seen, Selector, Step, TaskList, TaskReply, limits};
+use kah_proto::{
+    Action, Code, Policy, Request, Result, Seen, Selector, Step, TaskList, TaskReply, limits,
+};
 
 use super::SlotOption;
 use crate::client::Client;
@@ -109,13 +111,19 @@ pub struct Target {
 
 impl Target {
     fn selector(&self) -> Selector {
-        Selector { id: self.id.clone(), slot: self.slot.chosen() }
+        Selector {
+            id: self.id.clone(),
+            slot: self.slot.chosen(),
+        }
     }
 
     /// For a command that asks or opens an editor first, which would be for nothing if the caller is an agent.
     fn open_as_user(&self, command: &str) -> Result<Opened> {
         let mut opened = self.open()?;
-        opened.client.call::<()>(Request::RequireUser { command: format!("task {command}"), during_task: false })?;
+        opened.client.call::<()>(Request::RequireUser {
+            command: format!("task {command}"),
+            during_task: false,
+        })?;
         Ok(opened)
     }
 
@@ -127,7 +135,10 @@ impl Target {
     fn open_or_last(&self) -> Result<Opened> {
         let opened = self.find_or_last()?;
         if opened.detail.task.unverified {
-            Text::default().styled(YELLOW, UNVERIFIED).end().print_to_stderr();
+            Text::default()
+                .styled(YELLOW, UNVERIFIED)
+                .end()
+                .print_to_stderr();
         }
         Ok(opened)
     }
@@ -139,7 +150,11 @@ impl Target {
         };
         let mut client = Client::here()?;
         let slot = self.slot.chosen().map_or_else(
-            || client.call::<Policy>(Request::Policy).map(|policy| policy.default_slot),
+            || {
+                client
+                    .call::<Policy>(Request::Policy)
+                    .map(|policy| policy.default_slot)
+            },
             |slot| limits::slot_name(&slot),
         )?;
         let last = client
@@ -149,10 +164,22 @@ impl Target {
             .find(|task| task.slot == slot)
             .ok_or(no_task)?;
         Text::default()
-            .styled(DIM, format_args!("No task is active, so this is {}, which is {}.", last.id, last.state))
+            .styled(
+                DIM,
+                format_args!(
+                    "No task is active, so this is {}, which is {}.",
+                    last.id, last.state
+                ),
+            )
             .end()
             .print_to_stderr();
-        Opened::new(client, Selector { id: Some(last.id), slot: None })
+        Opened::new(
+            client,
+            Selector {
+                id: Some(last.id),
+                slot: None,
+            },
+        )
     }
 }
 
@@ -163,18 +190,31 @@ impl Opened {
 
     fn take(&mut self, action: Action, seen: Seen) -> Result<TaskReply> {
         let task = self.selector();
-        take(&mut self.client, Step { task, action, seen, model: None })
+        take(
+            &mut self.client,
+            Step {
+                task,
+                action,
+                seen,
+                model: None,
+            },
+        )
     }
 }
 
 fn take(client: &mut Client, step: Step) -> Result<TaskReply> {
     if matches!(
         step.action,
-        Action::Approve { .. } | Action::Complete { .. } | Action::AcceptChanges { .. } | Action::Resume
+        Action::Approve { .. }
+            | Action::Complete { .. }
+            | Action::AcceptChanges { .. }
+            | Action::Resume
     ) {
         client.name_ignore_file()?;
     }
-    with_progress("Checking the working tree", || client.call(Request::Step(step)))
+    with_progress("Checking the working tree", || {
+        client.call(Request::Step(step))
+    })
 }
 
 impl Command {
@@ -205,15 +245,41 @@ impl Command {
                 return format.report(&take(&mut Client::here()?, cancel)?, status::brief);
             }
             Self::Cancel { target, reason } => (target, Action::Cancel { reason }, None),
-            Self::RequestChanges { target, reason, implementation, hash } => {
-                (target, Action::RequestChanges { reason, implementation }, hash)
-            }
-            Self::AcceptChanges { target, ignore, output } => {
-                (target, Action::AcceptChanges { ignore, outputs: output }, None)
-            }
+            Self::RequestChanges {
+                target,
+                reason,
+                implementation,
+                hash,
+            } => (
+                target,
+                Action::RequestChanges {
+                    reason,
+                    implementation,
+                },
+                hash,
+            ),
+            Self::AcceptChanges {
+                target,
+                ignore,
+                output,
+            } => (
+                target,
+                Action::AcceptChanges {
+                    ignore,
+                    outputs: output,
+                },
+                None,
+            ),
             Self::Skip { target, reason } => (target, Action::Skip { reason }, None),
             Self::Pause(target) => (target, Action::Pause, None),
         };
-        target.open()?.step(action, Seen { hash, ..Seen::default() }, format)
+        target.open()?.step(
+            action,
+            Seen {
+                hash,
+                ..Seen::default()
+            },
+            format,
+        )
     }
 }

@@ -41,22 +41,33 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     }
     if format.json {
         let mut report = serde_json::json!(opened.detail);
-        (report["tree_changes"], report["changed_files"]) =
-            (serde_json::json!(changes?), serde_json::json!(opened.code_changes(false)?.files));
+        (report["tree_changes"], report["changed_files"]) = (
+            serde_json::json!(changes?),
+            serde_json::json!(opened.code_changes(false)?.files),
+        );
         return format.report(&report, |_, _| {});
     }
     let task = opened.detail.task.clone();
     let mut text = Text::default();
     heading(&task, &mut text);
     if task.waiting_on != Some(Party::User) || task.paused || opened.detail.is_checking_before {
-        text.end().line("Nothing waits for your decision.").line(&task.next_action).print();
+        text.end()
+            .line("Nothing waits for your decision.")
+            .line(&task.next_action)
+            .print();
         return Ok(ExitCode::SUCCESS);
     }
-    if task.approved { implementation(&mut opened, &mut text) } else { design(&mut opened, &mut text) }?;
+    if task.approved {
+        implementation(&mut opened, &mut text)
+    } else {
+        design(&mut opened, &mut text)
+    }?;
     if !task.approved {
         arguments.before.announce(&opened, &mut text);
     }
-    let changes = changes.inspect_err(|refusal| _ = text.end().refusal(refusal)).unwrap_or_default();
+    let changes = changes
+        .inspect_err(|refusal| _ = text.end().refusal(refusal))
+        .unwrap_or_default();
     changed_tree(&changes, &mut text);
     if task.approved && !changes.is_empty() {
         text.line("Before you can complete it, run `kahctl task accept-changes` or `kahctl task restore`.");
@@ -65,13 +76,20 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         text.end().styled(YELLOW, &task.next_action).end();
     }
     page(&text);
-    if is_interactive() { decide(opened, changes, arguments.before, format) } else { Ok(ExitCode::SUCCESS) }
+    if is_interactive() {
+        decide(opened, changes, arguments.before, format)
+    } else {
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 fn design(opened: &mut Opened, text: &mut Text) -> Result<()> {
     let version = opened.detail.task.design_version;
     if let Some(decided) = opened.last_decided() {
-        rule(&format!("Changes since version {decided}, which you last decided on"), text);
+        rule(
+            &format!("Changes since version {decided}, which you last decided on"),
+            text,
+        );
         match opened.design_diffs(decided, version)? {
             diffs if diffs.is_empty() => _ = text.line("There are none."),
             diffs => terminal::diff::draw(&diffs, &[], text),
@@ -84,11 +102,16 @@ fn design(opened: &mut Opened, text: &mut Text) -> Result<()> {
     let review = opened.texts(&opened.about(version, &[ArtifactKind::CodexReview]))?;
     artifacts(&review, text);
     if review.is_empty() {
-        text.end().styled(YELLOW, "Codex has not reviewed this version.").end();
+        text.end()
+            .styled(YELLOW, "Codex has not reviewed this version.")
+            .end();
     }
     criteria(&opened.detail, text);
     if !opened.detail.planned_files.is_empty() {
-        text.end().line(format_args!("Planned files: {}", opened.detail.planned_files.join(", ")));
+        text.end().line(format_args!(
+            "Planned files: {}",
+            opened.detail.planned_files.join(", ")
+        ));
     }
     Ok(())
 }
@@ -101,7 +124,12 @@ fn implementation(opened: &mut Opened, text: &mut Text) -> Result<()> {
 }
 
 /// Each decision carries what was shown, and is refused if that has moved on.
-fn decide(mut opened: Opened, changes: Vec<Change>, before: BeforeOptions, format: Format) -> Result<ExitCode> {
+fn decide(
+    mut opened: Opened,
+    changes: Vec<Change>,
+    before: BeforeOptions,
+    format: Format,
+) -> Result<ExitCode> {
     let (task, choices) = (opened.detail.task.clone(), opened.detail.choices.clone());
     let has_failed = opened
         .detail
@@ -109,18 +137,28 @@ fn decide(mut opened: Opened, changes: Vec<Change>, before: BeforeOptions, forma
         .iter()
         .flat_map(|evidence| &evidence.run.checks)
         .any(|run| run.outcome != CheckOutcome::Passed);
-    let is_open = |choice: &Choice| choices.contains(choice) && !(has_failed && *choice == Choice::Complete);
-    let forward = [Choice::Approve, Choice::Complete, Choice::Override].into_iter().find(is_open);
+    let is_open =
+        |choice: &Choice| choices.contains(choice) && !(has_failed && *choice == Choice::Complete);
+    let forward = [Choice::Approve, Choice::Complete, Choice::Override]
+        .into_iter()
+        .find(is_open);
     let (key, label) = match forward {
         Some(Choice::Approve) if changes.is_empty() => ("a", "[a]pprove"),
         Some(Choice::Approve) => ("a", "[a]pprove, accepting the changed files"),
         Some(Choice::Complete) => ("c", "[c]omplete"),
         _ => ("o", "[o]verride and complete"),
     };
-    let more = if task.approved { "[d]iff of the code, [n]ew design, " } else { "" };
+    let more = if task.approved {
+        "[d]iff of the code, [n]ew design, "
+    } else {
+        ""
+    };
     let choice = loop {
         let mut text = Text::default();
-        let answer = ask(&format!("\n{label}, [r]equest changes, {more}[s]how the design, [l]eave?"))?.to_lowercase();
+        let answer = ask(&format!(
+            "\n{label}, [r]equest changes, {more}[s]how the design, [l]eave?"
+        ))?
+        .to_lowercase();
         match ANSWERS
             .iter()
             .find(|(_, korean, word)| answer == *korean || answer == *word)
@@ -132,12 +170,21 @@ fn decide(mut opened: Opened, changes: Vec<Change>, before: BeforeOptions, forma
             {
                 break forward;
             }
-            "r" => break if task.approved { Choice::Rework } else { Choice::Revise },
-            "n" if task.approved => break Choice::Revise,
-            "d" if task.approved => {
-                opened.code_changes(true).map(|code| terminal::diff::draw(&code.diffs, &code.files, &mut text))?
+            "r" => {
+                break if task.approved {
+                    Choice::Rework
+                } else {
+                    Choice::Revise
+                };
             }
-            "s" => artifacts(&opened.texts(&opened.design(task.design_version))?, &mut text),
+            "n" if task.approved => break Choice::Revise,
+            "d" if task.approved => opened
+                .code_changes(true)
+                .map(|code| terminal::diff::draw(&code.diffs, &code.files, &mut text))?,
+            "s" => artifacts(
+                &opened.texts(&opened.design(task.design_version))?,
+                &mut text,
+            ),
             "l" | "q" | "" => {
                 say!("Nothing was changed.");
                 return Ok(ExitCode::SUCCESS);

@@ -29,30 +29,46 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         None => {
             let version = arguments
                 .version
-                .map_or(Ok(opened.detail.task.design_version), |version| opened.check_version(version))?;
-            opened.texts(&[opened.design(version), opened.about(version, &[ArtifactKind::CodexReview])].concat())?
+                .map_or(Ok(opened.detail.task.design_version), |version| {
+                    opened.check_version(version)
+                })?;
+            opened.texts(
+                &[
+                    opened.design(version),
+                    opened.about(version, &[ArtifactKind::CodexReview]),
+                ]
+                .concat(),
+            )?
         }
     };
-    format.page(&json!({"task": opened.detail.task, "artifacts": artifacts}), |_, text| {
-        if terminal::is_terminal() && !arguments.raw {
-            terminal::task::heading(&opened.detail.task, text);
-            return terminal::task::artifacts(&artifacts, text);
-        }
-        for shown in &artifacts {
-            if !shown.intact {
-                Text::default()
-                    .styled(YELLOW, "warning")
-                    .line(format_args!(": {} was edited or removed.", shown.artifact.path))
-                    .print_to_stderr();
+    format.page(
+        &json!({"task": opened.detail.task, "artifacts": artifacts}),
+        |_, text| {
+            if terminal::is_terminal() && !arguments.raw {
+                terminal::task::heading(&opened.detail.task, text);
+                return terminal::task::artifacts(&artifacts, text);
             }
-            match kind {
-                Some(_) => text.plain(&shown.text).plain(if shown.text.ends_with('\n') { "" } else { "\n" }),
-                None => text.line(format_args!(
-                    "# {}\n\n{}\n",
-                    title_of(shown.artifact.kind),
-                    without_title(shown.artifact.kind, &shown.text).trim_end()
-                )),
-            };
-        }
-    })
+            for shown in &artifacts {
+                if !shown.intact {
+                    Text::default()
+                        .styled(YELLOW, "warning")
+                        .line(format_args!(
+                            ": {} was edited or removed.",
+                            shown.artifact.path
+                        ))
+                        .print_to_stderr();
+                }
+                match kind {
+                    Some(_) => text
+                        .plain(&shown.text)
+                        .plain(if shown.text.ends_with('\n') { "" } else { "\n" }),
+                    None => text.line(format_args!(
+                        "# {}\n\n{}\n",
+                        title_of(shown.artifact.kind),
+                        without_title(shown.artifact.kind, &shown.text).trim_end()
+                    )),
+                };
+            }
+        },
+    )
 }

@@ -13,7 +13,10 @@ pub fn brief(reply: &TaskReply, text: &mut Text) {
         heading(task, text);
         text.field("Next", &task.next_action);
     }
-    reply.notice.iter().for_each(|notice| _ = text.end().line(notice));
+    reply
+        .notice
+        .iter()
+        .for_each(|notice| _ = text.end().line(notice));
 }
 
 pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
@@ -28,15 +31,22 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         for (index, artifact) in task.artifacts.iter().enumerate() {
             text.field(if index == 0 { "Artifacts" } else { "" }, &artifact.path);
         }
-        text.end().line(reply.notice.as_ref().unwrap_or(&task.next_action));
-        text.end().plain("Next: ").styled(BOLD, next_command(task, target)).end();
+        text.end()
+            .line(reply.notice.as_ref().unwrap_or(&task.next_action));
+        text.end()
+            .plain("Next: ")
+            .styled(BOLD, next_command(task, target))
+            .end();
     })
 }
 
 fn next_command(task: &TaskView, target: &Target) -> String {
     let is_named = target.id.is_some() || target.slot.slot.is_some();
-    let (id, slot) =
-        if is_named { (format!(" {}", task.id), format!(" --slot {}", task.slot)) } else { Default::default() };
+    let (id, slot) = if is_named {
+        (format!(" {}", task.id), format!(" --slot {}", task.slot))
+    } else {
+        Default::default()
+    };
     match task.waiting_on {
         None => format!("kahctl task export {}", task.id),
         Some(Party::User) if task.paused => format!("kahctl task resume{id}"),

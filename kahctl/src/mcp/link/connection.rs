@@ -36,16 +36,31 @@ impl Connection {
             match codec::read_async(&mut reader).await? {
                 FromDaemon::Reply { number: 0, result } => break *result,
                 FromDaemon::Stopping => return Err(Obstacle::Stopping),
-                frame => link.post(Event::Frame { generation, frame: Some(frame) }),
+                frame => link.post(Event::Frame {
+                    generation,
+                    frame: Some(frame),
+                }),
             }
         };
         let reading = tokio::spawn(async move {
             while let Ok(frame) = codec::read_async(&mut reader).await {
-                link.post(Event::Frame { generation, frame: Some(frame) });
+                link.post(Event::Frame {
+                    generation,
+                    frame: Some(frame),
+                });
             }
-            link.post(Event::Frame { generation, frame: None });
+            link.post(Event::Frame {
+                generation,
+                frame: None,
+            });
         });
-        Ok((Self { writer, reader: reading.abort_handle() }, result))
+        Ok((
+            Self {
+                writer,
+                reader: reading.abort_handle(),
+            },
+            result,
+        ))
     }
 
     /// A failure is left for the reader to report, after the replies that did arrive.
@@ -55,9 +70,14 @@ impl Connection {
 }
 
 async fn greet(home: &Home, first: &[u8]) -> io::Result<(Stream, Greeting)> {
-    let mut stream = ConnectOptions::new().name(home.socket_name()?).connect_tokio().await?;
+    let mut stream = ConnectOptions::new()
+        .name(home.socket_name()?)
+        .connect_tokio()
+        .await?;
     check_owner(&stream)?;
-    stream.write_all(&[&Greeting::ours(false).to_bytes(), first].concat()).await?;
+    stream
+        .write_all(&[&Greeting::ours(false).to_bytes(), first].concat())
+        .await?;
     let mut bytes = [0; Greeting::BYTES];
     stream.read_exact(&mut bytes).await?;
     Ok((stream, Greeting::from_bytes(bytes)?))

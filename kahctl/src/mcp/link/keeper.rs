@@ -6,8 +6,8 @@ use std::time::Duration;
 use kah_proto::home::Home;
 use kah_proto::process::Marks;
 use kah_proto::{
-    Agent, Call, Delivery, Fate, FromDaemon, FromReply, Health, Join, Miss, Opening, Reach, Receipt, Refusal, Reply,
-    Request, Result, codec,
+    Agent, Call, Delivery, Fate, FromDaemon, FromReply, Health, Join, Miss, Opening, Reach,
+    Receipt, Refusal, Reply, Request, Result, codec,
 };
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
@@ -35,7 +35,13 @@ struct OpenCall {
 impl OpenCall {
     /// For a wait, the time that is left of it.
     fn wait_left(&self) -> Option<Duration> {
-        let Request::Receive { wait_ms: wait_ms @ 1.., .. } = self.call.request else { return None };
+        let Request::Receive {
+            wait_ms: wait_ms @ 1..,
+            ..
+        } = self.call.request
+        else {
+            return None;
+        };
         Some(Duration::from_millis(wait_ms).saturating_sub(self.made_at.elapsed()))
     }
 }
@@ -115,7 +121,11 @@ impl Keeper {
                 (self.join.reach.samples, self.sampler) = (sampler.is_some(), sampler);
                 self.connect(true).await;
             }
-            Event::Call { number, request, reply } => {
+            Event::Call {
+                number,
+                request,
+                reply,
+            } => {
                 let call = Call { number, request };
                 let frame = match codec::encode(&call) {
                     Ok(frame) => frame,
@@ -124,7 +134,15 @@ impl Keeper {
                 if matches!(call.request, Request::Receive { .. }) {
                     self.join.active_at = Some(now());
                 }
-                self.calls.insert(number, OpenCall { call, reply, made_at: Instant::now(), daemons_lost: 0 });
+                self.calls.insert(
+                    number,
+                    OpenCall {
+                        call,
+                        reply,
+                        made_at: Instant::now(),
+                        daemons_lost: 0,
+                    },
+                );
                 match &mut self.connection {
                     Some(connection) => connection.write(&frame).await,
                     None => self.connect(true).await,
@@ -134,7 +152,11 @@ impl Keeper {
                 self.calls.remove(&number);
                 self.tell(Request::CancelWait { number }).await;
             }
-            Event::Settle { number, receipt, fate } => {
+            Event::Settle {
+                number,
+                receipt,
+                fate,
+            } => {
                 self.unsettled.retain(|(_, known, _)| *known != receipt);
                 self.unsettled.push((number, receipt.clone(), fate));
                 self.write(number, Request::Settle(receipt, fate)).await;
@@ -147,32 +169,63 @@ impl Keeper {
                         presence.thread.send_replace(thread.clone());
                         tokio::spawn(presence.clone().describe());
                     }
-                    self.describe(Reach { thread, ..self.join.reach.clone() }).await;
+                    self.describe(Reach {
+                        thread,
+                        ..self.join.reach.clone()
+                    })
+                    .await;
                 }
             }
             Event::Reach(reach) => self.describe(*reach).await,
             Event::Woke { number, result } => self.tell(Request::Woke { number, result }).await,
             Event::Flush(done) => drop(done),
             Event::Frame { generation, .. } if generation != self.generation => {}
-            Event::Frame { frame: Some(FromDaemon::Reply { number, result }), .. } => self.answered(number, *result),
-            Event::Frame { frame: Some(FromDaemon::Wake { number, text, thread }), .. } => {
-                self.presence.clone().map(|presence| tokio::spawn(presence.wake(number, text, thread)));
+            Event::Frame {
+                frame: Some(FromDaemon::Reply { number, result }),
+                ..
+            } => self.answered(number, *result),
+            Event::Frame {
+                frame:
+                    Some(FromDaemon::Wake {
+                        number,
+                        text,
+                        thread,
+                    }),
+                ..
+            } => {
+                self.presence
+                    .clone()
+                    .map(|presence| tokio::spawn(presence.wake(number, text, thread)));
             }
-            Event::Frame { frame: Some(FromDaemon::Answer { number, messages }), .. } => {
-                if let (Some(sampler), Ok(project), link) =
-                    (self.sampler.clone(), self.hints.project(), self.link.clone())
-                {
+            Event::Frame {
+                frame: Some(FromDaemon::Answer { number, messages }),
+                ..
+            } => {
+                if let (Some(sampler), Ok(project), link) = (
+                    self.sampler.clone(),
+                    self.hints.project(),
+                    self.link.clone(),
+                ) {
                     tokio::spawn(async move {
-                        let result = sampler.answer(project.as_ref(), *messages).await.map_err(Miss::Failed);
+                        let result = sampler
+                            .answer(project.as_ref(), *messages)
+                            .await
+                            .map_err(Miss::Failed);
                         link.post(Event::Woke { number, result });
                     });
                 }
             }
-            Event::Frame { frame: Some(FromDaemon::Stopping), .. } => self.stopped = true,
+            Event::Frame {
+                frame: Some(FromDaemon::Stopping),
+                ..
+            } => self.stopped = true,
             Event::Frame { frame: None, .. } => {
                 self.connection = None;
-                self.calls.values_mut().for_each(|open| open.daemons_lost += usize::from(open.wait_left().is_none()));
-                let lost = Obstacle::Lost(std::io::ErrorKind::UnexpectedEof.into()).refusal(&self.home);
+                self.calls
+                    .values_mut()
+                    .for_each(|open| open.daemons_lost += usize::from(open.wait_left().is_none()));
+                let lost =
+                    Obstacle::Lost(std::io::ErrorKind::UnexpectedEof.into()).refusal(&self.home);
                 self.refuse_calls(&lost, |open| open.daemons_lost > ATTEMPTS);
                 let needed = self.calls.values().any(|open| open.wait_left().is_none());
                 self.connect(needed || !self.stopped).await;
@@ -185,7 +238,11 @@ impl Keeper {
         let client = wake::client(&name, self.join.client);
         self.join.reach = wake::reach(&*client, None);
         (self.join.subagent, self.join.client_name) = (name == PROBE_CLIENT, name);
-        let presence = Presence { client, thread: Default::default(), link: self.link.clone() };
+        let presence = Presence {
+            client,
+            thread: Default::default(),
+            link: self.link.clone(),
+        };
         if self.join.reach.shared_client {
             tokio::spawn(presence.clone().identify_soon());
         }
@@ -193,9 +250,16 @@ impl Keeper {
     }
 
     async fn describe(&mut self, reach: Reach) {
-        let reach = Reach { samples: self.sampler.is_some(), ..reach };
+        let reach = Reach {
+            samples: self.sampler.is_some(),
+            ..reach
+        };
         self.join.reach = reach.clone();
-        self.tell(Request::Describe { reach: reach.into(), subagent: self.join.subagent }).await;
+        self.tell(Request::Describe {
+            reach: reach.into(),
+            subagent: self.join.subagent,
+        })
+        .await;
     }
 
     /// Sends a request that has no answer.
@@ -204,7 +268,10 @@ impl Keeper {
     }
 
     async fn write(&mut self, number: u64, request: Request) {
-        if let (Some(connection), Ok(frame)) = (&mut self.connection, codec::encode(&Call { number, request })) {
+        if let (Some(connection), Ok(frame)) = (
+            &mut self.connection,
+            codec::encode(&Call { number, request }),
+        ) {
             connection.write(&frame).await;
         }
     }
@@ -213,8 +280,14 @@ impl Keeper {
         // The daemon takes frames in order, so it has seen those before this call.
         self.unsettled.retain(|(told, ..)| *told > number);
         // The daemon takes back by itself what it handed to an abandoned call.
-        let Some(open) = self.calls.remove(&number) else { return };
-        if let Ok(Reply::Delivery(Delivery { receipt: Some(receipt), .. })) = &result {
+        let Some(open) = self.calls.remove(&number) else {
+            return;
+        };
+        if let Ok(Reply::Delivery(Delivery {
+            receipt: Some(receipt),
+            ..
+        })) = &result
+        {
             self.unsettled.retain(|(_, known, _)| known != receipt);
             self.unsettled.push((u64::MAX, receipt.clone(), Fate::Held));
         }
@@ -223,8 +296,11 @@ impl Keeper {
         }
         match (&open.call.request, &result) {
             (Request::Send { .. } | Request::Step(_), Ok(_)) => self.join.active_at = Some(now()),
-            (Request::JoinSlot { .. }, Ok(Reply::Health(health))) if self.join.slot.as_ref() != Some(&health.slot) => {
-                (self.join.slot, self.join.joined_at, self.join.active_at) = (Some(health.slot.clone()), now(), None);
+            (Request::JoinSlot { .. }, Ok(Reply::Health(health)))
+                if self.join.slot.as_ref() != Some(&health.slot) =>
+            {
+                (self.join.slot, self.join.joined_at, self.join.active_at) =
+                    (Some(health.slot.clone()), now(), None);
             }
             _ => {}
         }
@@ -248,19 +324,32 @@ impl Keeper {
             Ok(Some(mut connection)) => {
                 for open in self.calls.values() {
                     let mut call = open.call.clone();
-                    if let (Request::Receive { wait_ms, .. }, Some(left)) = (&mut call.request, open.wait_left()) {
+                    if let (Request::Receive { wait_ms, .. }, Some(left)) =
+                        (&mut call.request, open.wait_left())
+                    {
                         *wait_ms = left.as_millis() as u64;
                     }
-                    connection.write(&codec::encode(&call).unwrap_or_default()).await;
+                    connection
+                        .write(&codec::encode(&call).unwrap_or_default())
+                        .await;
                 }
                 (self.connection, self.stopped, self.next_look) = (Some(connection), false, None);
             }
             Ok(None) => {
-                for (_, over) in self.calls.extract_if(.., |_, open| open.wait_left() == Some(Duration::ZERO)) {
+                for (_, over) in self
+                    .calls
+                    .extract_if(.., |_, open| open.wait_left() == Some(Duration::ZERO))
+                {
                     let _ = over.reply.send(Ok(Delivery::default().into()));
                 }
-                let pause = self.next_look.map_or(PAUSES[0], |(_, last)| (2 * last).min(PAUSES[1]));
-                let until_a_wait_ends = self.calls.values().filter_map(OpenCall::wait_left).fold(pause, Duration::min);
+                let pause = self
+                    .next_look
+                    .map_or(PAUSES[0], |(_, last)| (2 * last).min(PAUSES[1]));
+                let until_a_wait_ends = self
+                    .calls
+                    .values()
+                    .filter_map(OpenCall::wait_left)
+                    .fold(pause, Duration::min);
                 self.next_look = Some((Instant::now() + until_a_wait_ends, pause));
             }
             Err(refusal) => {
@@ -275,10 +364,26 @@ impl Keeper {
         let mut attempts = 0;
         loop {
             // The folder may have been renamed since last time.
-            let opening =
-                Opening { project: Some(self.hints.project()?), origin: self.origin, marks: Marks::from_env() };
-            let unsettled = self.unsettled.iter().map(|(_, receipt, fate)| (receipt.clone(), *fate)).collect();
-            let join = Call { number: 0, request: Request::Join(Join { unsettled, ..self.join.clone() }.into()) };
+            let opening = Opening {
+                project: Some(self.hints.project()?),
+                origin: self.origin,
+                marks: Marks::from_env(),
+            };
+            let unsettled = self
+                .unsettled
+                .iter()
+                .map(|(_, receipt, fate)| (receipt.clone(), *fate))
+                .collect();
+            let join = Call {
+                number: 0,
+                request: Request::Join(
+                    Join {
+                        unsettled,
+                        ..self.join.clone()
+                    }
+                    .into(),
+                ),
+            };
             let first = [codec::encode(&opening)?, codec::encode(&join)?].concat();
             self.generation += 1;
             attempts += 1;
@@ -288,13 +393,19 @@ impl Keeper {
                     self.unsettled.retain(|(.., fate)| *fate == Fate::Held);
                     return Ok(Some(connection));
                 }
-                Err(Obstacle::NotRunning | Obstacle::Stopping | Obstacle::Lost(_)) if !may_start => return Ok(None),
+                Err(Obstacle::NotRunning | Obstacle::Stopping | Obstacle::Lost(_))
+                    if !may_start =>
+                {
+                    return Ok(None);
+                }
                 Err(obstacle) => {
                     let (home, last_word) = (self.home.clone(), obstacle.refusal(&self.home));
                     if attempts == ATTEMPTS {
                         return Err(last_word);
                     }
-                    tokio::task::spawn_blocking(move || obstacle.remove(&home)).await.unwrap_or(Err(last_word))?;
+                    tokio::task::spawn_blocking(move || obstacle.remove(&home))
+                        .await
+                        .unwrap_or(Err(last_word))?;
                 }
             }
         }

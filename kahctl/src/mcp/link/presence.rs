@@ -10,7 +10,11 @@ use super::{Event, Link};
 use crate::mcp::wake::{self, Client};
 
 /// Codex lists a new window's thread only once the window has finished starting.
-const IDENTIFY_AFTER: [Duration; 3] = [Duration::from_millis(300), Duration::from_secs(1), Duration::from_secs(4)];
+const IDENTIFY_AFTER: [Duration; 3] = [
+    Duration::from_millis(300),
+    Duration::from_secs(1),
+    Duration::from_secs(4),
+];
 
 #[derive(Clone)]
 pub struct Presence {
@@ -49,8 +53,12 @@ impl Presence {
     /// `known_thread` is what the daemon has learned from the session's hooks.
     pub async fn wake(self, number: u32, text: String, known_thread: Option<String>) {
         let thread = self.find_thread().await.or(known_thread);
-        if let Ok(result) = spawn_blocking(move || self.client.wake(&text, thread.as_deref())).await {
-            self.link.post(Event::Woke { number, result: result.map(|()| None) });
+        if let Ok(result) = spawn_blocking(move || self.client.wake(&text, thread.as_deref())).await
+        {
+            self.link.post(Event::Woke {
+                number,
+                result: result.map(|()| None),
+            });
         }
     }
 }

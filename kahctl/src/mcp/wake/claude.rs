@@ -13,15 +13,25 @@ use super::{Client, pane_of};
 pub struct Claude(pub Process);
 
 fn inbox() -> Option<(String, String)> {
-    std::env::var("CLAUDE_CODE_MESSAGING_SOCKET").ok().zip(std::env::var("CLAUDE_CODE_MESSAGING_TOKEN").ok())
+    std::env::var("CLAUDE_CODE_MESSAGING_SOCKET")
+        .ok()
+        .zip(std::env::var("CLAUDE_CODE_MESSAGING_TOKEN").ok())
 }
 
 impl Claude {
     fn post(&self, text: &str) -> io::Result<()> {
         let (socket, token) = inbox().ok_or(io::ErrorKind::NotFound)?;
-        let mut stream = ConnectOptions::new().name(socket.as_str().to_fs_name::<GenericFilePath>()?).connect_sync()?;
+        let mut stream = ConnectOptions::new()
+            .name(socket.as_str().to_fs_name::<GenericFilePath>()?)
+            .connect_sync()?;
         // The variable may have been inherited from another session. macOS names no peer, but the socket's name does.
-        let named = || std::path::Path::new(&socket).file_stem()?.to_str()?.parse().ok();
+        let named = || {
+            std::path::Path::new(&socket)
+                .file_stem()?
+                .to_str()?
+                .parse()
+                .ok()
+        };
         if stream.peer_creds()?.pid().map(i64::from).or_else(named) != Some(self.0.pid.into()) {
             return Err(io::Error::other("it belongs to another session"));
         }
@@ -39,11 +49,14 @@ impl Client for Claude {
     }
 
     fn wake(&self, text: &str, _: Option<&str>) -> Result<(), Miss> {
-        self.post(text).map_err(|error| Miss::Failed(format!("its inbox socket: {error}")))
+        self.post(text)
+            .map_err(|error| Miss::Failed(format!("its inbox socket: {error}")))
     }
 
     fn pane(&self, _: Option<&str>) -> Option<Pane> {
-        let status_file = crate::setup::claude::folder().ok()?.join(format!("sessions/{}.json", self.0.pid));
+        let status_file = crate::setup::claude::folder()
+            .ok()?
+            .join(format!("sessions/{}.json", self.0.pid));
         Some(Pane {
             status_file: status_file.to_str().map(Into::into),
             ..pane_of(self.0, |name| std::env::var(name).ok())?

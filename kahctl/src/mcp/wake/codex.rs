@@ -17,7 +17,12 @@ pub struct Codex {
 
 impl Codex {
     pub fn new(process: Process) -> Self {
-        Self { process, shared: process::command_line(process.pid).iter().any(|word| word == "app-server") }
+        Self {
+            process,
+            shared: process::command_line(process.pid)
+                .iter()
+                .any(|word| word == "app-server"),
+        }
     }
 
     #[cfg(unix)]
@@ -27,9 +32,14 @@ impl Codex {
 
     fn queue(&self, thread: &str, text: &str) -> Result<(), String> {
         let own = process::executable(self.process.pid).filter(|program| program.exists());
-        let program = own.or_else(|| which::which("codex").ok()).ok_or("codex is not on PATH")?;
+        let program = own
+            .or_else(|| which::which("codex").ok())
+            .ok_or("codex is not on PATH")?;
         let mut command = Command::new(program);
-        command.arg("queue").args(["--thread", thread, "--message", text]).stdin(Stdio::null());
+        command
+            .arg("queue")
+            .args(["--thread", thread, "--message", text])
+            .stdin(Stdio::null());
         let output = command.output().map_err(|error| error.to_string())?;
         let said = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
@@ -46,8 +56,9 @@ impl Client for Codex {
     }
 
     fn wake(&self, text: &str, thread: Option<&str>) -> Result<(), Miss> {
-        let thread =
-            thread.ok_or_else(|| Miss::Failed("it has no thread to queue to before its first prompt".into()))?;
+        let thread = thread.ok_or_else(|| {
+            Miss::Failed("it has no thread to queue to before its first prompt".into())
+        })?;
         #[cfg(unix)]
         if let Some(mut server) = self.server() {
             // A queued message would run all the same, with nobody watching.
@@ -58,9 +69,11 @@ impl Client for Codex {
                 return Ok(());
             }
         }
-        self.queue(thread, text).map_err(|why| Miss::Failed(format!("codex queue: {why}")))?;
+        self.queue(thread, text)
+            .map_err(|why| Miss::Failed(format!("codex queue: {why}")))?;
         #[cfg(unix)]
-        self.server().map(|mut server| server.release_held_wake_up(thread));
+        self.server()
+            .map(|mut server| server.release_held_wake_up(thread));
         Ok(())
     }
 
@@ -68,11 +81,14 @@ impl Client for Codex {
     fn pane(&self, thread: Option<&str>) -> Option<Pane> {
         if !self.shared {
             return pane_of(self.process, |name| {
-                std::env::var(name).ok().or_else(|| process::variable(self.process.pid, name))
+                std::env::var(name)
+                    .ok()
+                    .or_else(|| process::variable(self.process.pid, name))
             });
         }
         #[cfg(unix)]
-        let window = thread.and_then(|thread| process::listening_on(self.server()?.window_port(thread)?));
+        let window =
+            thread.and_then(|thread| process::listening_on(self.server()?.window_port(thread)?));
         #[cfg(windows)]
         let window = thread.and(None::<Process>);
         pane_of(window?, |name| process::variable(window?.pid, name))
@@ -84,6 +100,8 @@ impl Client for Codex {
 
     fn identify(&self) {
         #[cfg(unix)]
-        self.server().iter_mut().for_each(Server::call_each_window_here);
+        self.server()
+            .iter_mut()
+            .for_each(Server::call_each_window_here);
     }
 }

@@ -45,10 +45,18 @@ impl Client for Unknown {
 /// The process that started this shim.
 pub fn client_process() -> Process {
     let is_launcher = |process: &Process| {
-        let name = cfg!(windows).then(|| kah_proto::process::executable(process.pid)).flatten();
-        name.is_some_and(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("cmd.exe")))
+        let name = cfg!(windows)
+            .then(|| kah_proto::process::executable(process.pid))
+            .flatten();
+        name.is_some_and(|path| {
+            path.file_name()
+                .is_some_and(|name| name.eq_ignore_ascii_case("cmd.exe"))
+        })
     };
-    kah_proto::process::lineage(std::process::id()).skip(1).find(|process| !is_launcher(process)).unwrap_or_default()
+    kah_proto::process::lineage(std::process::id())
+        .skip(1)
+        .find(|process| !is_launcher(process))
+        .unwrap_or_default()
 }
 
 pub fn client(name: &str, process: Process) -> Arc<dyn Client> {
@@ -78,20 +86,42 @@ fn program(name: &str) -> Option<String> {
 /// `variable` reads the environment of `window`.
 fn pane_of(window: Process, variable: impl Fn(&str) -> Option<String>) -> Option<Pane> {
     let (server, id) = (variable("TMUX")?, variable("TMUX_PANE")?);
-    let program = crate::multiplexer::program().ok()?.into_os_string().into_string().ok()?;
-    Some(Pane { program, server, id, window, status_file: None })
+    let program = crate::multiplexer::program()
+        .ok()?
+        .into_os_string()
+        .into_string()
+        .ok()?;
+    Some(Pane {
+        program,
+        server,
+        id,
+        window,
+        status_file: None,
+    })
 }
 
 fn desktop() -> Option<Desktop> {
-    let wanted = ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"];
-    let environment: Vec<_> =
-        wanted.iter().filter_map(|&name| Some((name.into(), std::env::var(name).ok()?))).collect();
-    let has_display = environment.iter().any(|(name, _)| name != "XDG_RUNTIME_DIR");
+    let wanted = [
+        "DBUS_SESSION_BUS_ADDRESS",
+        "DISPLAY",
+        "WAYLAND_DISPLAY",
+        "XDG_RUNTIME_DIR",
+    ];
+    let environment: Vec<_> = wanted
+        .iter()
+        .filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)))
+        .collect();
+    let has_display = environment
+        .iter()
+        .any(|(name, _)| name != "XDG_RUNTIME_DIR");
     let name = match std::env::consts::OS {
         _ if std::env::var_os("SSH_CONNECTION").is_some() => None,
         "windows" => Some("powershell"),
         "macos" => Some("osascript"),
         _ => has_display.then_some("notify-send"),
     };
-    Some(Desktop { program: program(name?)?, environment })
+    Some(Desktop {
+        program: program(name?)?,
+        environment,
+    })
 }

@@ -28,7 +28,11 @@ fn last_part(path: &str) -> PathBuf {
 
 fn sync(folder: &Dir) -> io::Result<()> {
     // Windows cannot sync a folder; NTFS journals its entries.
-    if cfg!(windows) { Ok(()) } else { folder.open(".")?.sync_all() }
+    if cfg!(windows) {
+        Ok(())
+    } else {
+        folder.open(".")?.sync_all()
+    }
 }
 
 impl Place {
@@ -39,7 +43,10 @@ impl Place {
     /// `path` and its parent may both be new.
     pub fn create(path: &Path) -> io::Result<Self> {
         std::fs::create_dir_all(path)?;
-        path.ancestors().skip(1).take(2).try_for_each(|folder| sync(&Self::open(folder)?.0))?;
+        path.ancestors()
+            .skip(1)
+            .take(2)
+            .try_for_each(|folder| sync(&Self::open(folder)?.0))?;
         Self::open(path)
     }
 
@@ -75,7 +82,10 @@ impl Place {
     fn open_file(&self, path: &str) -> io::Result<std::fs::File> {
         let mut options = OpenOptions::new();
         options.read(true).follow(FollowSymlinks::No).nonblock(true);
-        Ok(self.parent(path, None)?.open_with(last_part(path), &options)?.into_std())
+        Ok(self
+            .parent(path, None)?
+            .open_with(last_part(path), &options)?
+            .into_std())
     }
 
     fn link_target(&self, path: &str) -> io::Result<PathBuf> {
@@ -83,8 +93,18 @@ impl Place {
     }
 
     fn children(&self, path: &str) -> io::Result<Vec<String>> {
-        let entries = self.parent(path, None)?.open_dir_nofollow(last_part(path))?.entries()?;
-        entries.map(|entry| Ok(join(path, &names::from_bytes(entry?.file_name().as_encoded_bytes())))).collect()
+        let entries = self
+            .parent(path, None)?
+            .open_dir_nofollow(last_part(path))?
+            .entries()?;
+        entries
+            .map(|entry| {
+                Ok(join(
+                    path,
+                    &names::from_bytes(entry?.file_name().as_encoded_bytes()),
+                ))
+            })
+            .collect()
     }
 
     /// Why `path` cannot be cleared, once the paths in `removed` have gone.
@@ -111,11 +131,16 @@ impl Place {
         if !self.metadata(path)?.is_some_and(|found| found.is_dir()) {
             return Ok((!removed.contains(path)).then(|| path.into()));
         }
-        self.children(path)?.iter().find_map(|child| self.first_to_stay(child, removed).transpose()).transpose()
+        self.children(path)?
+            .iter()
+            .find_map(|child| self.first_to_stay(child, removed).transpose())
+            .transpose()
     }
 
     pub fn find(&self, path: &str) -> io::Result<Option<Found>> {
-        let Some(found) = self.metadata(path)? else { return Ok(None) };
+        let Some(found) = self.metadata(path)? else {
+            return Ok(None);
+        };
         if found.is_symlink() {
             return Ok(Some(Found::Link(self.link_target(path)?)));
         }
@@ -144,17 +169,36 @@ impl Place {
         Ok(true)
     }
 
-    pub fn create_file(&self, path: &str, content: &mut impl Read, mode: u32, folders: FolderMode) -> io::Result<()> {
+    pub fn create_file(
+        &self,
+        path: &str,
+        content: &mut impl Read,
+        mode: u32,
+        folders: FolderMode,
+    ) -> io::Result<()> {
         let folder = self.parent(path, Some(folders))?;
-        let mut file = folder.open_with(last_part(path), OpenOptions::new().write(true).create_new(true))?.into_std();
+        let mut file = folder
+            .open_with(
+                last_part(path),
+                OpenOptions::new().write(true).create_new(true),
+            )?
+            .into_std();
         io::copy(content, &mut file)?;
         os::set_mode(&file, mode)?;
         // Only Linux can sync many files at once, afterwards.
-        if cfg!(target_os = "linux") { Ok(()) } else { file.sync_all() }
+        if cfg!(target_os = "linux") {
+            Ok(())
+        } else {
+            file.sync_all()
+        }
     }
 
     pub fn create_link(&self, path: &str, target: &[u8], folders: FolderMode) -> io::Result<()> {
-        os::create_link(&self.parent(path, Some(folders))?, &last_part(path), &os::path_from_bytes(target))
+        os::create_link(
+            &self.parent(path, Some(folders))?,
+            &last_part(path),
+            &os::path_from_bytes(target),
+        )
     }
 
     pub fn set_mode(&self, path: &str, mode: u32) -> io::Result<()> {
@@ -162,7 +206,8 @@ impl Place {
     }
 
     pub fn remove(&self, path: &str) -> io::Result<()> {
-        self.parent(path, None)?.remove_file_or_symlink(last_part(path))
+        self.parent(path, None)?
+            .remove_file_or_symlink(last_part(path))
     }
 
     pub fn remove_empty_folder(&self, path: &str) -> io::Result<()> {
@@ -174,7 +219,9 @@ impl Place {
         if !self.metadata(path)?.is_some_and(|found| found.is_dir()) {
             return Ok(());
         }
-        self.children(path)?.iter().try_for_each(|child| self.remove_empty_folders(child))?;
+        self.children(path)?
+            .iter()
+            .try_for_each(|child| self.remove_empty_folders(child))?;
         self.remove_empty_folder(path)
     }
 
@@ -192,7 +239,13 @@ impl Place {
                 }
             }
         }
-        let folders: BTreeSet<_> = paths.iter().flat_map(|path| folders_of(path)).chain([""]).collect();
-        folders.into_iter().try_for_each(|folder| sync(&self.parent(&join(folder, "."), None)?))
+        let folders: BTreeSet<_> = paths
+            .iter()
+            .flat_map(|path| folders_of(path))
+            .chain([""])
+            .collect();
+        folders
+            .into_iter()
+            .try_for_each(|folder| sync(&self.parent(&join(folder, "."), None)?))
     }
 }

@@ -28,8 +28,12 @@ impl Vault for Memory {
 
 fn record_of(root: &Path, vault: &Memory) -> Snapshot {
     let workspace = Workspace::at(root);
-    let mut record = workspace.afresh(&Snapshot::default(), vec![], vec![]).unwrap();
-    workspace.keep_content(&mut record, vault, u64::MAX).unwrap();
+    let mut record = workspace
+        .afresh(&Snapshot::default(), vec![], vec![])
+        .unwrap();
+    workspace
+        .keep_content(&mut record, vault, u64::MAX)
+        .unwrap();
     record
 }
 
@@ -39,12 +43,25 @@ type Files = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 fn files(root: &Path) -> Files {
     let (mut found, mut folders) = (Files::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
-        for path in folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()) {
-            let (metadata, relative) = (path.symlink_metadata().unwrap(), path.strip_prefix(root).unwrap().into());
+        for path in folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+        {
+            let (metadata, relative) = (
+                path.symlink_metadata().unwrap(),
+                path.strip_prefix(root).unwrap().into(),
+            );
             match path.read_link() {
-                Ok(target) => drop(found.insert(relative, (0, target.as_os_str().as_bytes().into()))),
+                Ok(target) => {
+                    drop(found.insert(relative, (0, target.as_os_str().as_bytes().into())))
+                }
                 _ if metadata.is_dir() => folders.push(path),
-                _ => drop(found.insert(relative, (metadata.permissions().mode(), fs::read(path).unwrap()))),
+                _ => drop(found.insert(
+                    relative,
+                    (metadata.permissions().mode(), fs::read(path).unwrap()),
+                )),
             }
         }
     }
@@ -63,7 +80,11 @@ fn edit(root: &Path, outside: &Path, (kind, parts, content): &(u8, Vec<usize>, V
         path.push(std::ffi::OsStr::from_bytes(names[part]));
     }
     if *kind == 0 && path.symlink_metadata().is_ok_and(|found| found.is_file()) {
-        return fs::set_permissions(path, fs::Permissions::from_mode(0o600 | content.len() as u32)).unwrap();
+        return fs::set_permissions(
+            path,
+            fs::Permissions::from_mode(0o600 | content.len() as u32),
+        )
+        .unwrap();
     }
     let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
     match kind {
@@ -77,7 +98,10 @@ fn edit(root: &Path, outside: &Path, (kind, parts, content): &(u8, Vec<usize>, V
 
 fn edits() -> impl Strategy<Value = Vec<(u8, Vec<usize>, Vec<u8>)>> {
     use prop::collection::vec;
-    vec((0..9u8, vec(0..3usize, 1..4), vec(any::<u8>(), 0..64)), 1..20)
+    vec(
+        (0..9u8, vec(0..3usize, 1..4), vec(any::<u8>(), 0..64)),
+        1..20,
+    )
 }
 
 proptest! {
@@ -118,13 +142,26 @@ proptest! {
 fn an_edit_made_after_the_safety_copy_is_not_replaced() {
     let scratch = tempfile::tempdir().unwrap();
     let (root, safety) = (scratch.path().join("root"), scratch.path().join("safety/1"));
-    fs::create_dir(&root).and_then(|()| fs::write(root.join("a"), "recorded")).unwrap();
+    fs::create_dir(&root)
+        .and_then(|()| fs::write(root.join("a"), "recorded"))
+        .unwrap();
     let vault = Memory::default();
     let record = record_of(&root, &vault);
     fs::write(root.join("a"), "edited").unwrap();
     let now = Workspace::at(&root).as_recorded(&record, None).unwrap();
     let plan = Restore::plan(&root, &record, &now, &vault, changes(&record, &now)).unwrap();
-    let edit_again = || if safety.join("a").exists() { fs::write(root.join("a"), "later") } else { Ok(()) };
-    assert!(plan.run(&root, &record, &vault, &safety, &edit_again).unwrap_err().message.contains("has changed"));
+    let edit_again = || {
+        if safety.join("a").exists() {
+            fs::write(root.join("a"), "later")
+        } else {
+            Ok(())
+        }
+    };
+    assert!(
+        plan.run(&root, &record, &vault, &safety, &edit_again)
+            .unwrap_err()
+            .message
+            .contains("has changed")
+    );
     assert_eq!(fs::read_to_string(root.join("a")).unwrap(), "later");
 }
