@@ -121,7 +121,7 @@ mod tests {
         let receipt = Receipt {
             slot: "s".into(),
             conversation: 1,
-            places: vec![Place { turn: 1, offset: 2 }],
+            places: vec![LogPosition { turn: 1, offset: 2 }],
         };
         let requests = [
             Request::Send {
@@ -129,7 +129,7 @@ mod tests {
                 attachments: vec!["a".into()],
                 ignore_file: None,
             },
-            Request::Settle(receipt, Fate::Written),
+            Request::Settle(receipt, DeliveryOutcome::Written),
             Request::Init(Init {
                 inherit: Some(Policy::default()),
                 ..Init::default()

@@ -43,7 +43,7 @@ pub struct Message {
 
 /// Where a message stands in its conversation's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Place {
+pub struct LogPosition {
     pub turn: u64,
     pub offset: u64,
 }
@@ -53,11 +53,11 @@ pub struct Place {
 pub struct Receipt {
     pub slot: String,
     pub conversation: u32,
-    pub places: Vec<Place>,
+    pub places: Vec<LogPosition>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
-pub enum Fate {
+pub enum DeliveryOutcome {
     /// Received and not yet written out.
     Held,
     /// Written out: the messages are read.

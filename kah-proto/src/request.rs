@@ -50,17 +50,17 @@ pub enum Request {
     CancelWait {
         number: u64,
     },
-    /// Answered only for `Fate::Returned`, which must not be said twice.
-    Settle(Receipt, Fate),
+    /// Answered only for `DeliveryOutcome::Returned`, which must not be said twice.
+    Settle(Receipt, DeliveryOutcome),
     /// The shim has learned more about its session. Not answered.
     Describe {
-        reach: Box<Reach>,
+        targets: Box<WakeTargets>,
         subagent: bool,
     },
     /// What came of a [`FromDaemon::Wake`] or [`FromDaemon::Answer`], with any reply to the latter. Not answered.
     Woke {
         number: u32,
-        result: Result<Option<String>, Miss>,
+        result: Result<Option<String>, WakeFailure>,
     },
     Hook(HookReport),
     Status {

@@ -2,7 +2,7 @@ use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use crate::process::Process;
-use crate::{Fate, PeerState, Reach, Receipt, Refusal};
+use crate::{DeliveryOutcome, PeerState, Receipt, Refusal, WakeTargets};
 
 named_enum! {
     Agent { Claude = "claude", Codex = "codex" }
@@ -42,7 +42,7 @@ pub struct Join {
     /// The MCP client's own name.
     pub client_name: String,
     pub client: Process,
-    pub reach: Reach,
+    pub targets: WakeTargets,
     /// Microseconds since the epoch.
     pub joined_at: i64,
     /// When the session last sent, read or took a step.
@@ -50,8 +50,8 @@ pub struct Join {
     /// When it last read its messages or its task.
     pub informed_at: i64,
     pub subagent: bool,
-    /// Hand-outs whose fate the last daemon may not have heard.
-    pub unsettled: Vec<(Receipt, Fate)>,
+    /// Hand-outs whose outcome the last daemon may not have heard.
+    pub unsettled: Vec<(Receipt, DeliveryOutcome)>,
 }
 
 #[derive(Clone, Debug, Encode, Decode, Serialize)]

@@ -18,7 +18,7 @@ named_enum! {
 
 /// How a session can be reached. The daemon may have a bare environment, so paths and addresses come from here.
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
-pub struct Reach {
+pub struct WakeTargets {
     /// The name of the client's own route, if the shim has one.
     pub client_route: Option<String>,
     /// The shim can answer messages through MCP sampling.
@@ -52,7 +52,7 @@ pub struct Desktop {
 
 /// Why a route did not deliver.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
-pub enum Miss {
+pub enum WakeFailure {
     /// It may work in a moment, as when a draft is in the way.
     NotNow(String),
     Failed(String),

@@ -22,7 +22,7 @@ impl Opened {
         let limit = Duration::from_secs(self.detail.policy.check_timeout_s.into());
         let runner = Runner {
             bash,
-            root: self.client.project().into(),
+            root: self.daemon.project().into(),
             limit,
         };
         let mut run = runner.new_run();
@@ -47,7 +47,7 @@ impl Opened {
             model: None,
         };
         let mut reply: TaskReply = with_progress("Undoing what the checks changed", || {
-            self.client.call(Request::Step(step))
+            self.daemon.call(Request::Step(step))
         })?;
         reply.notice = failure
             .into_iter()

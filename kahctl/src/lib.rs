@@ -5,8 +5,8 @@ mod output;
 
 mod before;
 mod checks;
-mod client;
 mod commands;
+mod daemon;
 mod git;
 mod hook;
 mod input;

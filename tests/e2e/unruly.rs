@@ -42,7 +42,7 @@ fn confined() -> Pair {
 fn connect(pair: &Pair) -> UnixStream {
     let stream = UnixStream::connect(pair.kah_home().join("kahd.sock")).unwrap();
     stream
-        .set_read_timeout(Some(PATIENCE))
+        .set_read_timeout(Some(TIMEOUT))
         .and_then(|()| stream.set_write_timeout(Some(Duration::from_millis(300))))
         .unwrap();
     stream

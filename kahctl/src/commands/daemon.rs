@@ -6,7 +6,7 @@ use kah_proto::home::Home;
 use kah_proto::{DaemonInfo, IoContext, Request, Result};
 use serde_json::json;
 
-use crate::client::{Client, launch, running_daemon};
+use crate::daemon::{Daemon, launch, running_daemon};
 use crate::output::{Format, local_time};
 
 #[derive(Subcommand)]
@@ -67,9 +67,9 @@ impl Command {
 }
 
 fn start(format: Format) -> Result<ExitCode> {
-    let mut client = Client::new(None)?;
-    let info: DaemonInfo = client.call(Request::DaemonInfo)?;
-    let projects: Vec<String> = client.call(Request::Projects)?;
+    let mut daemon = Daemon::new(None)?;
+    let info: DaemonInfo = daemon.call(Request::DaemonInfo)?;
+    let projects: Vec<String> = daemon.call(Request::Projects)?;
     let mut report = json!(info);
     (report["running"], report["projects"]) = (true.into(), json!(projects));
     format.report(&report, |_, text| {

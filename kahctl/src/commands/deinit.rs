@@ -5,22 +5,22 @@ use kah_proto::{Code, Request, Result};
 use serde_json::json;
 
 use super::init::describe_file;
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::Format;
 use crate::project::Hints;
 use crate::setup::{Installation, Planned, claude};
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let project = Hints::from_env().place_for_init()?;
-    let mut client = Client::new(Some(project.clone()))?;
-    let is_served = match client.call::<()>(Request::RequireUser {
+    let mut daemon = Daemon::new(Some(project.clone()))?;
+    let is_served = match daemon.call::<()>(Request::RequireUser {
         command: "deinit".into(),
         during_task: true,
     }) {
         Err(refusal) if refusal.code == Code::NotInitialised => false,
         allowed => allowed.map(|()| true)?,
     };
-    let mut others: Vec<String> = Client::new(None)?.call(Request::Projects)?;
+    let mut others: Vec<String> = Daemon::new(None)?.call(Request::Projects)?;
     others.retain(|other| *other != project && claude::registered(Path::new(other)).is_some());
 
     let (installation, root) = (Installation::find()?, Path::new(&project));
@@ -42,7 +42,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
         file.forget(home);
     }
     if is_served {
-        client.call::<()>(Request::Deinit {
+        daemon.call::<()>(Request::Deinit {
             shares_exclude_file,
         })?;
     }

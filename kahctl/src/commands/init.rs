@@ -5,7 +5,7 @@ use clap::Args;
 use kah_proto::{BRIDGE_DIR, Init, Initialised, Outcome, Policy, Request, Result, limits};
 use serde::Serialize;
 
-use crate::client::{Client, running_daemon};
+use crate::daemon::{Daemon, running_daemon};
 use crate::output::{BOLD, DIM, Format, GREEN, Text};
 use crate::project::Hints;
 use crate::setup::{Installation, Planned};
@@ -75,16 +75,16 @@ pub fn set_up(project: String, request: Init) -> Result<Report> {
             .collect::<Result<Vec<_>>>()
     };
     let mut files = plan()?;
-    let mut client = Client::new(Some(project.clone()))?;
+    let mut daemon = Daemon::new(Some(project.clone()))?;
     if !dry_run {
         files.iter().try_for_each(Planned::check_writable)?;
     }
     let ask_daemon = !dry_run || running_daemon(home)?.is_some();
     let bridge = ask_daemon
-        .then(|| client.call(Request::Init(request)))
+        .then(|| daemon.call(Request::Init(request)))
         .transpose()?;
     if !dry_run {
-        client.name_ignore_file()?;
+        daemon.name_ignore_file()?;
         // The daemon has added a line of its own to Git's `info/exclude`.
         files = plan()?;
         files.iter().try_for_each(|file| file.apply(home))?;

@@ -4,7 +4,7 @@ use clap::Args;
 use kah_proto::{HistoryPage, HistoryStart, LoggedMessage, Party, Request, Result};
 
 use super::SlotOption;
-use crate::client::{Client, next_change};
+use crate::daemon::{Daemon, next_change};
 use crate::output::{BOLD, CYAN, DIM, Format, GREEN, Text, YELLOW, json_text, local_time};
 
 #[derive(Args)]
@@ -20,13 +20,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let mut client = Client::here()?;
+    let mut daemon = Daemon::here()?;
     let mut start = arguments
         .last
         .map_or(HistoryStart::Beginning, HistoryStart::Last);
     let (mut shown, mut seen) = (0, None);
     loop {
-        let page: HistoryPage = client.call(Request::History {
+        let page: HistoryPage = daemon.call(Request::History {
             slot: arguments.slot.chosen(),
             start,
         })?;
@@ -57,7 +57,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         if !page.has_more {
-            seen = Some(next_change(client.project(), seen)?);
+            seen = Some(next_change(daemon.project(), seen)?);
         }
     }
 }

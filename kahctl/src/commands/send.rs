@@ -4,7 +4,7 @@ use clap::Args;
 use kah_proto::{Agent, Request, Result, Sent};
 
 use super::SlotOption;
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::input::read_text;
 use crate::output::Format;
 
@@ -30,7 +30,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     } else {
         arguments.text
     };
-    let sent: Sent = Client::here()?.call(Request::UserSend {
+    let sent: Sent = Daemon::here()?.call(Request::UserSend {
         slot: arguments.slot.chosen(),
         to,
         text,

@@ -5,7 +5,7 @@ use kah_proto::home::Home;
 use kah_proto::{Code, IoContext, Refusal, Result};
 use serde_json::json;
 
-use crate::client::running_daemon;
+use crate::daemon::running_daemon;
 use crate::output::Format;
 use crate::service;
 
@@ -61,7 +61,7 @@ impl Command {
         };
         let pid = enabled
             .is_ok()
-            .then(|| service::await_daemon(&home, old, service::START_PATIENCE).ok_or_else(silent))
+            .then(|| service::await_daemon(&home, old, service::START_TIMEOUT).ok_or_else(silent))
             .transpose()?;
         let left_to_do = enabled.is_err().then_some(service::LEFT_TO_DO);
         format.report(

@@ -8,7 +8,7 @@ use kah_proto::{AgentStatus, Code, Presence, Refusal, Request, Result, SlotStatu
 use serde::Serialize;
 
 use super::SlotOption;
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{BOLD, DIM, Format, Text, YELLOW, finish_write, json_text, local_time};
 use crate::project::Hints;
 use crate::terminal::task::state_of;
@@ -39,7 +39,7 @@ pub struct Overview {
 /// Every slot of `projects`.
 pub fn overview(
     projects: &[String],
-    client: impl Fn(Option<String>) -> Result<Client>,
+    daemon: impl Fn(Option<String>) -> Result<Daemon>,
 ) -> Overview {
     let mut overview = Overview::default();
     for project in projects {
@@ -47,8 +47,8 @@ pub fn overview(
             slot: None,
             all: true,
         };
-        match client(Some(project.clone()))
-            .and_then(|mut client| client.call::<Vec<SlotStatus>>(request))
+        match daemon(Some(project.clone()))
+            .and_then(|mut daemon| daemon.call::<Vec<SlotStatus>>(request))
         {
             Ok(slots) => overview.slots.extend(slots),
             Err(refusal) => overview.problems.push(refusal),
@@ -61,7 +61,7 @@ impl Arguments {
     /// The JSON, the text, and the projects that they are of.
     fn look(
         &self,
-        client: impl Fn(Option<String>) -> Result<Client>,
+        daemon: impl Fn(Option<String>) -> Result<Daemon>,
     ) -> Result<(serde_json::Value, Text, Vec<String>)> {
         let mut text = Text::default();
         if !self.all {
@@ -70,12 +70,12 @@ impl Arguments {
                 slot: self.slot.chosen(),
                 all: false,
             };
-            let slots: Vec<SlotStatus> = client(Some(project.clone()))?.call(request)?;
+            let slots: Vec<SlotStatus> = daemon(Some(project.clone()))?.call(request)?;
             slots.iter().for_each(|slot| describe(slot, &mut text));
             return Ok((serde_json::json!(slots.first()), text, vec![project]));
         }
-        let projects: Vec<String> = client(None)?.call(Request::Projects)?;
-        let overview = overview(&projects, client);
+        let projects: Vec<String> = daemon(None)?.call(Request::Projects)?;
+        let overview = overview(&projects, daemon);
         for slot in &overview.slots {
             describe(slot, &mut text);
             text.end();
@@ -92,7 +92,7 @@ impl Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let (mut json, mut text, mut projects) = arguments.look(Client::new)?;
+    let (mut json, mut text, mut projects) = arguments.look(Daemon::new)?;
     if !arguments.watch {
         return format.report(&json, |_, shown| *shown = text);
     }
@@ -117,14 +117,14 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
                 watched.push(project.clone());
                 let changed = changed.clone();
                 std::thread::spawn(move || {
-                    crate::client::changes(&project).for_each(|()| _ = changed.try_send(()));
+                    crate::daemon::changes(&project).for_each(|()| _ = changed.try_send(()));
                 });
             }
         }
         let _ = changes.recv_timeout(NEW_PROJECTS);
         // A burst of changes is drawn once.
         std::thread::sleep(Duration::from_millis(50));
-        match arguments.look(|project| Ok(Client::new(project)?.passive(NEW_PROJECTS))) {
+        match arguments.look(|project| Ok(Daemon::new(project)?.passive(NEW_PROJECTS))) {
             Ok(looked) => (json, text, projects) = looked,
             Err(refusal) if refusal.code == Code::DaemonUnavailable => {
                 (json, text) = (

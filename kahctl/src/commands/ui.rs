@@ -4,7 +4,7 @@ use clap::Args;
 use kah_proto::home::Home;
 use kah_proto::{Request, Result};
 
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{Format, is_interactive, json_text};
 use crate::project::Hints;
 use crate::ui::Site;
@@ -20,14 +20,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    Client::new(None)?.call::<()>(Request::RequireUser {
+    Daemon::new(None)?.call::<()>(Request::RequireUser {
         command: "ui".into(),
         during_task: false,
     })?;
     // A project that has been moved joins the daemon's list when it is first used.
     let _ = Hints::from_env()
         .project()
-        .and_then(|project| Client::new(Some(project))?.call::<kah_proto::Policy>(Request::Policy));
+        .and_then(|project| Daemon::new(Some(project))?.call::<kah_proto::Policy>(Request::Policy));
     let (site, listener) = Site::bind(arguments.port)?;
     let linking = site.clone();
     let new_link = move || {

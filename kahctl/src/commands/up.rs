@@ -9,7 +9,7 @@ use kah_proto::{
 use serde_json::json;
 
 use super::{SlotOption, init};
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{Format, Text, is_interactive};
 use crate::project::{Hints, as_text, canonical};
 use crate::{git, multiplexer};
@@ -43,7 +43,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         .map(limits::slot_name)
         .transpose()?;
     let mut project = Hints::from_env().place_for_init()?;
-    Client::new(None)?.call::<()>(Request::RequireUser {
+    Daemon::new(None)?.call::<()>(Request::RequireUser {
         command: "up".into(),
         during_task: false,
     })?;
@@ -58,7 +58,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         ..Init::default()
     };
     if arguments.worktree {
-        setup.inherit = Client::new(Some(project.clone()))?
+        setup.inherit = Daemon::new(Some(project.clone()))?
             .call(Request::Policy)
             .ok();
         project = worktree(Path::new(&project), slot.as_deref().unwrap_or("work"))?;

@@ -8,7 +8,7 @@ use kah_proto::{
 use serde_json::json;
 
 use super::{SlotOption, named};
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{Format, with_progress};
 
 #[derive(Args)]
@@ -21,8 +21,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let (mut client, slot) = (Client::here()?, arguments.slot.chosen());
-    let Waking(agents) = client.call(Request::Wake {
+    let (mut daemon, slot) = (Daemon::here()?, arguments.slot.chosen());
+    let Waking(agents) = daemon.call(Request::Wake {
         slot: slot.clone(),
         agent: arguments.agent,
     })?;
@@ -30,8 +30,8 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let tried = with_progress("Waking", || {
         let mut seen = None;
         loop {
-            seen = Some(client.call(Request::Watch { seen })?);
-            let slots: Vec<SlotStatus> = client.call(Request::Status {
+            seen = Some(daemon.call(Request::Watch { seen })?);
+            let slots: Vec<SlotStatus> = daemon.call(Request::Status {
                 slot: slot.clone(),
                 all: false,
             })?;

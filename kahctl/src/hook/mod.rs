@@ -11,11 +11,11 @@ use std::time::Duration;
 use kah_proto::{Agent, BRIDGE_DIR, HookEvent, HookVerdict, Request};
 use serde_json::json;
 
-use crate::client::{Client, exit_after};
+use crate::daemon::{Daemon, exit_after};
 use crate::output::finish_write;
 use crate::project::Hints;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 pub fn run(agent: Agent) -> ExitCode {
     if let Some(reason) = denial(agent) {
@@ -51,18 +51,18 @@ fn denial(agent: Agent) -> Option<String> {
             })?;
             hints.project_from(bridge.parent()?).ok()
         })?;
-    let client = Client::new(Some(project)).ok()?;
+    let daemon = Daemon::new(Some(project)).ok()?;
     // An edit is worth starting the daemon for. Mere presence is not.
-    let mut client = match report.event {
+    let mut daemon = match report.event {
         HookEvent::BeforeEdit(_) => {
-            exit_after(PATIENCE, || {});
-            client
+            exit_after(TIMEOUT, || {});
+            daemon
         }
         _ => {
             // A named pipe has no time-outs.
-            cfg!(windows).then(|| exit_after(PATIENCE, || {}));
-            client.passive(PATIENCE)
+            cfg!(windows).then(|| exit_after(TIMEOUT, || {}));
+            daemon.passive(TIMEOUT)
         }
     };
-    client.call::<HookVerdict>(Request::Hook(report)).ok()?.0
+    daemon.call::<HookVerdict>(Request::Hook(report)).ok()?.0
 }

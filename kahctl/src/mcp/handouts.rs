@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use kah_proto::{Fate, Receipt};
+use kah_proto::{DeliveryOutcome, Receipt};
 use rmcp::model::RequestId;
 
 use super::link::Link;
@@ -59,7 +59,8 @@ impl Handouts {
             .rfind(|handout| handout.call == *call && handout.written_at.is_none())
         {
             handout.written_at = Some(Instant::now());
-            self.link.settle(handout.receipt.clone(), Fate::Written);
+            self.link
+                .settle(handout.receipt.clone(), DeliveryOutcome::Written);
         }
     }
 
@@ -70,7 +71,7 @@ impl Handouts {
             .iter()
             .rposition(|handout| handout.call == *call && handout.is_open());
         if let Some(handout) = index.and_then(|index| recent.remove(index)) {
-            self.link.settle(handout.receipt, Fate::Returned);
+            self.link.settle(handout.receipt, DeliveryOutcome::Returned);
         }
     }
 }

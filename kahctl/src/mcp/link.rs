@@ -2,8 +2,8 @@
 //! reconnects, joins again, and repeats the open calls under their old request ids.
 
 mod connection;
-mod keeper;
 mod presence;
+mod reconnector;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,7 +12,8 @@ use std::time::Duration;
 use kah_proto::home::Home;
 use kah_proto::limits::SENDS_IN_FLIGHT;
 use kah_proto::{
-    Agent, Code, Fate, FromDaemon, FromReply, Miss, Reach, Receipt, Refusal, Reply, Request, Result,
+    Agent, Code, DeliveryOutcome, FromDaemon, FromReply, Receipt, Refusal, Reply, Request, Result,
+    WakeFailure, WakeTargets,
 };
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
@@ -36,17 +37,17 @@ enum Event {
     Settle {
         number: u64,
         receipt: Receipt,
-        fate: Fate,
+        outcome: DeliveryOutcome,
     },
     /// A call has said which Codex thread this session is.
     Identified {
         thread: Option<String>,
         subagent: bool,
     },
-    Reach(Box<Reach>),
+    Targets(Box<WakeTargets>),
     Woke {
         number: u32,
-        result: Result<Option<String>, Miss>,
+        result: Result<Option<String>, WakeFailure>,
     },
     Flush(oneshot::Sender<()>),
     /// From the connection of that generation; `None` when it has ended.
@@ -71,12 +72,12 @@ impl Link {
             last_number: Arc::default(),
             sends: Arc::new(Semaphore::new(SENDS_IN_FLIGHT)),
         };
-        tokio::spawn(keeper::Keeper::new(home, agent, hints, link.clone()).run(receiver));
+        tokio::spawn(reconnector::Reconnector::new(home, agent, hints, link.clone()).run(receiver));
         link
     }
 
     fn post(&self, event: Event) {
-        // The keeper lives as long as the runtime.
+        // The reconnector lives as long as the runtime.
         let _ = self.events.send(event);
     }
 
@@ -124,11 +125,11 @@ impl Link {
         T::from_reply(result.map_err(ended)??)
     }
 
-    pub fn settle(&self, receipt: Receipt, fate: Fate) {
+    pub fn settle(&self, receipt: Receipt, outcome: DeliveryOutcome) {
         self.post(Event::Settle {
             number: self.next_number(),
             receipt,
-            fate,
+            outcome,
         });
     }
 
@@ -139,7 +140,7 @@ impl Link {
             ..
         })) = result
         {
-            self.settle(receipt, Fate::Returned);
+            self.settle(receipt, DeliveryOutcome::Returned);
         }
     }
 

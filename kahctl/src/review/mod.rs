@@ -12,13 +12,13 @@ use kah_proto::{
     Request, Result, Selector, TaskDetail,
 };
 
-use crate::client::Client;
+use crate::daemon::Daemon;
 
 const TIME_FOR_A_SECTION: Duration = Duration::from_millis(300);
 
 /// A task as the user saw it. Further requests name it by id, so they can never reach its successor.
 pub struct Opened {
-    pub client: Client,
+    pub daemon: Daemon,
     pub detail: TaskDetail,
 }
 
@@ -58,17 +58,17 @@ pub fn without_title(kind: ArtifactKind, text: &str) -> &str {
 }
 
 impl Opened {
-    pub fn new(mut client: Client, selector: Selector) -> Result<Self> {
-        let detail: Box<TaskDetail> = client.call(Request::TaskDetail(selector))?;
+    pub fn new(mut daemon: Daemon, selector: Selector) -> Result<Self> {
+        let detail: Box<TaskDetail> = daemon.call(Request::TaskDetail(selector))?;
         Ok(Self {
-            client,
+            daemon,
             detail: *detail,
         })
     }
 
     pub fn refresh(&mut self) -> Result<()> {
         self.detail = *self
-            .client
+            .daemon
             .call::<Box<TaskDetail>>(Request::TaskDetail(self.selector()))?;
         Ok(())
     }
@@ -81,7 +81,7 @@ impl Opened {
     }
 
     pub fn artifact(&mut self, kind: ArtifactKind, version: Option<u32>) -> Result<ArtifactText> {
-        self.client.call(Request::Artifact {
+        self.daemon.call(Request::Artifact {
             task: self.selector(),
             kind,
             version,
@@ -96,11 +96,11 @@ impl Opened {
     }
 
     pub fn tree_changes(&mut self) -> Result<Vec<Change>> {
-        self.client.call(Request::TreeChanges(self.selector()))
+        self.daemon.call(Request::TreeChanges(self.selector()))
     }
 
     pub fn code_changes(&mut self, diffs: bool) -> Result<CodeChanges> {
-        self.client.call(Request::CodeChanges {
+        self.daemon.call(Request::CodeChanges {
             task: self.selector(),
             diffs,
         })

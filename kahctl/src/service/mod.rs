@@ -13,11 +13,11 @@ use kah_proto::home::Home;
 use kah_proto::{Refusal, Result};
 pub use manager::{LEFT_TO_DO, disable, enable, file};
 
-use crate::client::launch::{on_path, sibling};
-use crate::client::running_daemon;
+use crate::daemon::launch::{on_path, sibling};
+use crate::daemon::running_daemon;
 use crate::project::as_text;
 
-pub const START_PATIENCE: Duration = Duration::from_secs(4);
+pub const START_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub fn program() -> Result<PathBuf> {
     let beside = sibling("kahd")?;
@@ -80,13 +80,13 @@ pub fn start(home: &Home) -> bool {
     });
     // A manager ignores a start while the last daemon is still stopping, so it is asked again.
     let mut asking =
-        (0..START_PATIENCE.as_secs()).take_while(|_| is_ours && manager::start().is_ok());
+        (0..START_TIMEOUT.as_secs()).take_while(|_| is_ours && manager::start().is_ok());
     asking.any(|_| await_daemon(home, None, Duration::from_secs(1)).is_some())
 }
 
 /// The process id of the running daemon, once that is another than `old`.
-pub fn await_daemon(home: &Home, old: Option<u32>, patience: Duration) -> Option<u32> {
-    let deadline = Instant::now() + patience;
+pub fn await_daemon(home: &Home, old: Option<u32>, timeout: Duration) -> Option<u32> {
+    let deadline = Instant::now() + timeout;
     while Instant::now() < deadline {
         match running_daemon(home) {
             Ok(Some((_, pid))) if Some(pid) != old => return Some(pid),

@@ -6,7 +6,7 @@ use std::process::Command;
 use kah_proto::Result;
 use kah_proto::home::{Home, path_from_env, user_home};
 
-use crate::client::launch;
+use crate::daemon::launch;
 
 pub const LEFT_TO_DO: &str = "It starts when you next log on.";
 

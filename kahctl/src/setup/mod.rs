@@ -14,7 +14,7 @@ use kah_proto::{Agent, Result};
 
 pub use edit::{Edit, Planned, replace};
 
-use crate::client::launch::{on_path, sibling};
+use crate::daemon::launch::{on_path, sibling};
 use crate::project::as_text;
 
 /// The name under which both clients know the shim.

@@ -13,12 +13,12 @@ use kah_proto::home::path_from_env;
 use kah_proto::{Request, SlotStatus};
 use serde_json::Value;
 
-use crate::client::{Client, exit_after};
+use crate::daemon::{Daemon, exit_after};
 use crate::output::finish_write;
 use crate::project::Hints;
 
 /// With the start and end of the process, this stays within 100 ms.
-const PATIENCE: Duration = Duration::from_millis(70);
+const TIMEOUT: Duration = Duration::from_millis(70);
 const LARGEST_INPUT: u64 = 1 << 20;
 
 /// With `segment`, only the bridge's part.
@@ -35,7 +35,7 @@ pub fn render(segment: bool) -> ExitCode {
         }
     };
     let so_far = known.clone();
-    exit_after(PATIENCE, move || {
+    exit_after(TIMEOUT, move || {
         print(&so_far, vec![parts::trouble("no answer")])
     });
 
@@ -66,17 +66,17 @@ fn bridge(input: &Value) -> Option<Vec<layout::Part>> {
         .or_else(|| std::env::current_dir().ok())?;
     let hints = Hints::from_env();
     // The daemon knows the slot of the session that runs this.
-    let mut client = Client::new(Some(hints.project_from(&folder).ok()?))
+    let mut daemon = Daemon::new(Some(hints.project_from(&folder).ok()?))
         .ok()?
-        .passive(2 * PATIENCE);
+        .passive(2 * TIMEOUT);
     Some(
-        match client.call::<Vec<SlotStatus>>(Request::Status {
+        match daemon.call::<Vec<SlotStatus>>(Request::Status {
             slot: None,
             all: false,
         }) {
             Ok(slots) => parts::bridge(slots.first()?),
             Err(refusal) if refusal.code == kah_proto::Code::DaemonUnavailable => {
-                vec![parts::trouble(if client.found_no_daemon() {
+                vec![parts::trouble(if daemon.found_no_daemon() {
                     "daemon off"
                 } else {
                     "no answer"

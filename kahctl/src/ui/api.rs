@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::Site;
 use super::comments::{self, Comment};
 use crate::checks;
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::review::{Opened, lines, markdown, stages, title_of, without_title};
 
 /// What a request is about. Each uses the fields that it needs.
@@ -35,13 +35,13 @@ pub struct Place {
 }
 
 impl Place {
-    fn client(&self) -> Result<Client> {
-        Client::new(Some(self.project.clone()))
+    fn daemon(&self) -> Result<Daemon> {
+        Daemon::new(Some(self.project.clone()))
     }
 
     fn open(&self) -> Result<Opened> {
         Opened::new(
-            self.client()?,
+            self.daemon()?,
             Selector {
                 id: self.id.clone(),
                 slot: None,
@@ -76,8 +76,8 @@ fn rendered(
 
 pub async fn overview() -> Response {
     answer(|| {
-        let projects: Vec<String> = Client::new(None)?.call(Request::Projects)?;
-        let overview = crate::commands::overview(&projects, Client::new);
+        let projects: Vec<String> = Daemon::new(None)?.call(Request::Projects)?;
+        let overview = crate::commands::overview(&projects, Daemon::new);
         let with_stages = |slot: &SlotStatus| json!({"status": slot, "stages": slot.task.as_ref().map(stages::of)});
         Ok(text(
             json!({"slots": Vec::from_iter(overview.slots.iter().map(with_stages)), "problems": overview.problems}),
@@ -89,7 +89,7 @@ pub async fn overview() -> Response {
 pub async fn tasks(Query(place): Query<Place>) -> Response {
     answer(move || {
         place
-            .client()?
+            .daemon()?
             .call::<TaskList>(Request::ListTasks)
             .map(text)
     })
@@ -108,7 +108,7 @@ pub async fn task(State(site): State<Arc<Site>>, Query(place): Query<Place>) -> 
         }
         let (task, mut json) = (opened.detail.task.clone(), json!(opened.detail));
         let status = task.state.is_active().then(|| {
-            opened.client.call::<Vec<SlotStatus>>(Request::Status {
+            opened.daemon.call::<Vec<SlotStatus>>(Request::Status {
                 slot: Some(task.slot.clone()),
                 all: false,
             })
@@ -192,7 +192,7 @@ pub async fn messages(Query(place): Query<Place>) -> Response {
         let (mut messages, mut start) = (Vec::new(), Some(HistoryStart::Last(place.last)));
         while let Some(from) = start {
             let page: HistoryPage =
-                opened.client.call(Request::History { slot: Some(opened.detail.task.slot.clone()), start: from })?;
+                opened.daemon.call(Request::History { slot: Some(opened.detail.task.slot.clone()), start: from })?;
             messages.extend(
                 page.messages
                     .iter()
@@ -272,8 +272,8 @@ pub async fn decide(
             seen,
             model: None,
         };
-        opened.client.name_ignore_file()?;
-        let reply: TaskReply = opened.client.call(Request::Step(step))?;
+        opened.daemon.name_ignore_file()?;
+        let reply: TaskReply = opened.daemon.call(Request::Step(step))?;
         let id = opened.detail.task.id.clone();
         if let Some(bash) = bash {
             std::thread::spawn(move || check_in_the_background(opened, bash));

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::Site;
-use crate::client::{self, Client};
+use crate::daemon::{self, Daemon};
 
 /// The page then asks again, which is when new projects are found.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -57,8 +57,8 @@ fn watch_new_projects(site: &Arc<Site>) {
                 .unwrap_or_else(PoisonError::into_inner),
         )
     };
-    let projects = Client::new(None).and_then(|client| {
-        client
+    let projects = Daemon::new(None).and_then(|daemon| {
+        daemon
             .passive(LONGEST_WAIT)
             .call::<Vec<String>>(Request::Projects)
     });
@@ -69,7 +69,7 @@ fn watch_new_projects(site: &Arc<Site>) {
     {
         let site = site.clone();
         std::thread::spawn(move || {
-            client::changes(&project).for_each(|()| site.live.changed());
+            daemon::changes(&project).for_each(|()| site.live.changed());
             watched(&site, &|all| all.remove(&project));
         });
     }

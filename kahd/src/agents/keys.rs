@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use kah_proto::{Agent, Miss, Pane, Presence, process};
+use kah_proto::{Agent, Pane, Presence, WakeFailure, process};
 
 use super::screen::Showing;
 use super::tmux::Multiplexer;
@@ -20,22 +20,24 @@ pub async fn wake(
     pane: &Pane,
     text: &str,
     reported: impl Fn() -> Presence,
-) -> Result<(), Miss> {
+) -> Result<(), WakeFailure> {
     let mut multiplexer = Multiplexer::of(pane);
-    let in_the_way = || Miss::NotNow("a draft is in its input box".into());
+    let in_the_way = || WakeFailure::NotNow("a draft is in its input box".into());
     match input_box(agent, pane, &mut multiplexer, &reported).await? {
-        present if present.is_empty() => multiplexer.paste(text).await.map_err(Miss::Failed)?,
+        present if present.is_empty() => {
+            multiplexer.paste(text).await.map_err(WakeFailure::Failed)?
+        }
         // An earlier try got no further than this.
         present if is_wake_text(&present) => {}
         _ => return Err(in_the_way()),
     }
     for _ in 0..LOOKS {
         if is_wake_text(&input_box(agent, pane, &mut multiplexer, &reported).await?) {
-            return multiplexer.press_enter().await.map_err(Miss::Failed);
+            return multiplexer.press_enter().await.map_err(WakeFailure::Failed);
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;
     }
-    Err(Miss::Failed(
+    Err(WakeFailure::Failed(
         "the pasted text did not appear, so Enter was not pressed".into(),
     ))
 }
@@ -46,14 +48,14 @@ async fn input_box(
     pane: &Pane,
     multiplexer: &mut Multiplexer<'_>,
     reported: &impl Fn() -> Presence,
-) -> Result<String, Miss> {
-    let not_now = |why: &str| Err(Miss::NotNow(why.into()));
-    let look = multiplexer.look().await.map_err(Miss::Failed)?;
+) -> Result<String, WakeFailure> {
+    let not_now = |why: &str| Err(WakeFailure::NotNow(why.into()));
+    let look = multiplexer.look().await.map_err(WakeFailure::Failed)?;
     let window = pane.window;
     if !window.is_alive()
         || !process::lineage(window.pid).any(|ancestor| ancestor.pid == look.pane_pid)
     {
-        return Err(Miss::Failed(format!(
+        return Err(WakeFailure::Failed(format!(
             "pane {} does not hold this session",
             pane.id
         )));

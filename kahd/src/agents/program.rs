@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The program's output, or why there is none.
 pub async fn output(command: &mut Command) -> Result<String, String> {
@@ -13,7 +13,7 @@ pub async fn output(command: &mut Command) -> Result<String, String> {
     #[cfg(windows)]
     command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
     let running = command.stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(PATIENCE, running)
+    let output = tokio::time::timeout(TIMEOUT, running)
         .await
         .map_err(|_| format!("{name} did not answer"))?;
     let output = output.map_err(|error| format!("cannot run {name}: {error}"))?;

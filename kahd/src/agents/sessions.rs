@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use kah_proto::process::{self, Marks, Process};
-use kah_proto::{Agent, Join, Presence, Reach, Route};
+use kah_proto::{Agent, Join, Presence, Route, WakeTargets};
 
 use super::tmux::Multiplexer;
 
@@ -21,7 +21,7 @@ pub struct Session {
     pub client: Process,
     /// The client is Claude Code or Codex, and not some script.
     pub is_agent: bool,
-    pub reach: Reach,
+    pub targets: WakeTargets,
     /// Codex keeps a session for a minute after its window has closed.
     pub window_closed: bool,
     /// As its hooks last reported.
@@ -98,13 +98,13 @@ impl Sessions {
                 .filter(|session| session.agent == agent && !session.subagent)
         };
         let of_thread = candidates()
-            .find(|session| thread.is_some() && session.reach.thread.as_deref() == thread);
+            .find(|session| thread.is_some() && session.targets.thread.as_deref() == thread);
         if of_thread.is_some() || candidates().next().is_none() {
             return of_thread;
         }
         let of_client = |client: u32| {
             let own = candidates().filter(|s| {
-                s.client.pid == client && s.reach.thread.is_none() && !s.reach.shared_client
+                s.client.pid == client && s.targets.thread.is_none() && !s.targets.shared_client
             });
             own.max_by_key(|session| session.active_at)
         };
@@ -135,7 +135,7 @@ impl Session {
             shim: Process::find(shim).unwrap_or_default(),
             client,
             is_agent: Agent::of_client(&join.client_name).is_some(),
-            reach: join.reach.clone(),
+            targets: join.targets.clone(),
             window_closed: false,
             presence: Presence::Connected,
             reported_at: Instant::now(),
@@ -173,9 +173,9 @@ impl Session {
     /// Those of the `allowed` routes that this session has, with their names.
     pub fn routes(&self, allowed: &[Route]) -> Vec<(Route, String)> {
         let name = |route| match route {
-            Route::Client => self.reach.client_route.clone(),
+            Route::Client => self.targets.client_route.clone(),
             Route::Keys => self
-                .reach
+                .targets
                 .pane
                 .as_ref()
                 .map(|_| Multiplexer::name().to_owned()),

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use kah_proto::{LastWake, Miss, Presence, WAKE_PREFIX, WakeOutcome};
+use kah_proto::{LastWake, Presence, WAKE_PREFIX, WakeFailure, WakeOutcome};
 
 const INSTRUCTION: &str = "Call check_messages, then get_active_task.";
 /// How long each wake-up may go unanswered. There are as many tries as entries.
-const PATIENCE: [Duration; 3] = [
+const TIMEOUT: [Duration; 3] = [
     Duration::from_secs(15),
     Duration::from_secs(20),
     Duration::from_secs(25),
@@ -108,7 +108,7 @@ impl Waker {
             .last
             .as_ref()
             .is_some_and(|last| last.outcome == WakeOutcome::Held);
-        if episode.tries == PATIENCE.len() || (held && now >= episode.began + LONGEST_HOLD) {
+        if episode.tries == TIMEOUT.len() || (held && now >= episode.began + LONGEST_HOLD) {
             episode.given_up = true;
             let why = if episode.outstanding {
                 format!("no answer to {} wake-ups", episode.tries)
@@ -132,7 +132,7 @@ impl Waker {
     }
 
     /// The end of a `Next::Send`: the route that took it, or why none did.
-    pub fn tried(&mut self, result: Result<String, Miss>, now: Instant) {
+    pub fn tried(&mut self, result: Result<String, WakeFailure>, now: Instant) {
         let Some(episode) = self.episode.as_mut().filter(|episode| episode.sending) else {
             // The agent was quicker than the route's own report.
             if let (Some(last), Ok(route)) = (&mut self.last, result) {
@@ -142,14 +142,14 @@ impl Waker {
         };
         episode.sending = false;
         let (pause, outcome, detail) = match result {
-            Ok(route) => (PATIENCE[episode.tries], WakeOutcome::Sent, route),
-            Err(Miss::NotNow(why)) => (
+            Ok(route) => (TIMEOUT[episode.tries], WakeOutcome::Sent, route),
+            Err(WakeFailure::NotNow(why)) => (
                 ((now - episode.began) / 4).clamp(LOOK_AGAIN[0], LOOK_AGAIN[1]),
                 WakeOutcome::Held,
                 why,
             ),
-            Err(Miss::Failed(why)) => (AFTER_FAILURE, WakeOutcome::Failed, why),
-            Err(Miss::WindowClosed) => (
+            Err(WakeFailure::Failed(why)) => (AFTER_FAILURE, WakeOutcome::Failed, why),
+            Err(WakeFailure::WindowClosed) => (
                 AFTER_FAILURE,
                 WakeOutcome::Failed,
                 "its window is closed".into(),
@@ -185,7 +185,7 @@ impl Waker {
     pub fn turn_ended(&mut self, now: Instant) {
         if let Some(episode) = &mut self.episode {
             episode.next_try = if episode.outstanding {
-                episode.next_try.max(now + PATIENCE[0])
+                episode.next_try.max(now + TIMEOUT[0])
             } else {
                 now
             };
@@ -280,7 +280,7 @@ mod tests {
         waker: &mut Waker,
         start: Instant,
         presence: Presence,
-        result: &Result<String, Miss>,
+        result: &Result<String, WakeFailure>,
     ) -> (usize, usize) {
         let (mut sent, mut told) = (0, 0);
         for now in (0..7200).map(|second| start + Duration::from_secs(second)) {
@@ -303,7 +303,10 @@ mod tests {
 
     #[test]
     fn retries_are_bounded_and_the_user_is_told_once() {
-        for result in [Ok("route".into()), Err(Miss::Failed("no route".into()))] {
+        for result in [
+            Ok("route".into()),
+            Err(WakeFailure::Failed("no route".into())),
+        ] {
             let mut waker = Waker::default();
             assert_eq!(
                 run(&mut waker, Instant::now(), Presence::Idle, &result),
@@ -340,7 +343,7 @@ mod tests {
             &mut waker,
             Instant::now(),
             Presence::Idle,
-            &Err(Miss::NotNow("a draft".into())),
+            &Err(WakeFailure::NotNow("a draft".into())),
         );
         assert!((1000..1400).contains(&looks) && told == 1, "{looks} {told}");
         assert_eq!(waker.last.unwrap().outcome, WakeOutcome::GivenUp);
@@ -352,7 +355,7 @@ mod tests {
         waker.next(Some((1, Presence::Idle)), start);
         waker.tried(Ok("inbox".into()), start);
         assert_eq!(
-            waker.next(Some((1, Presence::Idle)), start + PATIENCE[0]),
+            waker.next(Some((1, Presence::Idle)), start + TIMEOUT[0]),
             Next::Send { keys_first: true }
         );
     }

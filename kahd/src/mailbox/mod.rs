@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use kah_proto::limits::SENDS_IN_FLIGHT;
-use kah_proto::{Agent, Party, Place};
+use kah_proto::{Agent, LogPosition, Party};
 
-pub use record::{Checkpoint, LOG_FORMAT, Record, RequestId, StoredAttachment, StoredMessage};
+pub use record::{Checkpoint, LOG_FORMAT, LogEntry, RequestId, StoredAttachment, StoredMessage};
 
 /// Messages are read from memory while they are among the newest of about this many bytes.
 const WINDOW_BYTES: usize = 64 * 1024;
@@ -17,13 +17,13 @@ const WINDOW_BYTES: usize = 64 * 1024;
 const REMEMBERED_ORIGINS: usize = 64;
 
 /// A connection, and the number of its call.
-pub type Holder = (u64, u64);
+pub type CallId = (u64, u64);
 
 #[derive(Clone, Copy, Debug)]
 struct Unread {
     offset: u64,
     /// Whom it was handed to, until the shim says what became of it.
-    held_by: Option<Holder>,
+    held_by: Option<CallId>,
 }
 
 #[derive(Debug, Default)]
@@ -69,10 +69,10 @@ impl Mailbox {
     }
 
     /// Takes in the record that stands at `offset` in the log.
-    pub fn apply(&mut self, record: Record, offset: u64) {
+    pub fn apply(&mut self, record: LogEntry, offset: u64) {
         match record {
-            Record::Checkpoint(checkpoint) => self.restore(checkpoint),
-            Record::Message(message) => {
+            LogEntry::Checkpoint(checkpoint) => self.restore(checkpoint),
+            LogEntry::Message(message) => {
                 self.last_turn = message.turn;
                 for &agent in &message.to {
                     self.inboxes[agent as usize].insert(
@@ -100,12 +100,12 @@ impl Mailbox {
                         self.window.pop_front().map_or(0, |oldest| oldest.weight());
                 }
             }
-            Record::Read { by, turns } => {
+            LogEntry::Read { by, turns } => {
                 for turn in turns {
                     self.inboxes[by as usize].remove(&turn);
                 }
             }
-            Record::Unread { by, places } => {
+            LogEntry::Unread { by, places } => {
                 for (turn, offset) in places {
                     self.inboxes[by as usize].insert(
                         turn,
@@ -236,12 +236,12 @@ impl Mailbox {
     }
 
     /// Unread messages that no shim holds, oldest first.
-    pub fn available(&self, agent: Agent) -> impl DoubleEndedIterator<Item = Place> {
+    pub fn available(&self, agent: Agent) -> impl DoubleEndedIterator<Item = LogPosition> {
         let free = self
             .inbox(agent)
             .iter()
             .filter(|(_, unread)| unread.held_by.is_none());
-        free.map(|(&turn, unread)| Place {
+        free.map(|(&turn, unread)| LogPosition {
             turn,
             offset: unread.offset,
         })
@@ -254,7 +254,7 @@ impl Mailbox {
             .map(|index| &self.window[index])
     }
 
-    pub fn hand_out(&mut self, agent: Agent, places: &[Place], holder: Holder) {
+    pub fn hand_out(&mut self, agent: Agent, places: &[LogPosition], holder: CallId) {
         for place in places {
             if let Some(unread) = self.inboxes[agent as usize].get_mut(&place.turn) {
                 unread.held_by = Some(holder);
@@ -263,7 +263,7 @@ impl Mailbox {
     }
 
     /// Makes available again the held messages whose holder and turn `chosen` accepts.
-    pub fn take_back(&mut self, agent: Agent, chosen: impl Fn(Holder, u64) -> bool) {
+    pub fn take_back(&mut self, agent: Agent, chosen: impl Fn(CallId, u64) -> bool) {
         for (&turn, unread) in &mut self.inboxes[agent as usize] {
             unread.held_by.take_if(|holder| chosen(*holder, turn));
         }
@@ -333,7 +333,7 @@ mod tests {
         );
         outgoing.request = Some(request);
         mailbox.apply(
-            Record::Message(outgoing.at(turn, String::new()).into()),
+            LogEntry::Message(outgoing.at(turn, String::new()).into()),
             turn * 10,
         );
     }
@@ -355,7 +355,7 @@ mod tests {
         mailbox.take_back(Agent::Codex, |holder, _| holder == (7, 2));
         assert_eq!(turns(&mailbox), [3]);
         mailbox.apply(
-            Record::Read {
+            LogEntry::Read {
                 by: Agent::Codex,
                 turns: vec![1],
             },
@@ -373,7 +373,7 @@ mod tests {
         assert!(mailbox.recent(1).is_none() && mailbox.recent(501).is_some());
 
         let mut reopened = Mailbox::default();
-        reopened.apply(Record::Checkpoint(mailbox.checkpoint()), 0);
+        reopened.apply(LogEntry::Checkpoint(mailbox.checkpoint()), 0);
         assert_eq!(turns(&reopened), turns(&mailbox));
         assert_eq!(reopened.effect_of(RequestId(1, 1)), Some("m1"));
         assert_eq!(reopened.effect_of(RequestId(2, 500)), Some("m501"));

@@ -11,7 +11,7 @@ pub const LOG_FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Record {
+pub enum LogEntry {
     /// The first line, and one now and then, so that opening a log reads only its end.
     Checkpoint(Checkpoint),
     Message(Arc<StoredMessage>),

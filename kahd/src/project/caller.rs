@@ -8,7 +8,7 @@ use kah_proto::process::Marks;
 use kah_proto::{FromDaemon, Refusal, Reply, Result, codec};
 use tokio::sync::Notify;
 
-use crate::mailbox::{Holder, RequestId};
+use crate::mailbox::{CallId, RequestId};
 use crate::server::Share;
 
 /// With this much unwritten, or this many calls open, a connection is not read until it catches up.
@@ -123,7 +123,7 @@ impl Answer {
         RequestId(self.caller.origin, self.number)
     }
 
-    pub fn holder(&self) -> Holder {
+    pub fn holder(&self) -> CallId {
         (self.caller.connection, self.number)
     }
 

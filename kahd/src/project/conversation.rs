@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use kah_proto::limits::UNREAD_MESSAGES;
 use kah_proto::{
-    Agent, Code, Cursor, Delivery, Fate, HistoryPage, HistoryStart, LoggedMessage, MESSAGE_BUDGET,
-    Party, Receipt, Refusal, Result,
+    Agent, Code, Cursor, Delivery, DeliveryOutcome, HistoryPage, HistoryStart, LoggedMessage,
+    MESSAGE_BUDGET, Party, Receipt, Refusal, Result,
 };
 use tokio::task::AbortHandle;
 
 use super::{Answer, Caller};
-use crate::mailbox::{Holder, Mailbox, Outgoing, Record, RequestId};
+use crate::mailbox::{CallId, LogEntry, Mailbox, Outgoing, RequestId};
 use crate::store::{Log, Store};
 
 const HISTORY_PAGE_BYTES: usize = 512 * 1024;
@@ -122,7 +122,7 @@ impl Conversation {
         let timestamp = format!("{:.3}", jiff::Timestamp::now());
         let turns = self.mailbox.last_turn() + 1..;
         let record = |(turn, message): (u64, Outgoing)| {
-            Record::Message(message.at(turn, timestamp.clone()).into())
+            LogEntry::Message(message.at(turn, timestamp.clone()).into())
         };
         let records = turns.zip(messages).map(record).collect();
         let log = match self.log.take() {
@@ -163,8 +163,8 @@ impl Conversation {
             format!("{:.3}", jiff::Timestamp::now()),
         );
         let mut records =
-            Vec::from_iter(reply.map(|reply| Record::Message(reply.at(turn, now).into())));
-        records.push(Record::Read {
+            Vec::from_iter(reply.map(|reply| LogEntry::Message(reply.at(turn, now).into())));
+        records.push(LogEntry::Read {
             by: agent,
             turns: answered.places.iter().map(|place| place.turn).collect(),
         });
@@ -175,7 +175,7 @@ impl Conversation {
     pub fn hand_out(
         &mut self,
         agent: Agent,
-        holder: Holder,
+        holder: CallId,
         max_messages: usize,
     ) -> Result<Delivery> {
         let Some(log) = &mut self.log else {
@@ -252,7 +252,7 @@ impl Conversation {
         agent: Agent,
         connection: u64,
         receipt: &Receipt,
-        fate: Fate,
+        outcome: DeliveryOutcome,
     ) -> Result<()> {
         self.follow_file(store)?;
         let Some(log) = self
@@ -262,22 +262,22 @@ impl Conversation {
         else {
             return Ok(());
         };
-        let (unread, read): (Vec<kah_proto::Place>, Vec<_>) = receipt
+        let (unread, read): (Vec<kah_proto::LogPosition>, Vec<_>) = receipt
             .places
             .iter()
             .partition(|place| self.mailbox.is_unread(agent, place.turn));
-        match fate {
-            Fate::Held => self.mailbox.hand_out(agent, &unread, (connection, 0)),
-            Fate::Written if !unread.is_empty() => {
+        match outcome {
+            DeliveryOutcome::Held => self.mailbox.hand_out(agent, &unread, (connection, 0)),
+            DeliveryOutcome::Written if !unread.is_empty() => {
                 let turns = unread.iter().map(|place| place.turn).collect();
                 log.append(
                     &mut self.mailbox,
-                    vec![Record::Read { by: agent, turns }],
+                    vec![LogEntry::Read { by: agent, turns }],
                     false,
                 )?;
             }
-            Fate::Written => {}
-            Fate::Returned => {
+            DeliveryOutcome::Written => {}
+            DeliveryOutcome::Returned => {
                 self.mailbox.take_back(agent, |(holder, _), turn| {
                     holder == connection && unread.iter().any(|place| place.turn == turn)
                 });
@@ -293,7 +293,7 @@ impl Conversation {
                 if !places.is_empty() {
                     log.append(
                         &mut self.mailbox,
-                        vec![Record::Unread { by: agent, places }],
+                        vec![LogEntry::Unread { by: agent, places }],
                         true,
                     )?;
                 }
@@ -331,7 +331,7 @@ impl Conversation {
         };
         let mut bytes = 0;
         page.next.offset = log.read_from(offset, |record, _| {
-            if let Record::Message(stored) = record {
+            if let LogEntry::Message(stored) = record {
                 bytes += stored.weight();
                 let unread_by = stored
                     .to

@@ -4,7 +4,9 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
-use kah_proto::{Action, Agent, Draft, Fate, HistoryStart, NewTask, Party, Result, TaskType};
+use kah_proto::{
+    Action, Agent, DeliveryOutcome, Draft, HistoryStart, NewTask, Party, Result, TaskType,
+};
 
 use super::conversation::Conversation;
 use super::payloads;
@@ -89,9 +91,13 @@ impl Run<'_> {
                 else {
                     return;
                 };
-                let read = self
-                    .conversation
-                    .settle(&self.store, agent, 1, &receipt, Fate::Written);
+                let read = self.conversation.settle(
+                    &self.store,
+                    agent,
+                    1,
+                    &receipt,
+                    DeliveryOutcome::Written,
+                );
                 if what == "read" {
                     // A read mark is not acknowledged. Losing it only repeats the message.
                     let turn = receipt.places[0].turn as usize;
@@ -104,8 +110,13 @@ impl Run<'_> {
                 let mut lost = next.clone();
                 lost[receipt.places[0].turn as usize - 1].1 = true;
                 let returned = read.and_then(|()| {
-                    self.conversation
-                        .settle(&self.store, agent, 1, &receipt, Fate::Returned)
+                    self.conversation.settle(
+                        &self.store,
+                        agent,
+                        1,
+                        &receipt,
+                        DeliveryOutcome::Returned,
+                    )
                 });
                 next = if returned.is_ok() { next } else { lost };
                 self.messages[0] = next.clone();

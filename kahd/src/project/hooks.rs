@@ -55,8 +55,8 @@ impl Project {
     ) -> Option<String> {
         let mut sessions = self.sessions.borrow_mut();
         let session = sessions.get_mut(connection)?;
-        if thread.is_some() && session.reach.thread.is_none() {
-            session.reach.thread = thread.map(Into::into);
+        if thread.is_some() && session.targets.thread.is_none() {
+            session.targets.thread = thread.map(Into::into);
             self.register(session);
         }
         // A subagent's model counts only for the step that it is about to take.

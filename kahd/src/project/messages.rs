@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use kah_proto::limits::{self, BATCH_MESSAGES, WAIT_MS};
 use kah_proto::{
-    Agent, Code, Delivery, Fate, HistoryPage, HistoryStart, Party, PeerState, Receipt, Refusal,
-    Result, Sent,
+    Agent, Code, Delivery, DeliveryOutcome, HistoryPage, HistoryStart, Party, PeerState, Receipt,
+    Refusal, Result, Sent,
 };
 use tokio::task::spawn_local;
 
@@ -314,10 +314,15 @@ impl Project {
         self.changed(&slot);
     }
 
-    pub(super) fn settle(self: &Rc<Self>, caller: &Caller, receipt: &Receipt, fate: Fate) {
+    pub(super) fn settle(
+        self: &Rc<Self>,
+        caller: &Caller,
+        receipt: &Receipt,
+        outcome: DeliveryOutcome,
+    ) {
         let settled = self.session_of(caller).and_then(|(agent, _)| {
             let mut conversation = self.conversation(&limits::slot_name(&receipt.slot)?)?;
-            conversation.settle(&self.store, agent, caller.connection, receipt, fate)?;
+            conversation.settle(&self.store, agent, caller.connection, receipt, outcome)?;
             conversation.serve_waits();
             if !std::mem::replace(&mut conversation.sync_scheduled, true) {
                 let (project, slot) = (self.clone(), receipt.slot.clone());

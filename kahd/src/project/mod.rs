@@ -32,7 +32,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kah_proto::process::Process;
-use kah_proto::{Action, Agent, Code, Fate, Policy, Reach, Refusal, Request, Result, Step, limits};
+use kah_proto::{
+    Action, Agent, Code, DeliveryOutcome, Policy, Refusal, Request, Result, Step, WakeTargets,
+    limits,
+};
 use tokio::sync::{Mutex, watch};
 
 pub use caller::{Answer, Caller};
@@ -56,7 +59,7 @@ pub struct Project {
     expected_shims: RefCell<Vec<(Agent, Process)>>,
     opened_at: Instant,
     /// The newest desktop and pane of any session, for telling the user when no session is left.
-    last_reach: RefCell<Reach>,
+    last_targets: RefCell<WakeTargets>,
     attention: RefCell<HashMap<String, waking::Attention>>,
     shim_wakes: RefCell<waking::ShimWakes>,
     conversations: RefCell<HashMap<String, Conversation>>,
@@ -80,7 +83,7 @@ impl Project {
             shims: RefCell::default(),
             expected_shims,
             opened_at: Instant::now(),
-            last_reach: RefCell::default(),
+            last_targets: RefCell::default(),
             attention: RefCell::default(),
             shim_wakes: RefCell::default(),
             conversations: RefCell::default(),
@@ -120,7 +123,7 @@ impl Project {
 
             Request::Join(join) => answer.give(self.join(caller, *join)),
             Request::JoinSlot { slot } => answer.give(self.join_slot(caller, &slot)),
-            Request::Describe { reach, subagent } => self.describe(caller, *reach, subagent),
+            Request::Describe { targets, subagent } => self.describe(caller, *targets, subagent),
             Request::Woke { number, result } => self.shim_woke(number, result),
             Request::Hook(report) => answer.later(self.clone().hook(caller.clone(), report)),
             Request::Status { slot, all } => answer.give(self.status(caller, slot.as_deref(), all)),
@@ -152,9 +155,9 @@ impl Project {
                 wait_ms,
             } => self.receive(caller, max_messages, wait_ms, answer).await,
             Request::CancelWait { number } => self.abandon(caller, number),
-            Request::Settle(receipt, fate) => {
-                self.settle(caller, &receipt, fate);
-                if fate == Fate::Returned {
+            Request::Settle(receipt, outcome) => {
+                self.settle(caller, &receipt, outcome);
+                if outcome == DeliveryOutcome::Returned {
                     answer.give(Ok(()));
                 }
             }

@@ -24,8 +24,8 @@ impl Project {
         let sessions = self.sessions.borrow();
         let pane = Agent::ALL
             .iter()
-            .find_map(|&agent| sessions.holder(slot, agent)?.reach.pane.clone());
-        let known = self.last_reach.borrow();
+            .find_map(|&agent| sessions.holder(slot, agent)?.targets.pane.clone());
+        let known = self.last_targets.borrow();
         let notifying = desktop::notify(
             known.desktop.clone(),
             pane.or(known.pane.clone()),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kah_proto::limits::BATCH_MESSAGES;
-use kah_proto::{Agent, Delivery, FromDaemon, HistoryStart, Miss, Result, ToAnswer};
+use kah_proto::{Agent, Delivery, FromDaemon, HistoryStart, Result, ToAnswer, WakeFailure};
 
 use super::{Project, payloads};
 use crate::ids;
@@ -15,7 +15,7 @@ use crate::workflow::Role;
 pub const ROUTE_NAME: &str = "background reply";
 const CONTEXT_MESSAGES: usize = 20;
 /// The client may ask its user before it samples.
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 impl Project {
     /// Why the session gives none now, although its shim could.
@@ -36,7 +36,7 @@ impl Project {
     pub(super) fn replies_in_background(&self, session: u64) -> bool {
         let sessions = self.sessions.borrow();
         sessions.get(session).is_some_and(|found| {
-            found.reach.samples && self.replies_pause(&found.slot, session).is_none()
+            found.targets.samples && self.replies_pause(&found.slot, session).is_none()
         })
     }
 
@@ -46,8 +46,8 @@ impl Project {
         slot: &str,
         agent: Agent,
         session: u64,
-    ) -> Result<(), Miss> {
-        let failed = |refusal: kah_proto::Refusal| Miss::Failed(refusal.message);
+    ) -> Result<(), WakeFailure> {
+        let failed = |refusal: kah_proto::Refusal| WakeFailure::Failed(refusal.message);
         let (
             Delivery {
                 messages: unread,
@@ -56,13 +56,16 @@ impl Project {
             },
             mut earlier,
         ) = self.peek(slot, agent).map_err(failed)?;
-        let receipt = receipt.ok_or_else(|| Miss::Failed("there is nothing to answer".into()))?;
+        let receipt =
+            receipt.ok_or_else(|| WakeFailure::Failed("there is nothing to answer".into()))?;
         // The reply goes to the peer. What the user or kah says is for the session itself, which can act on it.
         if unread
             .iter()
             .any(|message| message.sender != agent.peer().into())
         {
-            return Err(Miss::Failed("a message is for the session itself".into()));
+            return Err(WakeFailure::Failed(
+                "a message is for the session itself".into(),
+            ));
         }
         earlier.retain(|message| {
             unread.last().is_some_and(|last| message.turn < last.turn) && !unread.contains(message)
@@ -82,7 +85,7 @@ impl Project {
                 model,
             }),
         };
-        let reply = self.ask_shim(session, number, &asking, PATIENCE).await?;
+        let reply = self.ask_shim(session, number, &asking, TIMEOUT).await?;
 
         let reply = reply
             .map(|text| Outgoing::new(ids::random("msg_"), agent.into(), vec![agent.peer()], text));
@@ -99,7 +102,7 @@ impl Project {
             .transpose()
             .map_err(failed)?;
         if !self.replies_in_background(session) {
-            return Err(Miss::Failed(
+            return Err(WakeFailure::Failed(
                 "background replies were paused meanwhile".into(),
             ));
         }

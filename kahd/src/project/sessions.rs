@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use kah_proto::{Agent, Code, Health, Join, Reach, Refusal, Result, limits};
+use kah_proto::{Agent, Code, Health, Join, Refusal, Result, WakeTargets, limits};
 
 use super::{Caller, Project, now};
 use crate::agents::{Member, Session};
 
 /// How long the shims of the last daemon get to come back. One that waits for a stopped daemon looks every second.
-const REJOIN_PATIENCE: Duration = Duration::from_millis(1500);
+const REJOIN_TIMEOUT: Duration = Duration::from_millis(1500);
 
 impl Project {
     pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, join: Join) -> Result<Health> {
@@ -25,8 +25,8 @@ impl Project {
             .borrow_mut()
             .insert(caller.connection, caller.clone());
         tracing::info!(project = self.root, slot, agent = %join.agent, client = ?join.client_name, "joined");
-        for (receipt, fate) in &join.unsettled {
-            self.settle(caller, receipt, *fate);
+        for (receipt, outcome) in &join.unsettled {
+            self.settle(caller, receipt, *outcome);
         }
         // Opened now, so that what is unread there can wake the newcomer.
         drop(self.conversation(&slot));
@@ -67,7 +67,7 @@ impl Project {
             shim,
             client,
             is_agent,
-            ref reach,
+            ref targets,
             ..
         } = *session;
         self.daemon.admit(Member {
@@ -76,12 +76,12 @@ impl Project {
             shim,
             client,
             is_agent,
-            thread: reach.thread.clone(),
+            thread: targets.thread.clone(),
         });
-        let mut known = self.last_reach.borrow_mut();
+        let mut known = self.last_targets.borrow_mut();
         (known.desktop, known.pane) = (
-            reach.desktop.clone().or(known.desktop.take()),
-            reach.pane.clone().or(known.pane.take()),
+            targets.desktop.clone().or(known.desktop.take()),
+            targets.pane.clone().or(known.pane.take()),
         );
     }
 
@@ -89,7 +89,7 @@ impl Project {
     pub(super) fn awaits_shim_of(&self, agent: Agent) -> bool {
         let mut expected = self.expected_shims.borrow_mut();
         expected.retain(|(_, shim)| {
-            Instant::now() < self.opened_at + REJOIN_PATIENCE && shim.is_alive()
+            Instant::now() < self.opened_at + REJOIN_TIMEOUT && shim.is_alive()
         });
         expected.iter().any(|(known, _)| *known == agent)
     }
@@ -119,10 +119,10 @@ impl Project {
     }
 
     /// The shim has learned more about its session.
-    pub(super) fn describe(self: &Rc<Self>, caller: &Caller, reach: Reach, subagent: bool) {
+    pub(super) fn describe(self: &Rc<Self>, caller: &Caller, targets: WakeTargets, subagent: bool) {
         self.update_session(caller, |session| {
-            let thread = reach.thread.clone().or(session.reach.thread.take());
-            (session.reach, session.subagent) = (Reach { thread, ..reach }, subagent);
+            let thread = targets.thread.clone().or(session.targets.thread.take());
+            (session.targets, session.subagent) = (WakeTargets { thread, ..targets }, subagent);
             self.register(session);
         });
         if let Ok((agent, slot)) = self.session_of(caller) {

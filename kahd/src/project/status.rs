@@ -185,7 +185,8 @@ impl Project {
         match self.sessions.borrow().holder(slot, agent) {
             None => PeerState::NotConnected,
             Some(holder)
-                if is_waking && (holder.reach.samples || !self.known_routes(holder).is_empty()) =>
+                if is_waking
+                    && (holder.targets.samples || !self.known_routes(holder).is_empty()) =>
             {
                 PeerState::BeingWoken
             }

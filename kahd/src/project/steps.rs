@@ -201,7 +201,7 @@ impl Project {
                 .registry()
                 .agents_behind(caller.pid, &caller.marks);
             let mut starters = sessions.all().filter(|other| {
-                !other.reach.shared_client && behind.contains(&(own.agent, other.client))
+                !other.targets.shared_client && behind.contains(&(own.agent, other.client))
             });
             starters.find_map(|starter| starter.model.clone())
         })

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use kah_proto::{
-    Agent, Code, FromDaemon, Miss, Presence, Refusal, Result, Route, SENTENCE_TO_TYPE, Waking,
+    Agent, Code, FromDaemon, Presence, Refusal, Result, Route, SENTENCE_TO_TYPE, WakeFailure,
+    Waking,
 };
 use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, spawn_local};
@@ -16,7 +17,7 @@ use crate::agents::waker::{Next, Waker, wake_text};
 use crate::agents::{Session, keys};
 use crate::workflow::{self, Role};
 
-const SHIM_PATIENCE: Duration = Duration::from_secs(30);
+const SHIM_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What is known of a slot's liveliness. None of it needs to outlast the daemon.
 #[derive(Default)]
@@ -39,7 +40,7 @@ pub struct Attention {
 #[derive(Default)]
 pub struct ShimWakes {
     last_number: Option<u32>,
-    open: HashMap<u32, oneshot::Sender<Result<Option<String>, Miss>>>,
+    open: HashMap<u32, oneshot::Sender<Result<Option<String>, WakeFailure>>>,
 }
 
 impl Project {
@@ -61,7 +62,9 @@ impl Project {
         {
             self.shim_woke(
                 number,
-                Err(Miss::Failed("the background reply was overtaken".into())),
+                Err(WakeFailure::Failed(
+                    "the background reply was overtaken".into(),
+                )),
             );
         }
         attention.wakers.iter_mut().for_each(Waker::renew);
@@ -176,7 +179,7 @@ impl Project {
     async fn wake(self: Rc<Self>, slot: String, agent: Agent, session: u64, keys_first: bool) {
         let mut routes = self.routes_of(session);
         routes.sort_by_key(|(route, _)| keys_first && *route != Route::Keys);
-        let mut result = Err(Miss::Failed("it has no wake route".into()));
+        let mut result = Err(WakeFailure::Failed("it has no wake route".into()));
         let asked = self.replies_in_background(session)
             && self.attention(&slot).wakers[agent as usize].may_sample();
         if asked {
@@ -194,20 +197,24 @@ impl Project {
             };
             result = match (result, tried) {
                 (_, Ok(())) => Ok(name),
-                (Err(Miss::Failed(first)), Err(Miss::Failed(why))) if index > 0 || asked => {
-                    Err(Miss::Failed(format!("{first}; {why}")))
+                (Err(WakeFailure::Failed(first)), Err(WakeFailure::Failed(why)))
+                    if index > 0 || asked =>
+                {
+                    Err(WakeFailure::Failed(format!("{first}; {why}")))
                 }
-                (Err(Miss::NotNow(first)), Err(Miss::Failed(_))) => Err(Miss::NotNow(first)),
+                (Err(WakeFailure::NotNow(first)), Err(WakeFailure::Failed(_))) => {
+                    Err(WakeFailure::NotNow(first))
+                }
                 (_, Err(miss)) => Err(miss),
             };
-            if matches!(result, Ok(_) | Err(Miss::WindowClosed)) {
+            if matches!(result, Ok(_) | Err(WakeFailure::WindowClosed)) {
                 break;
             }
         }
-        if !matches!(result, Err(Miss::NotNow(_))) {
+        if !matches!(result, Err(WakeFailure::NotNow(_))) {
             tracing::info!(project = self.root, slot, %agent, ?result, "wake-up");
         }
-        let closed = result == Err(Miss::WindowClosed);
+        let closed = result == Err(WakeFailure::WindowClosed);
         self.attention(&slot).wakers[agent as usize].tried(result, Instant::now());
         if has_replied {
             self.attention(&slot).wakers[agent as usize].called_in();
@@ -238,18 +245,18 @@ impl Project {
         *last.insert(last.unwrap_or_else(|| rand::random_range(0..900)) + 1)
     }
 
-    async fn wake_by_shim(&self, session: u64, number: u32) -> Result<(), Miss> {
+    async fn wake_by_shim(&self, session: u64, number: u32) -> Result<(), WakeFailure> {
         let thread = self
             .sessions
             .borrow()
             .get(session)
-            .and_then(|session| session.reach.thread.clone());
+            .and_then(|session| session.targets.thread.clone());
         let wake = FromDaemon::Wake {
             number,
             text: wake_text(number),
             thread,
         };
-        self.ask_shim(session, number, &wake, SHIM_PATIENCE)
+        self.ask_shim(session, number, &wake, SHIM_TIMEOUT)
             .await
             .map(drop)
     }
@@ -259,23 +266,23 @@ impl Project {
         session: u64,
         number: u32,
         frame: &FromDaemon,
-        patience: Duration,
-    ) -> Result<Option<String>, Miss> {
+        timeout: Duration,
+    ) -> Result<Option<String>, WakeFailure> {
         let (sender, report) = oneshot::channel();
         self.shim_wakes.borrow_mut().open.insert(number, sender);
         self.shims
             .borrow()
             .get(&session)
             .map(|shim| shim.push(frame));
-        let report = tokio::time::timeout(patience, report).await;
+        let report = tokio::time::timeout(timeout, report).await;
         self.shim_wakes.borrow_mut().open.remove(&number);
         report
             .ok()
             .and_then(Result::ok)
-            .unwrap_or_else(|| Err(Miss::Failed("its shim does not answer".into())))
+            .unwrap_or_else(|| Err(WakeFailure::Failed("its shim does not answer".into())))
     }
 
-    pub(super) fn shim_woke(&self, number: u32, result: Result<Option<String>, Miss>) {
+    pub(super) fn shim_woke(&self, number: u32, result: Result<Option<String>, WakeFailure>) {
         self.shim_wakes
             .borrow_mut()
             .open
@@ -283,13 +290,18 @@ impl Project {
             .map(|waiting| waiting.send(result));
     }
 
-    async fn wake_by_keys(&self, agent: Agent, session: u64, number: u32) -> Result<(), Miss> {
+    async fn wake_by_keys(
+        &self,
+        agent: Agent,
+        session: u64,
+        number: u32,
+    ) -> Result<(), WakeFailure> {
         let pane = self
             .sessions
             .borrow()
             .get(session)
-            .and_then(|session| session.reach.pane.clone());
-        let pane = pane.ok_or_else(|| Miss::Failed("the session has ended".into()))?;
+            .and_then(|session| session.targets.pane.clone());
+        let pane = pane.ok_or_else(|| WakeFailure::Failed("the session has ended".into()))?;
         let reported = || {
             self.sessions
                 .borrow()

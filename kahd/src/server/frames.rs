@@ -11,7 +11,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 /// For the large frames of all connections. A small frame never waits for it.
 static BYTES: Semaphore = Semaphore::const_new(FRAME_BYTES + FRAME_BYTES / 2);
 /// A client writes a frame at once, so one that takes longer than this to fill its share has stopped.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A frame's share of the memory, to be held for as long as its value is.
 pub type Share = Option<SemaphorePermit<'static>>;
@@ -32,7 +32,7 @@ pub async fn read<T: Decode<()>>(stream: &mut (impl AsyncRead + Unpin)) -> io::R
             }
         }
         body.reserve_exact(length as usize);
-        tokio::time::timeout(PATIENCE, stream.take(length).read_to_end(&mut body)).await??;
+        tokio::time::timeout(TIMEOUT, stream.take(length).read_to_end(&mut body)).await??;
     }
     Ok((codec::finish(length, &body)?, share))
 }

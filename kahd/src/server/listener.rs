@@ -15,7 +15,7 @@ use super::owner::Arrival;
 use super::{Daemon, frames, os};
 
 /// A connection that has not said what it wants by then is dropped.
-const OPENING_PATIENCE: Duration = Duration::from_secs(30);
+const OPENING_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Future<Output = ()>) {
     let stop = Arc::new(Notify::new());
@@ -24,7 +24,7 @@ pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Fu
             match listener.accept().await {
                 Ok(stream) => {
                     let greeted = greet(stream, connection, daemon.clone(), stop.clone());
-                    tokio::spawn(tokio::time::timeout(OPENING_PATIENCE, greeted));
+                    tokio::spawn(tokio::time::timeout(OPENING_TIMEOUT, greeted));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept");

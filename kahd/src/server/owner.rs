@@ -20,11 +20,11 @@ use super::{Daemon, connection, os};
 use crate::project::{Caller, Project};
 use crate::store::{self, OpenError, Store};
 
-const STOP_PATIENCE: Duration = Duration::from_secs(3);
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long last replies may take to reach clients that are slow to read.
-const DRAIN_PATIENCE: Duration = Duration::from_millis(200);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 /// How long the owner under a renamed folder's old path may take to let go.
-const CLAIM_PATIENCE: Duration = Duration::from_secs(1);
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Arrival {
     pub socket: os::InTransit,
@@ -85,7 +85,7 @@ impl Owners {
             finished
         };
         let stopping: Vec<_> = lock(&self.0).values().map(stop).collect();
-        let deadline = Instant::now() + STOP_PATIENCE;
+        let deadline = Instant::now() + STOP_TIMEOUT;
         for finished in stopping {
             let _ = timeout_at(deadline, finished).await;
         }
@@ -154,7 +154,7 @@ impl Owner {
                 .iter()
                 .for_each(|caller| drop(caller.push(&FromDaemon::Stopping)));
         }
-        let deadline = Instant::now() + DRAIN_PATIENCE;
+        let deadline = Instant::now() + DRAIN_TIMEOUT;
         for caller in callers {
             let _ = timeout_at(deadline, caller.drained()).await;
         }
@@ -230,7 +230,7 @@ impl Owner {
     }
 
     async fn claiming<T>(&self, attempt: impl Fn() -> Result<T, OpenError>) -> Result<T> {
-        let deadline = Instant::now() + CLAIM_PATIENCE;
+        let deadline = Instant::now() + CLAIM_TIMEOUT;
         while Instant::now() < deadline {
             match attempt() {
                 Ok(value) => return Ok(value),

@@ -14,7 +14,7 @@ use super::{Daemon, listener, logging, os};
 
 pub const READY: &str = "ready";
 /// How long the holder of the lock may take to start listening or to finish stopping.
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Runs the daemon until it is told to stop. With `detach`, returns in the caller as soon as a daemon is ready.
 pub fn run(detach: bool, as_service: bool) -> Result<()> {
@@ -107,7 +107,7 @@ fn take_lock(home: &Home, takes_over: bool) -> Result<Option<File>> {
         .truncate(false)
         .open(&path);
     let file = file.cannot(format_args!("open {}", path.display()))?;
-    let deadline = Instant::now() + LOCK_PATIENCE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     while Instant::now() < deadline {
         match fs4::FileExt::try_lock(&file) {
             Ok(()) => return Ok(Some(file)),
@@ -122,7 +122,7 @@ fn take_lock(home: &Home, takes_over: bool) -> Result<Option<File>> {
         {
             // Its end of the connection closes when it has gone.
             Ok(mut other) if takes_over => {
-                let _ = other.set_recv_timeout(Some(LOCK_PATIENCE));
+                let _ = other.set_recv_timeout(Some(LOCK_TIMEOUT));
                 let _ = other
                     .write_all(&Greeting::ours(true).to_bytes())
                     .and_then(|()| other.read_to_end(&mut Vec::new()));

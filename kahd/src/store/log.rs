@@ -3,12 +3,12 @@
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use kah_proto::{Code, IoContext, Place, Refusal, Result, sha256_hex};
+use kah_proto::{Code, IoContext, LogPosition, Refusal, Result, sha256_hex};
 use memchr::memmem;
 
 use super::disk::Identity;
 use super::{DiskFile, Open, Store, format, shown};
-use crate::mailbox::{Mailbox, Record, StoredMessage};
+use crate::mailbox::{LogEntry, Mailbox, StoredMessage};
 
 const CHECKPOINT_LINE: &[u8] = b"\n{\"checkpoint\":";
 const MESSAGE_LINE: &[u8] = b"\n{\"message\":";
@@ -37,7 +37,7 @@ fn log_path(slot: &str, conversation: u32) -> String {
     format!("{}/conversation-{conversation}.jsonl", slot_folder(slot))
 }
 
-fn line(record: &Record, into: &mut Vec<u8>) {
+fn line(record: &LogEntry, into: &mut Vec<u8>) {
     serde_json::to_writer(&mut *into, record).expect("records have only string keys");
     into.push(b'\n');
 }
@@ -76,7 +76,7 @@ impl Store {
     pub fn create_log(&self, mailbox: &Mailbox) -> Result<Log> {
         let path = log_path(&mailbox.slot, mailbox.conversation);
         let mut first = Vec::new();
-        line(&Record::Checkpoint(mailbox.checkpoint()), &mut first);
+        line(&LogEntry::Checkpoint(mailbox.checkpoint()), &mut first);
         self.write(&path, &first)
             .and_then(|()| self.attach(path.clone()))
             .inspect_err(|_| self.undo(&path))
@@ -119,7 +119,7 @@ impl Log {
         let (mut mailbox, mut number, mut checkpoint_bytes) = (Mailbox::default(), None, 0);
         self.read_from(start, |record, offset| {
             match &record {
-                Record::Checkpoint(checkpoint) => number = Some(checkpoint.format.into()),
+                LogEntry::Checkpoint(checkpoint) => number = Some(checkpoint.format.into()),
                 _ if checkpoint_bytes == 0 => checkpoint_bytes = offset - start,
                 _ => {}
             }
@@ -193,7 +193,7 @@ impl Log {
     pub fn read_from(
         &mut self,
         mut offset: u64,
-        mut visit: impl FnMut(Record, u64) -> bool,
+        mut visit: impl FnMut(LogEntry, u64) -> bool,
     ) -> Result<u64> {
         let reading = format!("read {}", shown(&self.path));
         self.file.seek(SeekFrom::Start(offset)).cannot(&reading)?;
@@ -214,11 +214,11 @@ impl Log {
         Ok(offset)
     }
 
-    pub fn message(&mut self, place: Place) -> Result<Arc<StoredMessage>> {
+    pub fn message(&mut self, place: LogPosition) -> Result<Arc<StoredMessage>> {
         let mut first = None;
         self.read_from(place.offset, |record, _| first.replace(record).is_some())?;
         match first {
-            Some(Record::Message(message)) if message.turn == place.turn => Ok(message),
+            Some(LogEntry::Message(message)) if message.turn == place.turn => Ok(message),
             _ => Err(self.damaged(
                 place.offset,
                 format_args!("message {} is not where it was written", place.turn),
@@ -253,12 +253,12 @@ impl Log {
     pub fn append(
         &mut self,
         mailbox: &mut Mailbox,
-        records: Vec<Record>,
+        records: Vec<LogEntry>,
         durable: bool,
     ) -> Result<()> {
         let mut bytes = Vec::new();
         if self.length >= self.checkpoint_due {
-            line(&Record::Checkpoint(mailbox.checkpoint()), &mut bytes);
+            line(&LogEntry::Checkpoint(mailbox.checkpoint()), &mut bytes);
         }
         let checkpoint_bytes = bytes.len() as u64;
         let mut offsets = Vec::with_capacity(records.len());

@@ -17,7 +17,7 @@ pub use sandbox::{Ran, Sandbox};
 pub use shim::Shim;
 
 /// How long a test waits for an event before it fails. It is never a measure of speed.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A sandbox around the binaries that Cargo built for the calling target.
 #[macro_export]
@@ -29,7 +29,7 @@ macro_rules! sandbox {
 
 #[track_caller]
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while !condition() {
         assert!(Instant::now() < deadline, "it never happened that {what}");
         std::thread::sleep(Duration::from_millis(10));

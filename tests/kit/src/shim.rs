@@ -4,7 +4,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::PATIENCE;
+use crate::TIMEOUT;
 
 /// An MCP server on pipes, with this as its client.
 pub struct Shim {
@@ -86,7 +86,7 @@ impl Shim {
         };
         // SAFETY: the pointer is to one valid `pollfd`.
         let ready = !self.output.buffer().is_empty()
-            || unsafe { libc::poll(&mut output, 1, PATIENCE.as_millis() as i32) } > 0;
+            || unsafe { libc::poll(&mut output, 1, TIMEOUT.as_millis() as i32) } > 0;
         assert!(ready, "the shim did not answer");
     }
 

@@ -9,8 +9,8 @@ use kah_proto::home::Home;
 use kah_proto::{IoContext, Result};
 use tempfile::TempDir;
 
-use crate::client::launch::{self, sibling};
-use crate::client::running_daemon;
+use crate::daemon::launch::{self, sibling};
+use crate::daemon::running_daemon;
 
 /// Nothing else is passed on, so nothing can lead to the user's real configuration or terminal multiplexer.
 const KEPT_VARIABLES: [&str; 12] = [

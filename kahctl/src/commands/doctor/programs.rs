@@ -5,7 +5,7 @@ use kah_proto::handshake::Version;
 use kah_proto::home::Home;
 
 use super::{Finding, fault};
-use crate::client::{launch, running_daemon};
+use crate::daemon::{launch, running_daemon};
 use crate::setup::Installation;
 
 fn version_of(program: &Path) -> Option<String> {

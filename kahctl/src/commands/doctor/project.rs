@@ -6,17 +6,17 @@ use kah_proto::{
 };
 
 use super::{Finding, fault};
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::git;
 
-fn client(root: &str) -> Result<Client> {
-    Client::new(Some(root.into()))
+fn daemon(root: &str) -> Result<Daemon> {
+    Daemon::new(Some(root.into()))
 }
 
 /// A slot is named so that a broken policy, which has its own check, is not in the way.
 fn slots(root: &str) -> Result<Vec<SlotStatus>> {
-    let policy: Policy = client(root)?.call(Request::Policy).unwrap_or_default();
-    client(root)?.call(Request::Status {
+    let policy: Policy = daemon(root)?.call(Request::Policy).unwrap_or_default();
+    daemon(root)?.call(Request::Status {
         slot: Some(policy.default_slot),
         all: true,
     })
@@ -27,7 +27,7 @@ pub fn served(root: &str) -> Finding {
 }
 
 pub fn policy(root: &str) -> Finding {
-    let policy: Policy = client(root)?.call(Request::Policy)?;
+    let policy: Policy = daemon(root)?.call(Request::Policy)?;
     let designer = policy.designer_model.as_deref().unwrap_or("any model");
     Ok(if policy.enabled {
         format!("tasks are on, designed by {designer}")
@@ -37,7 +37,7 @@ pub fn policy(root: &str) -> Finding {
 }
 
 pub fn store(root: &str) -> Finding {
-    let list: TaskList = client(root)?.call(Request::ListTasks)?;
+    let list: TaskList = daemon(root)?.call(Request::ListTasks)?;
     let of_slots = slots(root)?.into_iter().flat_map(|slot| slot.problems);
     let damage = list
         .problems

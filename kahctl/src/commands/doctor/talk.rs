@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct Talk {
     child: Child,
@@ -54,7 +54,7 @@ impl Talk {
         loop {
             let line = self
                 .lines
-                .recv_timeout(PATIENCE)
+                .recv_timeout(TIMEOUT)
                 .map_err(|_| format!("it does not answer `{method}`"))?;
             let mut response: Value = serde_json::from_str(&line).unwrap_or_default();
             if response["id"] == self.last_id {

@@ -194,7 +194,7 @@ fn check_before(
             let notice = "The task moved on while the checks ran. Their results were dropped, and nothing was undone.";
             TaskReply {
                 notice: Some(notice.into()),
-                ..opened.client.call(Request::Task(opened.selector()))?
+                ..opened.daemon.call(Request::Task(opened.selector()))?
             }
         }
         ended => ended?,

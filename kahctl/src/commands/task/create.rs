@@ -4,8 +4,8 @@ use std::process::ExitCode;
 use clap::{ArgGroup, Args};
 use kah_proto::{NewTask, Request, Result, TaskReply, TaskType};
 
-use crate::client::Client;
 use crate::commands::{SlotOption, named};
+use crate::daemon::Daemon;
 use crate::input::{keeping_typed, read_text};
 use crate::output::{Format, with_progress};
 
@@ -36,7 +36,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         brief,
         slot,
     } = arguments;
-    let mut client = Client::here()?;
+    let mut daemon = Daemon::here()?;
     let is_from_standard_input = brief.as_ref().is_some_and(|file| file.as_os_str() == "-");
     let brief = brief
         .map(|file| read_text("brief", &file))
@@ -44,14 +44,14 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         .or(goal)
         .unwrap_or_default();
     let create = |brief| {
-        client.name_ignore_file()?;
+        daemon.name_ignore_file()?;
         let request = Request::CreateTask(NewTask {
             kind,
             title,
             brief,
             slot: slot.chosen(),
         });
-        with_progress("Recording the working tree", || client.call(request))
+        with_progress("Recording the working tree", || daemon.call(request))
     };
     let reply: TaskReply = if is_from_standard_input {
         keeping_typed("brief", brief, create)?

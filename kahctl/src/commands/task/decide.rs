@@ -89,7 +89,7 @@ pub fn resume(arguments: Confirmed, format: Format) -> Result<ExitCode> {
     let mut seen = Seen::default();
     if opened.detail.task.paused {
         let mut text = Text::default();
-        let present: Policy = opened.client.call(Request::Policy)?;
+        let present: Policy = opened.daemon.call(Request::Policy)?;
         let (old, new) = (
             serde_json::json!(opened.detail.policy),
             serde_json::json!(present),

@@ -33,7 +33,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     format.report(&json!({"task": opened.detail.task, "markdown": markdown}), |_, text| match &file {
         Some(file) => {
             text.line(format_args!("Wrote {}", file.display()));
-            let is_inside = crate::project::canonical(file).is_ok_and(|file| file.starts_with(opened.client.project()));
+            let is_inside = crate::project::canonical(file).is_ok_and(|file| file.starts_with(opened.daemon.project()));
             if is_inside && opened.detail.task.state.is_read_only() {
                 text.line("Unless it is ignored, it counts as a change to the tree. Move it out before the next step.");
             }

@@ -2,13 +2,13 @@ use std::process::ExitCode;
 
 use kah_proto::{Request, Result, TaskList, TaskView};
 
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{Format, local_time, with_progress};
 use crate::terminal::task::state_of;
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let list: TaskList = with_progress("Reading the tasks", || {
-        Client::here()?.call(Request::ListTasks)
+        Daemon::here()?.call(Request::ListTasks)
     })?;
     format.report(&list, |list, text| {
         let row = |task: &TaskView| {

@@ -22,7 +22,7 @@ use kah_proto::{
 };
 
 use super::SlotOption;
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{DIM, Format, Text, YELLOW, with_progress};
 use crate::review::{Opened, UNVERIFIED};
 
@@ -120,7 +120,7 @@ impl Target {
     /// For a command that asks or opens an editor first, which would be for nothing if the caller is an agent.
     fn open_as_user(&self, command: &str) -> Result<Opened> {
         let mut opened = self.open()?;
-        opened.client.call::<()>(Request::RequireUser {
+        opened.daemon.call::<()>(Request::RequireUser {
             command: format!("task {command}"),
             during_task: false,
         })?;
@@ -128,7 +128,7 @@ impl Target {
     }
 
     fn open(&self) -> Result<Opened> {
-        Opened::new(Client::here()?, self.selector())
+        Opened::new(Daemon::here()?, self.selector())
     }
 
     /// For reading: with no active task in the slot, the one that ended last.
@@ -148,16 +148,16 @@ impl Target {
             Err(refusal) if refusal.code == Code::NoTask && self.id.is_none() => refusal,
             opened => return opened,
         };
-        let mut client = Client::here()?;
+        let mut daemon = Daemon::here()?;
         let slot = self.slot.chosen().map_or_else(
             || {
-                client
+                daemon
                     .call::<Policy>(Request::Policy)
                     .map(|policy| policy.default_slot)
             },
             |slot| limits::slot_name(&slot),
         )?;
-        let last = client
+        let last = daemon
             .call::<TaskList>(Request::ListTasks)?
             .tasks
             .into_iter()
@@ -174,7 +174,7 @@ impl Target {
             .end()
             .print_to_stderr();
         Opened::new(
-            client,
+            daemon,
             Selector {
                 id: Some(last.id),
                 slot: None,
@@ -191,7 +191,7 @@ impl Opened {
     fn take(&mut self, action: Action, seen: Seen) -> Result<TaskReply> {
         let task = self.selector();
         take(
-            &mut self.client,
+            &mut self.daemon,
             Step {
                 task,
                 action,
@@ -202,7 +202,7 @@ impl Opened {
     }
 }
 
-fn take(client: &mut Client, step: Step) -> Result<TaskReply> {
+fn take(daemon: &mut Daemon, step: Step) -> Result<TaskReply> {
     if matches!(
         step.action,
         Action::Approve { .. }
@@ -210,10 +210,10 @@ fn take(client: &mut Client, step: Step) -> Result<TaskReply> {
             | Action::AcceptChanges { .. }
             | Action::Resume
     ) {
-        client.name_ignore_file()?;
+        daemon.name_ignore_file()?;
     }
     with_progress("Checking the working tree", || {
-        client.call(Request::Step(step))
+        daemon.call(Request::Step(step))
     })
 }
 
@@ -242,7 +242,7 @@ impl Command {
                     seen: Seen::default(),
                     model: None,
                 };
-                return format.report(&take(&mut Client::here()?, cancel)?, status::brief);
+                return format.report(&take(&mut Daemon::here()?, cancel)?, status::brief);
             }
             Self::Cancel { target, reason } => (target, Action::Cancel { reason }, None),
             Self::RequestChanges {

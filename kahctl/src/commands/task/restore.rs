@@ -28,7 +28,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         };
         refusal
     })?;
-    let in_project = |path: &PathBuf| in_project(Path::new(opened.client.project()), path);
+    let in_project = |path: &PathBuf| in_project(Path::new(opened.daemon.project()), path);
     let paths = arguments
         .paths
         .iter()
@@ -120,7 +120,7 @@ impl Opened {
             seen,
             model: None,
         });
-        with_progress(label, || self.client.call(request))
+        with_progress(label, || self.daemon.call(request))
     }
 }
 

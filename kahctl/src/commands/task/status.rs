@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use kah_proto::{Party, Request, Result, TaskReply, TaskView};
 
 use super::Target;
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{BOLD, Format, Text};
 use crate::terminal::task::heading;
 
@@ -20,7 +20,7 @@ pub fn brief(reply: &TaskReply, text: &mut Text) {
 }
 
 pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
-    let reply: TaskReply = Client::here()?.call(Request::Task(target.selector()))?;
+    let reply: TaskReply = Daemon::here()?.call(Request::Task(target.selector()))?;
     format.report(&reply, |reply, text| {
         let Some(task) = &reply.task else {
             reply.notice.iter().for_each(|notice| _ = text.line(notice));

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::Target;
 use crate::checks::{Runner, find_bash};
-use crate::client::Client;
+use crate::daemon::Daemon;
 use crate::output::{BOLD, DIM, Format, Text, YELLOW, with_progress};
 use crate::terminal::checks::{failure_output, flags, result_line};
 
@@ -18,9 +18,9 @@ use crate::terminal::checks::{failure_output, flags, result_line};
 const MOST_RUNS: usize = 3;
 
 pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
-    let mut client = Client::here()?;
+    let mut daemon = Daemon::here()?;
     let plan: CheckPlan = with_progress("Checking the working tree", || {
-        client.call(Request::BeginVerify(target.selector()))
+        daemon.call(Request::BeginVerify(target.selector()))
     })?;
     let has_checks = plan
         .criteria
@@ -32,7 +32,7 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         } else {
             "bash".into()
         },
-        root: client.project().into(),
+        root: daemon.project().into(),
         limit: Duration::from_secs(plan.timeout_s.into()),
     };
     let task = Selector {
@@ -56,7 +56,7 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
             model: None,
         });
         runs_left -= 1;
-        match with_progress("Checking the working tree", || client.call(storing)) {
+        match with_progress("Checking the working tree", || daemon.call(storing)) {
             Err(refusal) if refusal.code == Code::RepeatNeeded && runs_left > 0 => {
                 format.show(
                     Text::default()
@@ -68,7 +68,7 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         }
     };
 
-    let detail: Box<TaskDetail> = client.call(Request::TaskDetail(task))?;
+    let detail: Box<TaskDetail> = daemon.call(Request::TaskDetail(task))?;
     let report = json!({
         "task": reply.task,
         "verification": detail.evidence,

@@ -11,8 +11,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, WriteHalf};
 use tokio::task::AbortHandle;
 
 use super::{Event, Link};
-use crate::client::GREETING_PATIENCE;
-use crate::client::launch::{Obstacle, check_owner};
+use crate::daemon::GREETING_TIMEOUT;
+use crate::daemon::launch::{Obstacle, check_owner};
 
 pub struct Connection {
     writer: WriteHalf<Stream>,
@@ -27,7 +27,7 @@ impl Connection {
         link: Link,
         generation: u64,
     ) -> Result<(Self, Result<Reply>), Obstacle> {
-        let greeted = tokio::time::timeout(GREETING_PATIENCE, greet(home, first)).await;
+        let greeted = tokio::time::timeout(GREETING_TIMEOUT, greet(home, first)).await;
         let (stream, daemon) = greeted.map_err(|_| Obstacle::Silent)??;
         Obstacle::check_version(daemon.version)?;
         let (reader, writer) = tokio::io::split(stream);

@@ -45,8 +45,8 @@ impl Presence {
 
     pub async fn describe(self) {
         let thread = self.thread.borrow().clone();
-        if let Ok(reach) = spawn_blocking(move || wake::reach(&*self.client, thread)).await {
-            self.link.post(Event::Reach(reach.into()));
+        if let Ok(targets) = spawn_blocking(move || wake::targets(&*self.client, thread)).await {
+            self.link.post(Event::Targets(targets.into()));
         }
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::{ConnectOptions, GenericFilePath, ToFsName};
 use kah_proto::process::Process;
-use kah_proto::{Miss, Pane};
+use kah_proto::{Pane, WakeFailure};
 use serde_json::json;
 
 use super::{Client, pane_of};
@@ -48,9 +48,9 @@ impl Client for Claude {
         inbox().map(|_| "inbox socket")
     }
 
-    fn wake(&self, text: &str, _: Option<&str>) -> Result<(), Miss> {
+    fn wake(&self, text: &str, _: Option<&str>) -> Result<(), WakeFailure> {
         self.post(text)
-            .map_err(|error| Miss::Failed(format!("its inbox socket: {error}")))
+            .map_err(|error| WakeFailure::Failed(format!("its inbox socket: {error}")))
     }
 
     fn pane(&self, _: Option<&str>) -> Option<Pane> {

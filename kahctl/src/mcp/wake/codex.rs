@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use kah_proto::process::{self, Process};
 use kah_proto::text::excerpt;
-use kah_proto::{Miss, Pane};
+use kah_proto::{Pane, WakeFailure};
 
 #[cfg(unix)]
 use super::codex_server::Server;
@@ -55,22 +55,22 @@ impl Client for Codex {
         Some("codex queue")
     }
 
-    fn wake(&self, text: &str, thread: Option<&str>) -> Result<(), Miss> {
+    fn wake(&self, text: &str, thread: Option<&str>) -> Result<(), WakeFailure> {
         let thread = thread.ok_or_else(|| {
-            Miss::Failed("it has no thread to queue to before its first prompt".into())
+            WakeFailure::Failed("it has no thread to queue to before its first prompt".into())
         })?;
         #[cfg(unix)]
         if let Some(mut server) = self.server() {
             // A queued message would run all the same, with nobody watching.
             if server.window_is_closed(thread) {
-                return Err(Miss::WindowClosed);
+                return Err(WakeFailure::WindowClosed);
             }
             if server.release_held_wake_up(thread) {
                 return Ok(());
             }
         }
         self.queue(thread, text)
-            .map_err(|why| Miss::Failed(format!("codex queue: {why}")))?;
+            .map_err(|why| WakeFailure::Failed(format!("codex queue: {why}")))?;
         #[cfg(unix)]
         self.server()
             .map(|mut server| server.release_held_wake_up(thread));

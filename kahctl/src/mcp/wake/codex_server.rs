@@ -14,7 +14,7 @@ use tungstenite::{Message, WebSocket};
 
 use crate::setup::{SERVER, codex};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Server {
     socket: WebSocket<Stream>,
@@ -37,7 +37,7 @@ impl Server {
         {
             return Err(io::Error::other("it is another Codex's"));
         }
-        stream.set_recv_timeout(Some(PATIENCE))?;
+        stream.set_recv_timeout(Some(TIMEOUT))?;
         let (socket, _) = tungstenite::client("ws://localhost/", stream)
             .map_err(|error| io::Error::other(error.to_string()))?;
         let mut server = Self { socket, last_id: 0 };

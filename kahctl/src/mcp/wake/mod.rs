@@ -8,13 +8,13 @@ mod codex_server;
 use std::sync::Arc;
 
 use kah_proto::process::Process;
-use kah_proto::{Agent, Desktop, Miss, Pane, Reach};
+use kah_proto::{Agent, Desktop, Pane, WakeFailure, WakeTargets};
 
 /// Clients change monthly. All that is particular to one is behind this. Its methods may block.
 pub trait Client: Send + Sync {
     /// The name of its own route, if this session has it.
     fn route(&self) -> Option<&'static str>;
-    fn wake(&self, text: &str, thread: Option<&str>) -> Result<(), Miss>;
+    fn wake(&self, text: &str, thread: Option<&str>) -> Result<(), WakeFailure>;
     /// The pane that the session claims to be in.
     fn pane(&self, thread: Option<&str>) -> Option<Pane>;
     /// Whether its process serves several windows.
@@ -33,8 +33,8 @@ impl Client for Unknown {
         None
     }
 
-    fn wake(&self, _: &str, _: Option<&str>) -> Result<(), Miss> {
-        Err(Miss::Failed("its client has no wake route".into()))
+    fn wake(&self, _: &str, _: Option<&str>) -> Result<(), WakeFailure> {
+        Err(WakeFailure::Failed("its client has no wake route".into()))
     }
 
     fn pane(&self, _: Option<&str>) -> Option<Pane> {
@@ -67,9 +67,9 @@ pub fn client(name: &str, process: Process) -> Arc<dyn Client> {
     }
 }
 
-pub fn reach(client: &dyn Client, thread: Option<String>) -> Reach {
+pub fn targets(client: &dyn Client, thread: Option<String>) -> WakeTargets {
     let pane = client.pane(thread.as_deref());
-    Reach {
+    WakeTargets {
         client_route: client.route().map(Into::into),
         samples: false,
         pane,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use kah_proto::home::Home;
 use kah_proto::process::Marks;
 use kah_proto::{
-    Agent, Call, Delivery, Fate, FromDaemon, FromReply, Health, Join, Miss, Opening, Reach,
-    Receipt, Refusal, Reply, Request, Result, codec,
+    Agent, Call, Delivery, DeliveryOutcome, FromDaemon, FromReply, Health, Join, Opening, Receipt,
+    Refusal, Reply, Request, Result, WakeFailure, WakeTargets, codec,
 };
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout_at};
 use super::connection::Connection;
 use super::presence::Presence;
 use super::{Event, Link};
-use crate::client::launch::Obstacle;
+use crate::daemon::launch::Obstacle;
 use crate::mcp::sampling::Sampler;
 use crate::mcp::{PROBE_CLIENT, wake};
 use crate::project::Hints;
@@ -46,7 +46,7 @@ impl OpenCall {
     }
 }
 
-pub struct Keeper {
+pub struct Reconnector {
     home: Home,
     hints: Hints,
     link: Link,
@@ -61,22 +61,22 @@ pub struct Keeper {
     /// When to look for a daemon again, and the pause that led there.
     next_look: Option<(Instant, Duration)>,
     calls: BTreeMap<u64, OpenCall>,
-    /// Hand-outs whose fate the daemon may not know, with the number of the frame that told it.
-    unsettled: Vec<(u64, Receipt, Fate)>,
+    /// Hand-outs whose outcome the daemon may not know, with the number of the frame that told it.
+    unsettled: Vec<(u64, Receipt, DeliveryOutcome)>,
 }
 
 fn now() -> i64 {
     jiff::Timestamp::now().as_microsecond()
 }
 
-impl Keeper {
+impl Reconnector {
     pub fn new(home: Home, agent: Agent, hints: Hints, link: Link) -> Self {
         let join = Join {
             agent,
             slot: hints.slot.clone(),
             client_name: String::new(),
             client: Default::default(),
-            reach: Default::default(),
+            targets: Default::default(),
             joined_at: now(),
             active_at: None,
             informed_at: 0,
@@ -118,7 +118,7 @@ impl Keeper {
         match event {
             Event::Introduced { client, sampler } => {
                 self.introduce(client);
-                (self.join.reach.samples, self.sampler) = (sampler.is_some(), sampler);
+                (self.join.targets.samples, self.sampler) = (sampler.is_some(), sampler);
                 self.connect(true).await;
             }
             Event::Call {
@@ -155,28 +155,28 @@ impl Keeper {
             Event::Settle {
                 number,
                 receipt,
-                fate,
+                outcome,
             } => {
                 self.unsettled.retain(|(_, known, _)| *known != receipt);
-                self.unsettled.push((number, receipt.clone(), fate));
-                self.write(number, Request::Settle(receipt, fate)).await;
+                self.unsettled.push((number, receipt.clone(), outcome));
+                self.write(number, Request::Settle(receipt, outcome)).await;
             }
             Event::Identified { thread, subagent } => {
-                let thread = thread.or(self.join.reach.thread.clone());
-                if thread != self.join.reach.thread || (subagent && !self.join.subagent) {
+                let thread = thread.or(self.join.targets.thread.clone());
+                if thread != self.join.targets.thread || (subagent && !self.join.subagent) {
                     self.join.subagent |= subagent;
                     if let Some(presence) = &self.presence {
                         presence.thread.send_replace(thread.clone());
                         tokio::spawn(presence.clone().describe());
                     }
-                    self.describe(Reach {
+                    self.describe(WakeTargets {
                         thread,
-                        ..self.join.reach.clone()
+                        ..self.join.targets.clone()
                     })
                     .await;
                 }
             }
-            Event::Reach(reach) => self.describe(*reach).await,
+            Event::Targets(targets) => self.describe(*targets).await,
             Event::Woke { number, result } => self.tell(Request::Woke { number, result }).await,
             Event::Flush(done) => drop(done),
             Event::Frame { generation, .. } if generation != self.generation => {}
@@ -210,7 +210,7 @@ impl Keeper {
                         let result = sampler
                             .answer(project.as_ref(), *messages)
                             .await
-                            .map_err(Miss::Failed);
+                            .map_err(WakeFailure::Failed);
                         link.post(Event::Woke { number, result });
                     });
                 }
@@ -236,27 +236,27 @@ impl Keeper {
     fn introduce(&mut self, name: String) {
         self.join.client = wake::client_process();
         let client = wake::client(&name, self.join.client);
-        self.join.reach = wake::reach(&*client, None);
+        self.join.targets = wake::targets(&*client, None);
         (self.join.subagent, self.join.client_name) = (name == PROBE_CLIENT, name);
         let presence = Presence {
             client,
             thread: Default::default(),
             link: self.link.clone(),
         };
-        if self.join.reach.shared_client {
+        if self.join.targets.shared_client {
             tokio::spawn(presence.clone().identify_soon());
         }
         self.presence = Some(presence);
     }
 
-    async fn describe(&mut self, reach: Reach) {
-        let reach = Reach {
+    async fn describe(&mut self, targets: WakeTargets) {
+        let targets = WakeTargets {
             samples: self.sampler.is_some(),
-            ..reach
+            ..targets
         };
-        self.join.reach = reach.clone();
+        self.join.targets = targets.clone();
         self.tell(Request::Describe {
-            reach: reach.into(),
+            targets: targets.into(),
             subagent: self.join.subagent,
         })
         .await;
@@ -289,7 +289,8 @@ impl Keeper {
         })) = &result
         {
             self.unsettled.retain(|(_, known, _)| known != receipt);
-            self.unsettled.push((u64::MAX, receipt.clone(), Fate::Held));
+            self.unsettled
+                .push((u64::MAX, receipt.clone(), DeliveryOutcome::Held));
         }
         if matches!(result, Ok(Reply::Delivery(_) | Reply::Task(_))) {
             self.join.informed_at = now();
@@ -372,7 +373,7 @@ impl Keeper {
             let unsettled = self
                 .unsettled
                 .iter()
-                .map(|(_, receipt, fate)| (receipt.clone(), *fate))
+                .map(|(_, receipt, outcome)| (receipt.clone(), *outcome))
                 .collect();
             let join = Call {
                 number: 0,
@@ -390,7 +391,8 @@ impl Keeper {
             match Connection::open(&self.home, &first, self.link.clone(), self.generation).await {
                 Ok((connection, joined)) => {
                     self.join.slot = Some(Health::from_reply(joined?)?.slot);
-                    self.unsettled.retain(|(.., fate)| *fate == Fate::Held);
+                    self.unsettled
+                        .retain(|(.., outcome)| *outcome == DeliveryOutcome::Held);
                     return Ok(Some(connection));
                 }
                 Err(Obstacle::NotRunning | Obstacle::Stopping | Obstacle::Lost(_))

@@ -9,7 +9,7 @@ use kah_proto::handshake::Version;
 use kah_proto::home::Home;
 use kah_proto::{Code, IoContext, Refusal, Result};
 
-use super::{GREETING_PATIENCE, greet, running_daemon};
+use super::{GREETING_TIMEOUT, greet, running_daemon};
 
 #[derive(Debug)]
 pub enum Obstacle {
@@ -178,7 +178,7 @@ pub fn start(home: &Home) -> Result<()> {
 
 /// Returns once the daemon has gone, with whether there was one.
 pub fn stop(home: &Home) -> Result<bool> {
-    let stopped = greet(home, true, &[], Some(GREETING_PATIENCE))
+    let stopped = greet(home, true, &[], Some(GREETING_TIMEOUT))
         .and_then(|(mut stream, _)| stream.read(&mut [0]));
     match stopped.map_err(Obstacle::from) {
         Ok(_) | Err(Obstacle::Lost(_)) => Ok(true),

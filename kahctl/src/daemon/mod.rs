@@ -17,21 +17,21 @@ use launch::Obstacle;
 use crate::project::Hints;
 
 /// A daemon that is alive greets at once, whatever its projects are doing.
-pub const GREETING_PATIENCE: Duration = Duration::from_secs(10);
+pub const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// How often one call may meet an obstacle. Each daemon that dies under it makes two or three.
 const ATTEMPTS: usize = 60;
 
-pub struct Client {
+pub struct Daemon {
     home: Home,
     opening: Opening,
     stream: Option<BufReader<Stream>>,
     last_number: u64,
     /// Set for a client that must never start a daemon or wait for long.
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
     found_no_daemon: bool,
 }
 
-impl Client {
+impl Daemon {
     /// For the project that the current folder is in.
     pub fn here() -> Result<Self> {
         Self::new(Some(Hints::from_env().project()?))
@@ -49,15 +49,15 @@ impl Client {
             opening,
             stream: None,
             last_number: 0,
-            patience: None,
+            timeout: None,
             found_no_daemon: false,
         })
     }
 
-    /// Makes this a client that starts no daemon, and gives up on one that is silent for `patience`.
-    pub fn passive(self, patience: Duration) -> Self {
+    /// Makes this a client that starts no daemon, and gives up on one that is silent for `timeout`.
+    pub fn passive(self, timeout: Duration) -> Self {
         Self {
-            patience: Some(patience),
+            timeout: Some(timeout),
             ..self
         }
     }
@@ -97,7 +97,7 @@ impl Client {
             self.stream = None;
             self.found_no_daemon = matches!(obstacle, Obstacle::NotRunning);
             attempts += 1;
-            if self.patience.is_some() || attempts == ATTEMPTS {
+            if self.timeout.is_some() || attempts == ATTEMPTS {
                 return Err(obstacle.refusal(&self.home));
             }
             obstacle.remove(&self.home)?;
@@ -111,12 +111,8 @@ impl Client {
                 // The call travels with the greeting, which saves a round trip.
                 let opening = codec::encode(&self.opening)
                     .map_err(|_| io::Error::from(io::ErrorKind::InvalidInput))?;
-                let (stream, daemon) = greet(
-                    &self.home,
-                    false,
-                    &[&opening, frame].concat(),
-                    self.patience,
-                )?;
+                let (stream, daemon) =
+                    greet(&self.home, false, &[&opening, frame].concat(), self.timeout)?;
                 Obstacle::check_version(daemon.version)?;
                 stream
             }
@@ -134,14 +130,14 @@ impl Client {
     }
 }
 
-/// Connects, sends our greeting and then `more`, and reads the daemon's. `patience` stays on the stream.
+/// Connects, sends our greeting and then `more`, and reads the daemon's. `timeout` stays on the stream.
 fn greet(
     home: &Home,
     stop: bool,
     more: &[u8],
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 ) -> io::Result<(BufReader<Stream>, Greeting)> {
-    let at_first = patience.unwrap_or(GREETING_PATIENCE);
+    let at_first = timeout.unwrap_or(GREETING_TIMEOUT);
     let mut stream = ConnectOptions::new()
         .name(home.socket_name()?)
         .wait_mode(ConnectWaitMode::Timeout(at_first))
@@ -156,7 +152,7 @@ fn greet(
     let mut stream = BufReader::new(stream);
     let mut bytes = [0; Greeting::BYTES];
     stream.read_exact(&mut bytes)?;
-    if patience.is_none() {
+    if timeout.is_none() {
         let _ = (
             stream.get_ref().set_recv_timeout(None),
             stream.get_ref().set_send_timeout(None),
@@ -177,7 +173,7 @@ pub fn running_daemon(home: &Home) -> Result<Option<(Version, u32)>> {
 /// Waits for the project to change. It starts no daemon, so that a view left open does not undo `daemon stop`.
 pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
     loop {
-        match Client::new(Some(project.into()))?
+        match Daemon::new(Some(project.into()))?
             .passive(Duration::from_secs(3600))
             .call(Request::Watch { seen })
         {
@@ -199,10 +195,10 @@ pub fn changes(project: &str) -> impl Iterator<Item = ()> {
     })
 }
 
-/// Ends the process after `patience`, whatever it is waiting for then. Some waits have no time-out of their own.
-pub fn exit_after(patience: Duration, last_act: impl FnOnce() + Send + 'static) {
+/// Ends the process after `timeout`, whatever it is waiting for then. Some waits have no time-out of their own.
+pub fn exit_after(timeout: Duration, last_act: impl FnOnce() + Send + 'static) {
     std::thread::spawn(move || {
-        std::thread::sleep(patience);
+        std::thread::sleep(timeout);
         last_act();
         std::process::exit(0);
     });
