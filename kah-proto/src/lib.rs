@@ -7,6 +7,7 @@
 mod named;
 
 pub mod codec;
+pub mod files;
 pub mod handshake;
 pub mod home;
 pub mod limits;

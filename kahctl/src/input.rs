@@ -103,11 +103,7 @@ fn private_folder() -> Result<tempfile::TempDir> {
 }
 
 fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
-    let mut options = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-        .write(true)
+    kah_proto::files::private()
         .create_new(true)
         .open(path)?
         .write_all(text.as_bytes())

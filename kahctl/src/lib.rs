@@ -11,6 +11,7 @@ mod git;
 mod hook;
 mod input;
 mod interrupt;
+mod json_rpc;
 mod mcp;
 mod multiplexer;
 mod overwrite;

@@ -47,10 +47,9 @@ fn stat_each(sandbox: &Sandbox, count: usize) {
             let name = CString::new(format!("file{number}.rs")).unwrap();
             let mut status = MaybeUninit::uninit();
             // SAFETY: the name and the buffer outlive the call.
-            assert_eq!(
-                unsafe { libc::fstatat(folder.as_raw_fd(), name.as_ptr(), status.as_mut_ptr(), 0) },
-                0
-            );
+            let result =
+                unsafe { libc::fstatat(folder.as_raw_fd(), name.as_ptr(), status.as_mut_ptr(), 0) };
+            assert_eq!(result, 0);
         }
     };
     std::thread::scope(|scope| {

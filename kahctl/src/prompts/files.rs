@@ -1,8 +1,11 @@
 //! Private files and folders, and reading lines.
 
-use std::fs::{DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, BufRead, Read, Write};
+use std::fs::{DirBuilder, File, Metadata};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
+
+use kah_proto::files::{Access, Durability};
+pub use kah_proto::files::{private, sync_parent};
 
 pub const BUFFER_BYTES: usize = 256 << 10;
 /// A longer line counts as damaged.
@@ -13,15 +16,6 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path)
-}
-
-/// Options that create a missing file for this user alone.
-pub fn private() -> OpenOptions {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).write(true).create(true);
-    options
 }
 
 /// Makes the folder private and ignored by Git, and waits for any other sync to end.
@@ -44,16 +38,7 @@ pub fn lock_folder(folder: &Path) -> io::Result<File> {
 
 /// In one step, and durably. The caller holds the lock, so the draft's name is free.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = path.with_added_extension("part");
-    let mut file = private().truncate(true).open(&draft)?;
-    file.write_all(bytes).and_then(|()| file.sync_data())?;
-    std::fs::rename(draft, path).and_then(|()| sync_parent(path))
-}
-
-pub fn sync_parent(path: &Path) -> io::Result<()> {
-    path.parent()
-        .filter(|_| cfg!(unix))
-        .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    kah_proto::files::replace(path, bytes, Access::Private, Durability::New)
 }
 
 /// While this stays the same, so does the file.

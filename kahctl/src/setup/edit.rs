@@ -1,8 +1,9 @@
 //! Changing a file that belongs to the user: atomically, and with all else in it left byte for byte.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use kah_proto::files::{self, Access, Durability};
 use kah_proto::home::Home;
 use kah_proto::text::without_bom;
 use kah_proto::{IoContext, Outcome, Refusal, Result, sha256_hex};
@@ -259,21 +260,10 @@ impl Planned {
     }
 }
 
-/// Replaces a file in one step. A link stays a link, and the mode stays; a new file gets the usual one.
+/// Replaces a file of the user's in one step, and makes its folder if that is missing.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = |path: &Path| path.parent().unwrap_or(Path::new(".")).to_owned();
-    std::fs::create_dir_all(folder(path))?;
-    let dangling = || {
-        path.read_link()
-            .map_or_else(|_| path.to_owned(), |target| folder(path).join(target))
-    };
-    let target = path.canonicalize().unwrap_or_else(|_| dangling());
-    let mut draft = tempfile::Builder::new()
-        .make_in(folder(&target), |draft| std::fs::File::create_new(draft))?;
-    if let Ok(existing) = target.metadata() {
-        draft.as_file().set_permissions(existing.permissions())?;
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
     }
-    draft.write_all(bytes)?;
-    draft.as_file().sync_data()?;
-    draft.persist(target).map(drop).map_err(io::Error::from)
+    files::replace(path, bytes, Access::AsBefore, Durability::OldOrNew)
 }

@@ -1,10 +1,11 @@
 //! What all projects share: `KAH_HOME`, the secret, and the list of projects.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use kah_proto::files::{self, Access, Durability};
 use kah_proto::handshake::Version;
 use kah_proto::home::Home;
 use kah_proto::process::Marks;
@@ -95,7 +96,7 @@ impl Daemon {
     pub(super) fn remember_project(&self, root: &str) {
         let mut projects = lock(&self.projects);
         if projects.insert(root.into()) {
-            self.write_list(PROJECTS_FILE, &*projects, true);
+            self.write_list(PROJECTS_FILE, &*projects, Durability::New);
         }
     }
 
@@ -124,12 +125,12 @@ impl Daemon {
     pub fn admit(&self, member: Member) {
         let mut registry = self.registry();
         if registry.admit(member) {
-            self.write_list(AGENTS_FILE, &*registry, false);
+            self.write_list(AGENTS_FILE, &*registry, Durability::None);
         }
     }
 
     /// A list is a convenience, so a project is served even if it cannot be written.
-    fn write_list(&self, name: &str, entries: &impl Serialize, durable: bool) {
+    fn write_list(&self, name: &str, entries: &impl Serialize, durability: Durability) {
         let text = format!(
             "{:#}\n",
             serde_json::json!(ListFile {
@@ -137,7 +138,8 @@ impl Daemon {
                 entries
             })
         );
-        if let Err(error) = replace(&self.home.folder().join(name), text.as_bytes(), durable) {
+        let path = self.home.folder().join(name);
+        if let Err(error) = files::replace(&path, text.as_bytes(), Access::Private, durability) {
             tracing::warn!(name, %error, "cannot write");
         }
     }
@@ -167,7 +169,8 @@ fn secret(home: &Home) -> Result<Secret> {
     let mut secret = Secret(rand::random());
     match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            replace(&path, hex::encode(secret.0).as_bytes(), true)
+            let text = hex::encode(secret.0);
+            files::replace(&path, text.as_bytes(), Access::Private, Durability::New)
                 .cannot(format_args!("write {}", path.display()))?;
         }
         read => {
@@ -179,19 +182,4 @@ fn secret(home: &Home) -> Result<Secret> {
         }
     }
     Ok(secret)
-}
-
-fn replace(path: &Path, bytes: &[u8], durable: bool) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    if durable {
-        file.as_file().sync_data()?;
-    }
-    file.persist(path)?;
-    if durable && cfg!(unix) {
-        std::fs::File::open(folder)?.sync_all()
-    } else {
-        Ok(())
-    }
 }

@@ -7,29 +7,26 @@ use kah_proto::{Agent, Code, IoContext, Refusal, Result};
 use serde_json::{Value, json};
 
 use super::scratch::Scratch;
+use crate::json_rpc::{self, Transport};
 use crate::output::{CYAN, DIM, RED, Text, YELLOW};
 
 pub struct StandIn {
     agent: Agent,
-    shim: Child,
-    replies: BufReader<ChildStdout>,
-    last_id: u64,
+    shim: json_rpc::Client<Shim>,
 }
 
 impl StandIn {
     pub fn start(scratch: &Scratch, agent: Agent) -> Result<Self> {
         let mut command = scratch.kahctl(&["mcp", "--agent", agent.name()])?;
-        let mut shim = command
+        let mut process = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .cannot("start a shim")?;
-        let replies = BufReader::new(shim.stdout.take().expect("it was piped"));
+        let replies = BufReader::new(process.stdout.take().expect("it was piped"));
         let mut stand_in = Self {
             agent,
-            shim,
-            replies,
-            last_id: 0,
+            shim: json_rpc::Client::new(Shim { process, replies }),
         };
         let client = json!({"name": "kah-demo", "version": "1"});
         stand_in.request(
@@ -41,19 +38,10 @@ impl StandIn {
     }
 
     fn request(&mut self, method: &str, params: Value) -> Result<Value> {
-        self.last_id += 1;
-        let request =
-            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        let mut exchange = || -> io::Result<Value> {
-            writeln!(
-                self.shim.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?,
-                "{request}"
-            )?;
-            let mut line = String::new();
-            self.replies.read_line(&mut line)?;
-            Ok(serde_json::from_str::<Value>(&line)?["result"].take())
-        };
-        exchange().cannot("talk to the shim")
+        self.shim
+            .ask(method, params)
+            .map_err(io::Error::other)
+            .cannot("talk to the shim")
     }
 
     pub fn narrate(&self, what: &str) {
@@ -101,9 +89,30 @@ impl StandIn {
     }
 }
 
-impl Drop for StandIn {
+/// A running `kahctl mcp`, with one message on each line.
+struct Shim {
+    process: Child,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Transport for Shim {
+    fn send(&mut self, message: &str) -> io::Result<()> {
+        let input = self.process.stdin.as_mut().expect("it was piped");
+        writeln!(input, "{message}")
+    }
+
+    fn receive(&mut self) -> io::Result<String> {
+        let mut line = String::new();
+        if self.replies.read_line(&mut line)? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(line)
+    }
+}
+
+impl Drop for Shim {
     fn drop(&mut self) {
         // Waiting closes its input, which ends it.
-        let _ = self.shim.wait();
+        let _ = self.process.wait();
     }
 }

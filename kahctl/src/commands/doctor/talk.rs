@@ -1,76 +1,75 @@
-//! Lines of JSON-RPC with a child process that may hang.
+//! JSON-RPC with a child process that may hang.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-const TIMEOUT: Duration = Duration::from_secs(15);
+use crate::json_rpc::{Client, Transport};
 
-pub struct Talk {
-    child: Child,
-    lines: mpsc::Receiver<String>,
-    last_id: u64,
-}
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// A program that is started to answer a few questions. Its errors are texts for the doctor's report.
+pub struct Talk(Client<ChildLines>);
 
 impl Talk {
     pub fn start(command: &mut Command) -> Result<Self, String> {
-        let started = command
+        command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn();
-        let mut child = started.map_err(|error| {
-            format!(
-                "{} does not start: {error}",
-                command.get_program().display()
-            )
+            .stderr(Stdio::null());
+        let mut child = command.spawn().map_err(|error| {
+            let program = command.get_program().display();
+            format!("{program} does not start: {error}")
         })?;
-        let (output, (sender, lines)) =
-            (child.stdout.take().expect("it was piped"), mpsc::channel());
-        std::thread::spawn(move || {
-            BufReader::new(output)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
-        });
-        Ok(Self {
-            child,
-            lines,
-            last_id: 0,
-        })
+        let output = child.stdout.take().expect("it was piped");
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || forward_lines(output, &sender));
+        Ok(Self(Client::new(ChildLines { child, lines })))
     }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Result<Value, String> {
-        self.last_id += 1;
-        let request =
-            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        self.child
-            .stdin
-            .as_ref()
-            .map(|mut input| writeln!(input, "{request}"));
-        loop {
-            let line = self
-                .lines
-                .recv_timeout(TIMEOUT)
-                .map_err(|_| format!("it does not answer `{method}`"))?;
-            let mut response: Value = serde_json::from_str(&line).unwrap_or_default();
-            if response["id"] == self.last_id {
-                return response
-                    .get_mut("result")
-                    .map(Value::take)
-                    .ok_or_else(|| format!("it refuses `{method}`: {line}"));
-            }
+        self.0
+            .ask(method, params)
+            .map_err(|error| error.to_string())
+    }
+}
+
+/// A child with one message on each line. A thread reads its output, because a pipe has no read timeout.
+struct ChildLines {
+    child: Child,
+    lines: mpsc::Receiver<String>,
+}
+
+fn forward_lines(output: ChildStdout, sender: &mpsc::Sender<String>) {
+    for line in BufReader::new(output).lines().map_while(Result::ok) {
+        if sender.send(line).is_err() {
+            return;
         }
     }
 }
 
-impl Drop for Talk {
+impl Transport for ChildLines {
+    fn send(&mut self, message: &str) -> io::Result<()> {
+        let input = self.child.stdin.as_mut().expect("it was piped");
+        writeln!(input, "{message}")
+    }
+
+    fn receive(&mut self) -> io::Result<String> {
+        self.lines
+            .recv_timeout(ANSWER_TIMEOUT)
+            .map_err(io::Error::other)
+    }
+}
+
+impl Drop for ChildLines {
     fn drop(&mut self) {
         // The end of its input also ends a program that the child only launched.
         self.child.stdin = None;
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if self.child.kill().is_ok() {
+            let _ = self.child.wait();
+        }
     }
 }

@@ -12,14 +12,23 @@ use kah_proto::process::Process;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
+use crate::json_rpc::{self, Transport};
 use crate::setup::{SERVER, codex};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Server {
-    socket: WebSocket<Stream>,
-    last_id: u64,
+impl Transport for WebSocket<Stream> {
+    fn send(&mut self, message: &str) -> io::Result<()> {
+        WebSocket::send(self, Message::text(message)).map_err(io::Error::other)
+    }
+
+    fn receive(&mut self) -> io::Result<String> {
+        let message = self.read().map_err(io::Error::other)?;
+        Ok(String::from_utf8_lossy(&message.into_data()).into_owned())
+    }
 }
+
+pub struct Server(json_rpc::Client<WebSocket<Stream>>);
 
 impl Server {
     pub fn connect(own_client: Process) -> io::Result<Self> {
@@ -40,7 +49,7 @@ impl Server {
         stream.set_recv_timeout(Some(TIMEOUT))?;
         let (socket, _) = tungstenite::client("ws://localhost/", stream)
             .map_err(|error| io::Error::other(error.to_string()))?;
-        let mut server = Self { socket, last_id: 0 };
+        let mut server = Self(json_rpc::Client::new(socket));
         server
             .ask("initialize", codex::app_server_greeting())
             .ok_or(io::ErrorKind::InvalidData)?;
@@ -48,19 +57,7 @@ impl Server {
     }
 
     fn ask(&mut self, method: &str, params: Value) -> Option<Value> {
-        self.last_id += 1;
-        self.socket
-            .send(Message::text(
-                json!({"id": self.last_id, "method": method, "params": params}).to_string(),
-            ))
-            .ok()?;
-        loop {
-            let mut frame: Value =
-                serde_json::from_slice(&self.socket.read().ok()?.into_data()).unwrap_or_default();
-            if frame["id"] == self.last_id && frame["method"].is_null() {
-                return frame.get_mut("result").map(Value::take);
-            }
-        }
+        self.0.ask(method, params).ok()
     }
 
     fn thread(&mut self, id: &str) -> Value {
