@@ -39,8 +39,8 @@ pub fn run() {
     }
     let processes = [
         pair.daemon_pid().unwrap(),
-        pair.claude.child.id(),
-        pair.codex.child.id(),
+        pair.claude.pid(),
+        pair.codex.pid(),
     ];
     let total = processes.into_iter().map(pss_mib).sum::<Option<f64>>();
     let total = total.map_or("not on this system".into(), |mib| format!("{mib:.1} MiB"));

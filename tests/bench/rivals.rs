@@ -39,7 +39,9 @@ impl Original {
         command
             .env("BRIDGE_WORKSPACE_ROOT", folder)
             .env("BRIDGE_DISABLE_AUTOREPLY", "1");
-        Shim::start(command, "bench")
+        let mut shim = Shim::spawn_directly(command);
+        shim.initialize("bench");
+        shim
     }
 
     pub fn shim(&self, agent: &str) -> Shim {

@@ -1,15 +1,19 @@
-use kah_testkit::{FakeClient, Pair, Shim, sandbox};
+//! How long the programs that a client starts take to answer.
+
+use kah_testkit::{FakeClient, Pair, Parent, Shim, sandbox};
 
 use crate::floor::{empty_process, run_time};
 use crate::measure::{faster, race, ratio, timed};
 use crate::rivals::Original;
 
+const SHIM: [&str; 3] = ["mcp", "--agent", "claude"];
+
 pub fn run() {
     let sandbox = Pair::new(sandbox!().initialised());
     let mut to_tools = || {
-        let command = sandbox.kahctl(&["mcp", "--agent", "claude"]);
+        let parent = Parent::of(&sandbox.kahctl(&SHIM));
         timed(|| {
-            let mut shim = Shim::start(command, "bench");
+            let mut shim = parent.start("bench");
             shim.request("tools/list", serde_json::json!({}));
             shim.await_output();
             shim
@@ -39,12 +43,12 @@ pub fn run() {
             Some(25.0),
         );
 
-        let (cold, first_result) = (sandbox!().initialised(), |mut shim: Shim| {
-            (shim.send("hello"), shim)
-        });
+        let cold = sandbox!().initialised();
+        let first_result = |mut shim: Shim| (shim.send("hello"), shim);
         let mut ours = || {
             cold.ok(&["daemon", "stop"]);
-            timed(|| first_result(cold.shim_in(&cold.project, "claude")))
+            let parent = Parent::of(&cold.kahctl(&SHIM));
+            timed(|| first_result(parent.start("bench")))
         };
         let mut theirs = || {
             original.sandbox.end_strays();

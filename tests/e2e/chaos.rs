@@ -30,7 +30,7 @@ impl Pairing<'_> {
             let shim = self
                 .sandbox
                 .shim_in(&self.folder, ["claude", "codex"][agent]);
-            self.targets.lock().unwrap().push(shim.child.id());
+            self.targets.lock().unwrap().push(shim.pid());
             shim
         });
         let result = shim.call_if_alive(tool, arguments);
@@ -38,7 +38,7 @@ impl Pairing<'_> {
             self.targets
                 .lock()
                 .unwrap()
-                .retain(|&pid| pid != shim.child.id());
+                .retain(|&pid| pid != shim.pid());
             self.shims[agent] = None;
             self.may_repeat
                 .extend(self.received.iter().filter(|_| agent == 1));

@@ -68,7 +68,7 @@ fn a_shim_goes_with_its_client() {
         let mut codex = sandbox.shim("codex");
         codex.begin_wait();
         codex.close_input();
-        assert!(codex.child.wait().unwrap().success());
+        assert!(codex.wait().success());
     }
     eventually("presence clears", || {
         claude.ok("health_check", Null)["peer"] == "not connected"

@@ -55,7 +55,7 @@ fn two_waits_never_get_the_same_message() {
 fn a_message_comes_again_if_the_shim_dies_before_writing_it_out() {
     let mut pair = chat();
     let wait = pair.codex.begin_wait();
-    signal(pair.codex.child.id(), libc::SIGSTOP);
+    signal(pair.codex.pid(), libc::SIGSTOP);
     let sent = pair.claude.send("held");
     assert_eq!(
         sent["peer"], "waiting",
@@ -63,7 +63,7 @@ fn a_message_comes_again_if_the_shim_dies_before_writing_it_out() {
     );
     let mut next = pair.shim("codex");
     assert!(next.read_all().is_empty());
-    pair.codex.child.kill().unwrap();
+    pair.codex.kill();
     assert_eq!(
         next.ok("wait_for_messages", Null)["messages"][0]["id"],
         sent["message_id"]

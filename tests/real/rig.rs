@@ -111,7 +111,7 @@ impl Rig {
     pub fn trusting_hooks(self) -> Self {
         let mut command = self.command("codex");
         command.arg("app-server").stderr(Stdio::null());
-        let mut server = Shim::spawn(command);
+        let mut server = Shim::spawn_directly(command);
         let greeting = server.request(
             "initialize",
             json!({"clientInfo": {"name": "test", "version": "1"}}),

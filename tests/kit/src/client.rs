@@ -1,3 +1,5 @@
+//! A stand-in for a client program.
+
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -47,15 +49,14 @@ impl FakeClient {
             .args(&arguments)
             .env("FOLDER", &folder);
         let is_codex = arguments[0] == "codex";
-        let mut shim = Shim::start(
-            command,
-            if is_codex {
-                "codex-mcp-client"
-            } else {
-                "claude-code"
-            },
-        );
-        let thread = format!("thread-{}", shim.child.id());
+        // The script is the shim's parent already.
+        let mut shim = Shim::spawn_directly(command);
+        shim.initialize(if is_codex {
+            "codex-mcp-client"
+        } else {
+            "claude-code"
+        });
+        let thread = format!("thread-{}", shim.pid());
         let meta = if is_codex {
             json!({"threadId": thread})
         } else {
@@ -72,8 +73,9 @@ impl FakeClient {
         }
     }
 
+    /// Of the client, not of its shim.
     pub fn pid(&self) -> u32 {
-        self.shim.child.id()
+        self.shim.pid()
     }
 
     /// As the agent's shell tool would.
@@ -93,8 +95,8 @@ impl FakeClient {
 
     /// Fires a hook, and returns its reason for a denial.
     pub fn hook(&mut self, event: &str, mut fields: Value) -> Option<String> {
-        (fields["hook_event_name"], fields["session_id"]) =
-            (event.into(), self.thread.clone().into());
+        fields["hook_event_name"] = event.into();
+        fields["session_id"] = self.thread.clone().into();
         std::fs::write(self.folder.join("event"), fields.to_string()).unwrap();
         let printed = self
             .run(&format!(

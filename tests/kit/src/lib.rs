@@ -4,6 +4,7 @@ mod client;
 mod flow;
 mod fuzz;
 mod page;
+mod parent;
 mod sandbox;
 mod shim;
 
@@ -13,6 +14,7 @@ pub use client::FakeClient;
 pub use flow::{Pair, design, passing};
 pub use fuzz::{Dice, fuzz};
 pub use page::Page;
+pub use parent::Parent;
 pub use sandbox::{Ran, Sandbox};
 pub use shim::Shim;
 

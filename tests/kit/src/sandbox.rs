@@ -1,3 +1,5 @@
+//! A scratch home and project, and the commands that run in them.
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -73,7 +75,9 @@ impl Sandbox {
     pub fn new(kahctl: &str, home: &str, project: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("kah-").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let (home, project, kahctl) = (root.join(home), root.join(project), PathBuf::from(kahctl));
+        let home = root.join(home);
+        let project = root.join(project);
+        let kahctl = PathBuf::from(kahctl);
         for path in [&home, &project, &root.join("bin"), &root.join("tmp")] {
             std::fs::create_dir_all(path).unwrap();
         }
@@ -243,13 +247,11 @@ impl Sandbox {
         let ours = format!("\0HOME={}\0", self.home.display());
         for process in std::fs::read_dir("/proc").unwrap().flatten() {
             let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
-            if format!("\0{}", String::from_utf8_lossy(&environment)).contains(&ours) {
-                process
-                    .file_name()
-                    .to_string_lossy()
-                    .parse()
-                    .into_iter()
-                    .for_each(|pid| signal(pid, libc::SIGKILL));
+            let environment = format!("\0{}", String::from_utf8_lossy(&environment));
+            if environment.contains(&ours)
+                && let Ok(pid) = process.file_name().to_string_lossy().parse()
+            {
+                signal(pid, libc::SIGKILL);
             }
         }
     }

@@ -1,14 +1,18 @@
+//! Talking to an MCP server as its client does.
+
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::AsRawFd;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::TIMEOUT;
+use crate::{Parent, TIMEOUT, signal};
 
 /// An MCP server on pipes, with this as its client.
 pub struct Shim {
-    pub child: Child,
+    /// The shim's parent, unless the server was started directly.
+    child: Child,
+    pub(crate) pid: u32,
     pub initialized: Value,
     input: Option<ChildStdin>,
     output: BufReader<ChildStdout>,
@@ -18,18 +22,22 @@ pub struct Shim {
 }
 
 impl Shim {
-    /// Starts the server and says nothing to it.
-    pub fn spawn(mut command: Command) -> Self {
+    /// Starts a shim under a [`Parent`] of its own, and says nothing to it.
+    pub fn spawn(command: Command) -> Self {
+        Parent::of(&command).spawn()
+    }
+
+    /// As [`Shim::spawn`], but as a child of this process. This is for every program other than `kahctl mcp`.
+    pub fn spawn_directly(mut command: Command) -> Self {
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let (input, output) = (
-            child.stdin.take(),
-            BufReader::new(child.stdout.take().unwrap()),
-        );
+        let input = child.stdin.take();
+        let output = BufReader::new(child.stdout.take().unwrap());
         Self {
+            pid: child.id(),
             child,
             initialized: Value::Null,
             input,
@@ -39,10 +47,28 @@ impl Shim {
         }
     }
 
+    /// Starts a shim under a [`Parent`] of its own, and initializes it as a client of that name.
     pub fn start(command: Command, client: &str) -> Self {
-        let mut shim = Self::spawn(command);
-        shim.initialize(client);
-        shim
+        Parent::of(&command).start(client)
+    }
+
+    /// Of the shim itself, not of its parent.
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    /// Kills the shim, and returns once it and its parent have gone.
+    pub fn kill(&mut self) {
+        // A parent that has ended has collected the shim, whose id may be another process's by now.
+        if let Ok(None) = self.child.try_wait() {
+            signal(self.pid, libc::SIGKILL);
+            self.wait();
+        }
+    }
+
+    /// Waits for the shim to end by itself.
+    pub fn wait(&mut self) -> ExitStatus {
+        self.child.wait().unwrap()
     }
 
     pub fn initialize(&mut self, client: &str) {
@@ -223,7 +249,6 @@ impl Shim {
 
 impl Drop for Shim {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
     }
 }

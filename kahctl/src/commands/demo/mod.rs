@@ -7,7 +7,7 @@ mod stand_in;
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Refusal, Result};
+use kah_proto::{Agent, Refusal, Result};
 
 use crate::output::is_interactive;
 
@@ -16,13 +16,21 @@ pub struct Arguments {
     /// Approve and complete without asking
     #[arg(long, short)]
     yes: bool,
+    /// Only be the parent process of this agent's shim
+    #[arg(long, hide = true)]
+    client_of: Option<Agent>,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    if let Some(agent) = arguments.client_of {
+        return stand_in::run_client(agent);
+    }
     if !arguments.yes && !is_interactive() {
         let message = "The demo asks you to approve, and there is no terminal to ask on.";
         return Err(Refusal::invalid(message, "Run `kahctl demo --yes`."));
     }
     crate::checks::find_bash()?;
-    script::play(&scratch::Scratch::new()?, arguments.yes).map(|()| ExitCode::SUCCESS)
+    let scratch = scratch::Scratch::new()?;
+    script::play(&scratch, arguments.yes)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -28,6 +28,7 @@ const KEPT_VARIABLES: [&str; 12] = [
     "CLAUDE_CODE_GIT_BASH_PATH",
 ];
 
+/// Dropping this stops the daemon and removes the folder.
 pub struct Scratch {
     folder: TempDir,
     daemon: Option<Child>,
@@ -52,22 +53,24 @@ impl Scratch {
             .stderr(Stdio::null())
             .status();
 
-        // In the foreground, so that Ctrl-C ends it with the demo.
-        let daemon = scratch
+        scratch.start_daemon()?;
+        Ok(scratch)
+    }
+
+    /// Returns when the daemon answers, or has ended. It runs in the foreground, so that Ctrl-C ends it with the demo.
+    fn start_daemon(&mut self) -> Result<()> {
+        let home = self.home();
+        let daemon = self
             .command(sibling("kahd")?)
             .stdin(Stdio::null())
             .stderr(Stdio::null())
-            .spawn();
-        let (home, daemon) = (
-            scratch.home(),
-            scratch.daemon.insert(daemon.cannot("start kahd")?),
-        );
-        while running_daemon(&home)?.is_none()
-            && daemon.try_wait().is_ok_and(|ended| ended.is_none())
-        {
+            .spawn()
+            .cannot("start kahd")?;
+        let daemon = self.daemon.insert(daemon);
+        while running_daemon(&home)?.is_none() && matches!(daemon.try_wait(), Ok(None)) {
             std::thread::sleep(Duration::from_millis(2));
         }
-        Ok(scratch)
+        Ok(())
     }
 
     pub fn project(&self) -> PathBuf {
@@ -80,11 +83,12 @@ impl Scratch {
 
     fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(
-            KEPT_VARIABLES
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
+        command.env_clear();
+        for name in KEPT_VARIABLES {
+            if let Some(value) = std::env::var_os(name) {
+                command.env(name, value);
+            }
+        }
         command
             .env("HOME", self.folder.path())
             .env("USERPROFILE", self.folder.path());

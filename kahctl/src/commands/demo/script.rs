@@ -19,10 +19,12 @@ const BOTH_TESTS: &str = "en=Hello\n{name}\n";
 const RUN_TESTS: &str = r#"while read -r text; do grep -qF "$text" greetings.ini; done < tests/expected.txt
 echo "$(grep -c . tests/expected.txt) passed""#;
 
+/// A criterion whose check looks for a line of the greetings.
 fn criterion(id: &str, text: &str, line_start: &str) -> Value {
     json!({"id": id, "text": text, "check": format!("grep ^{line_start} {FILE}")})
 }
 
+/// Plays the whole task. With `yes`, the user is asked nothing.
 pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     tell(&format!(
         "This runs the real daemon and shims in a scratch repository, {}.",
@@ -38,11 +40,17 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
         .stdout(Stdio::null())
         .status()
         .cannot("run kahctl init")?;
-    let (mut claude, mut codex) = (
-        StandIn::start(scratch, Agent::Claude)?,
-        StandIn::start(scratch, Agent::Codex)?,
-    );
+    let mut claude = StandIn::start(scratch, Agent::Claude)?;
+    let mut codex = StandIn::start(scratch, Agent::Codex)?;
 
+    create_task(scratch)?;
+    design_and_review(scratch, &mut claude, &mut codex)?;
+    approve(scratch, yes)?;
+    implement_and_validate(scratch, &mut claude, &mut codex)?;
+    complete(scratch, yes)
+}
+
+fn create_task(scratch: &Scratch) -> Result<()> {
     chapter("You ask for a change");
     let goal = "Greet Korean users in Korean.";
     user(
@@ -58,8 +66,10 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
             goal,
         ],
         Stdio::null(),
-    )?;
+    )
+}
 
+fn design_and_review(scratch: &Scratch, claude: &mut StandIn, codex: &mut StandIn) -> Result<()> {
     chapter("Claude designs, and may not touch the code");
     claude.narrate("reads the brief and the project");
     claude.call("begin_design", json!({}), "design_draft")?;
@@ -101,19 +111,34 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
     let review = json!({"design_version": 2, "verdict": "approve", "review": "The fallback closes the gap."});
     codex.call("submit_design_review", review, "awaiting_approval")?;
     codex.narrate("tries to start before you have approved");
-    codex.call("start_implementation", json!({}), "wrong_state")?;
+    codex.call("start_implementation", json!({}), "wrong_state")
+}
 
+fn approve(scratch: &Scratch, yes: bool) -> Result<()> {
     chapter("You approve the design, and its checks run once before the work");
-    user(
-        scratch,
-        if yes {
-            &["task", "approve", "--yes", "--before"]
-        } else {
-            &["task", "approve"]
-        },
-        Stdio::inherit(),
-    )?;
+    let mut arguments = vec!["task", "approve"];
+    if yes {
+        arguments.extend(["--yes", "--before"]);
+    }
+    user(scratch, &arguments, Stdio::inherit())
+}
 
+/// The arguments of `submit_validation`. Only the project's tests can fail in this story.
+fn validation(verdict: &str, report: &str) -> Value {
+    let finding = |id, met: bool| json!({"id": id, "met": met, "evidence": report});
+    let criteria = [
+        finding("AC1", true),
+        finding("AC2", true),
+        finding("AC3", verdict == "pass"),
+    ];
+    json!({"verdict": verdict, "report": report, "criteria": criteria})
+}
+
+fn implement_and_validate(
+    scratch: &Scratch,
+    claude: &mut StandIn,
+    codex: &mut StandIn,
+) -> Result<()> {
     chapter("Codex implements, and Claude validates");
     codex.call("start_implementation", json!({}), "implementing")?;
     codex
@@ -125,10 +150,6 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
         json!({"report": "Added both lines. All tests pass."}),
         "awaiting_validation",
     )?;
-    let validation = |verdict: &str, report: &str| {
-        let finding = |id, met: bool| json!({"id": id, "met": met, "evidence": report});
-        json!({"verdict": verdict, "report": report, "criteria": [finding("AC1", true), finding("AC2", true), finding("AC3", verdict == "pass")]})
-    };
     claude.narrate("takes the report's word");
     claude.call(
         "submit_validation",
@@ -157,18 +178,16 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
         "submit_validation",
         validation("pass", "I read the change, and the check passed."),
         "awaiting_completion_approval",
-    )?;
+    )
+}
 
+fn complete(scratch: &Scratch, yes: bool) -> Result<()> {
     chapter("You complete the task");
-    user(
-        scratch,
-        if yes {
-            &["task", "complete", "--yes"]
-        } else {
-            &["task", "complete"]
-        },
-        Stdio::inherit(),
-    )?;
+    let mut arguments = vec!["task", "complete"];
+    if yes {
+        arguments.push("--yes");
+    }
+    user(scratch, &arguments, Stdio::inherit())?;
     tell(
         "\nThe task is completed. For the real thing, run `kahctl init --workflow` in a project of yours.",
     );
@@ -195,20 +214,16 @@ fn user(scratch: &Scratch, arguments: &[&str], output: Stdio) -> Result<()> {
         .styled(GREEN.bold(), "$ ")
         .line(format_args!("kahctl {shown}"))
         .print_if_read();
-    match scratch
-        .kahctl(arguments)?
-        .stdout(output)
-        .status()
-        .cannot("run kahctl")?
-        .success()
-    {
-        true => Ok(()),
-        false => Err(Refusal::new(
-            Code::Declined,
-            "The demo ends here.",
-            "Run `kahctl demo` to see it again.",
-        )),
+    let mut command = scratch.kahctl(arguments)?;
+    let status = command.stdout(output).status().cannot("run kahctl")?;
+    if status.success() {
+        return Ok(());
     }
+    Err(Refusal::new(
+        Code::Declined,
+        "The demo ends here.",
+        "Run `kahctl demo` to see it again.",
+    ))
 }
 
 /// Shows each check with its result. Whether they passed is for the daemon to say.
@@ -217,8 +232,8 @@ fn verify(scratch: &Scratch) -> Result<()> {
         .kahctl(&["task", "verify"])?
         .output()
         .cannot("run kahctl")?;
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .for_each(|line| tell(&format!("{:18}{line}", "")));
+    for line in String::from_utf8_lossy(&output.stdout).lines() {
+        tell(&format!("{:18}{line}", ""));
+    }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A scripted MCP client in an agent's place.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitCode, Stdio};
 
 use kah_proto::{Agent, Code, IoContext, Refusal, Result};
 use serde_json::{Value, json};
@@ -10,6 +10,24 @@ use super::scratch::Scratch;
 use crate::json_rpc::{self, Transport};
 use crate::output::{CYAN, DIM, RED, Text, YELLOW};
 
+/// Starts a shim, which inherits this process's pipes, and waits for it to end.
+///
+/// To kah, the process that starts a shim is an agent's client, and so is all that descends from it. The demo also
+/// runs the user's commands, so each shim needs a parent other than the demo.
+pub fn run_client(agent: Agent) -> Result<ExitCode> {
+    let kahctl = std::env::current_exe().cannot("find this program")?;
+    let status = Command::new(kahctl)
+        .args(["mcp", "--agent", agent.name()])
+        .status()
+        .cannot("start a shim")?;
+    if status.success() {
+        Ok(ExitCode::SUCCESS)
+    } else {
+        Ok(ExitCode::FAILURE)
+    }
+}
+
+/// Calls one agent's tools, and shows the user what it does.
 pub struct StandIn {
     agent: Agent,
     shim: json_rpc::Client<Shim>,
@@ -17,7 +35,7 @@ pub struct StandIn {
 
 impl StandIn {
     pub fn start(scratch: &Scratch, agent: Agent) -> Result<Self> {
-        let mut command = scratch.kahctl(&["mcp", "--agent", agent.name()])?;
+        let mut command = scratch.kahctl(&["demo", "--client-of", agent.name()])?;
         let mut process = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -50,11 +68,9 @@ impl StandIn {
         } else {
             CYAN
         };
+        let name = format!("{} (stand-in)", self.agent.title());
         Text::default()
-            .styled(
-                colour.bold(),
-                format_args!("{:<18}", format!("{} (stand-in)", self.agent.title())),
-            )
+            .styled(colour.bold(), format_args!("{name:<18}"))
             .line(what)
             .print_if_read();
     }
@@ -62,22 +78,21 @@ impl StandIn {
     /// Calls a tool, and shows the state that it led to or the refusal. The demo ends if that is not `expected`.
     pub fn call(&mut self, tool: &str, arguments: Value, expected: &str) -> Result<()> {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}))?;
-        let result: Value =
-            serde_json::from_str(result["content"][0]["text"].as_str().unwrap_or_default())
-                .unwrap_or_default();
+        let json = result["content"][0]["text"].as_str().unwrap_or_default();
+        let result: Value = serde_json::from_str(json).unwrap_or_default();
         let outcome = result["code"]
             .as_str()
             .or(result["task"]["state"].as_str())
             .unwrap_or_default();
         let mut text = Text::default();
         text.styled(DIM, format_args!("{:18}{tool} → ", ""));
-        match result["message"].as_str() {
-            Some(message) => text
-                .styled(RED, format_args!("refused, {outcome}: "))
-                .line(message)
-                .print_if_read(),
-            None => text.line(outcome).print_if_read(),
-        };
+        if let Some(message) = result["message"].as_str() {
+            text.styled(RED, format_args!("refused, {outcome}: "));
+            text.line(message);
+        } else {
+            text.line(outcome);
+        }
+        text.print_if_read();
         if outcome == expected {
             return Ok(());
         }
@@ -89,7 +104,7 @@ impl StandIn {
     }
 }
 
-/// A running `kahctl mcp`, with one message on each line.
+/// The pipes of a running shim, with one message on each line. `process` is its parent.
 struct Shim {
     process: Child,
     replies: BufReader<ChildStdout>,
@@ -112,7 +127,7 @@ impl Transport for Shim {
 
 impl Drop for Shim {
     fn drop(&mut self) {
-        // Waiting closes its input, which ends it.
+        // Waiting closes the input, which ends the shim and then its parent.
         let _ = self.process.wait();
     }
 }
