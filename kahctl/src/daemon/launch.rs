@@ -1,169 +1,113 @@
-//! What can stand between a client and a daemon that serves it, and how each is removed.
+//! Finding, starting and stopping the daemon.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
-use interprocess::local_socket::traits::StreamCommon;
 use kah_proto::handshake::Version;
 use kah_proto::home::Home;
 use kah_proto::{Code, IoContext, Refusal, Result};
 
-use super::{GREETING_TIMEOUT, greet, running_daemon};
+use super::greeting::{GREETING_TIMEOUT, Purpose, greet};
+use super::obstacle::Obstacle;
+use crate::project::canonical;
+use crate::service;
 
-#[derive(Debug)]
-pub enum Obstacle {
-    NotRunning,
-    Stopping,
-    /// The connection broke, as when the daemon is killed.
-    Lost(io::Error),
-    Older(Version),
-    /// A newer daemon whose frames differ. An old client never replaces it.
-    Newer(Version),
-    Denied(io::Error),
-    Silent,
-}
-
-impl From<io::Error> for Obstacle {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            ErrorKind::NotFound | ErrorKind::ConnectionRefused => Self::NotRunning,
-            ErrorKind::PermissionDenied => Self::Denied(error),
-            ErrorKind::WouldBlock | ErrorKind::TimedOut => Self::Silent,
-            _ => Self::Lost(error),
-        }
-    }
-}
-
-impl Obstacle {
-    pub fn check_version(daemon: Version) -> Result<(), Self> {
-        match daemon {
-            _ if daemon.serves(Version::CURRENT) => Ok(()),
-            _ if daemon < Version::CURRENT => Err(Self::Older(daemon)),
-            _ => Err(Self::Newer(daemon)),
-        }
-    }
-
-    /// After this, connecting again is worth a try.
-    pub fn remove(self, home: &Home) -> Result<()> {
-        match self {
-            Self::NotRunning => start(home),
-            Self::Stopping | Self::Lost(_) => Ok(()),
-            Self::Older(_) => {
-                // Another client may have replaced it already.
-                if running_daemon(home)?.is_some_and(|(version, _)| version < Version::CURRENT) {
-                    stop(home)?;
-                }
-                start(home)?;
-                match running_daemon(home)? {
-                    Some((version, _)) if version < Version::CURRENT => {
-                        Err(Self::Older(version).refusal(home))
-                    }
-                    _ => Ok(()),
-                }
-            }
-            Self::Newer(_) | Self::Denied(_) | Self::Silent => Err(self.refusal(home)),
-        }
-    }
-
-    pub fn refusal(&self, home: &Home) -> Refusal {
-        let unavailable =
-            |message: String, hint| Refusal::new(Code::DaemonUnavailable, message, hint);
-        let ours = Version::CURRENT;
-        match self {
-            Self::NotRunning | Self::Stopping => {
-                unavailable("kahd is not running.".into(), "Run `kahctl daemon start`.")
-            }
-            Self::Lost(error) => unavailable(
-                format!("The connection to kahd keeps breaking: {error}."),
-                "See `kahctl daemon logs`.",
-            ),
-            Self::Denied(error) => unavailable(
-                format!(
-                    "Access to kahd's socket under {} is denied: {error}.",
-                    home.folder().display()
-                ),
-                "A sandbox does this, and so does another user's KAH_HOME. Run the command outside the sandbox; an \
-                 agent asks for that permission, or uses the bridge's tools.",
-            ),
-            Self::Silent => unavailable(
-                "kahd does not answer.".into(),
-                "It may be suspended. Resume or end its process, then try again.",
-            ),
-            Self::Older(version) => Refusal::new(
-                Code::VersionMismatch,
-                format!("kahd is version {version}, and this kahctl is {ours}."),
-                "Install kahd and kahctl together, then run `kahctl daemon restart`.",
-            ),
-            Self::Newer(version) => Refusal::new(
-                Code::VersionMismatch,
-                format!("kahd has been upgraded to {version}, and this kahctl is still {ours}."),
-                "Restart the bridge: in Claude Code type `/mcp reconnect bridge`; restart Codex. In a shell, remove \
-                 the old kahctl from PATH.",
-            ),
-        }
-    }
-}
-
-/// Nothing is said to a socket that another user has put in our daemon's place.
-#[cfg(unix)]
-pub fn check_owner(stream: &impl StreamCommon) -> io::Result<()> {
-    match stream.peer_creds()?.euid() {
-        Some(owner) if owner != rustix::process::geteuid().as_raw() => Err(io::Error::new(
-            ErrorKind::PermissionDenied,
-            format!("it belongs to user {owner}"),
-        )),
-        _ => Ok(()),
-    }
-}
-
-#[cfg(windows)]
-pub fn check_owner(stream: &impl StreamCommon) -> io::Result<()> {
-    kah_proto::process::require_same_user(stream.peer_creds()?.pid().unwrap_or(0))
-}
+/// How long a service manager gets to start the daemon.
+pub const SERVICE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// One of kah's programs, installed beside this one.
 pub fn sibling(name: &str) -> Result<PathBuf> {
     let this = std::env::current_exe().cannot("find this program")?;
-    let this = crate::project::canonical(&this).unwrap_or(this);
-    Ok(this.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
+    let this = canonical(&this).unwrap_or(this);
+    let file_name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    Ok(this.with_file_name(file_name))
 }
 
 /// Where `PATH` has that very program. The name there may be a link that outlives upgrades, which the real path would not.
 pub fn on_path(name: &str, program: &Path) -> Option<PathBuf> {
-    which::which(name)
-        .ok()
-        .filter(|found| crate::project::canonical(found).is_ok_and(|real| real == program))
+    let found = which::which(name).ok()?;
+    if canonical(&found).ok()? != program {
+        return None;
+    }
+    Some(found)
+}
+
+/// The path of `kahd` as a service file names it.
+pub fn program_for_service() -> Result<PathBuf> {
+    let beside = sibling("kahd")?;
+    Ok(on_path("kahd", &beside).unwrap_or(beside))
+}
+
+/// The version and process id of the running daemon, whichever version that is.
+pub fn running_daemon(home: &Home) -> Result<Option<(Version, u32)>> {
+    match greet(home, Purpose::Look, None).map_err(Obstacle::from) {
+        Ok((_, daemon)) => Ok(Some((daemon.version, daemon.pid))),
+        Err(Obstacle::NotRunning | Obstacle::Lost(_)) => Ok(None),
+        Err(obstacle) => Err(obstacle.refusal(home)),
+    }
+}
+
+/// Waits until a daemon runs whose process id is not `old`, and returns its id.
+pub fn await_daemon(home: &Home, old: Option<u32>, timeout: Duration) -> Option<u32> {
+    let deadline = Instant::now() + timeout;
+    while Instant::now() < deadline {
+        match running_daemon(home) {
+            Ok(Some((_, pid))) if Some(pid) != old => return Some(pid),
+            _ => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+    None
 }
 
 /// Returns when a daemon is ready, whether this call started it or a racing one did.
 pub fn start(home: &Home) -> Result<()> {
-    if crate::service::start(home) {
+    if start_as_service(home)? {
         return Ok(());
     }
-    let beside = sibling("kahd")?;
-    let program = if beside.exists() {
-        beside
-    } else {
-        which::which("kahd").unwrap_or(beside)
-    };
-    let mut command = Command::new(&program);
-    let output = command
+    start_detached(home)
+}
+
+/// Returns whether a daemon runs now because a service is installed for this very program and home.
+fn start_as_service(home: &Home) -> Result<bool> {
+    let program = program_for_service()?;
+    if !service::is_installed_for(&program, home) {
+        return Ok(false);
+    }
+    // A manager ignores a start while the last daemon is still stopping, so it is asked again each second.
+    for _ in 0..SERVICE_TIMEOUT.as_secs() {
+        if service::start(&program).is_err() {
+            break;
+        }
+        if await_daemon(home, None, Duration::from_secs(1)).is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn start_detached(home: &Home) -> Result<()> {
+    let mut program = sibling("kahd")?;
+    if !program.exists() {
+        program = which::which("kahd").unwrap_or(program);
+    }
+    let output = Command::new(&program)
         .arg("--detach")
         .env("KAH_HOME", home.folder())
         .stdin(Stdio::null())
         .output()
         .map_err(|error| {
-            let message = format!("Cannot start {}: {error}.", program.display());
             Refusal::new(
                 Code::DaemonUnavailable,
-                message,
+                format!("Cannot start {}: {error}.", program.display()),
                 "Install kahd beside kahctl.",
             )
         })?;
     if output.status.success() {
         return Ok(());
     }
+    // kahd prints its message, then a hint on the last line.
     let said = String::from_utf8_lossy(&output.stderr);
     let (message, hint) = said
         .trim()
@@ -178,8 +122,9 @@ pub fn start(home: &Home) -> Result<()> {
 
 /// Returns once the daemon has gone, with whether there was one.
 pub fn stop(home: &Home) -> Result<bool> {
-    let stopped = greet(home, true, &[], Some(GREETING_TIMEOUT))
-        .and_then(|(mut stream, _)| stream.read(&mut [0]));
+    let greeted = greet(home, Purpose::Stop, Some(GREETING_TIMEOUT));
+    // The daemon says nothing more, so the read returns when it exits.
+    let stopped = greeted.and_then(|(mut stream, _)| stream.read(&mut [0]));
     match stopped.map_err(Obstacle::from) {
         Ok(_) | Err(Obstacle::Lost(_)) => Ok(true),
         Err(Obstacle::NotRunning) => Ok(false),

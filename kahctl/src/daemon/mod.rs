@@ -1,26 +1,28 @@
 //! The blocking client: connect, start the daemon if need be, and repeat a call whose connection broke.
 
+pub mod greeting;
 pub mod launch;
+mod obstacle;
+mod retry;
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::time::Duration;
 
-use interprocess::ConnectWaitMode;
-use interprocess::local_socket::traits::Stream as _;
-use interprocess::local_socket::{ConnectOptions, Stream};
-use kah_proto::handshake::{Greeting, Version};
+use greeting::{Purpose, greet};
+use interprocess::local_socket::Stream;
 use kah_proto::home::Home;
 use kah_proto::process::Marks;
-use kah_proto::{Call, Code, FromDaemon, FromReply, Opening, Request, Result, codec};
-use launch::Obstacle;
+use kah_proto::{Call, Code, FromDaemon, FromReply, Opening, Reply, Request, Result, codec};
+pub use launch::running_daemon;
+pub use obstacle::Obstacle;
+pub use retry::Retry;
 
 use crate::project::Hints;
 
-/// A daemon that is alive greets at once, whatever its projects are doing.
-pub const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// How often one call may meet an obstacle. Each daemon that dies under it makes two or three.
 const ATTEMPTS: usize = 60;
 
+/// A command's handle on the daemon. It makes one call at a time.
 pub struct Daemon {
     home: Home,
     opening: Opening,
@@ -73,8 +75,10 @@ impl Daemon {
 
     /// The daemon may have been started without the variables that tell Git where the global ignore file is.
     pub fn name_ignore_file(&mut self) -> Result<()> {
-        let file = crate::git::ignore_file(self.project().as_ref());
-        file.map_or(Ok(()), |file| self.call(Request::UseIgnoreFile(file)))
+        match crate::git::ignore_file(self.project().as_ref()) {
+            Some(file) => self.call(Request::UseIgnoreFile(file)),
+            None => Ok(()),
+        }
     }
 
     /// A repeat carries the same request id, so it takes effect once.
@@ -84,38 +88,45 @@ impl Daemon {
             number: self.last_number,
             request,
         })?;
-        let mut attempts = 0;
+        let is_passive = self.timeout.is_some();
+        let mut retry = Retry::up_to(if is_passive { 1 } else { ATTEMPTS });
         loop {
-            let obstacle = match self.exchange(&frame) {
+            match self.exchange(&frame) {
                 Ok(result) => {
                     // An idle client's end of a named pipe would keep the next daemon from taking that name.
-                    self.stream.take_if(|_| cfg!(windows));
+                    if cfg!(windows) {
+                        self.stream = None;
+                    }
                     return T::from_reply(result?);
                 }
-                Err(obstacle) => obstacle,
-            };
-            self.stream = None;
-            self.found_no_daemon = matches!(obstacle, Obstacle::NotRunning);
-            attempts += 1;
-            if self.timeout.is_some() || attempts == ATTEMPTS {
-                return Err(obstacle.refusal(&self.home));
+                Err(obstacle) => {
+                    self.stream = None;
+                    self.found_no_daemon = matches!(obstacle, Obstacle::NotRunning);
+                    retry = retry.after(obstacle, &self.home)?;
+                }
             }
-            obstacle.remove(&self.home)?;
         }
     }
 
-    fn exchange(&mut self, frame: &[u8]) -> Result<Result<kah_proto::Reply>, Obstacle> {
+    /// Opens a connection, with `frame` as its first call.
+    fn connect(&self, frame: &[u8]) -> Result<BufReader<Stream>, Obstacle> {
+        let Ok(mut frames) = codec::encode(&self.opening) else {
+            return Err(Obstacle::Lost(io::ErrorKind::InvalidInput.into()));
+        };
+        frames.extend_from_slice(frame);
+        let (stream, daemon) = greet(&self.home, Purpose::Send(&frames), self.timeout)?;
+        Obstacle::check_version(daemon.version)?;
+        Ok(stream)
+    }
+
+    /// One attempt to send the newest call and read its answer.
+    fn exchange(&mut self, frame: &[u8]) -> Result<Result<Reply>, Obstacle> {
         let stream = match self.stream.take() {
-            Some(mut stream) => stream.get_mut().write_all(frame).map(|()| stream)?,
-            None => {
-                // The call travels with the greeting, which saves a round trip.
-                let opening = codec::encode(&self.opening)
-                    .map_err(|_| io::Error::from(io::ErrorKind::InvalidInput))?;
-                let (stream, daemon) =
-                    greet(&self.home, false, &[&opening, frame].concat(), self.timeout)?;
-                Obstacle::check_version(daemon.version)?;
+            Some(mut stream) => {
+                stream.get_mut().write_all(frame)?;
                 stream
             }
+            None => self.connect(frame)?,
         };
         let stream = self.stream.insert(stream);
         loop {
@@ -130,53 +141,11 @@ impl Daemon {
     }
 }
 
-/// Connects, sends our greeting and then `more`, and reads the daemon's. `timeout` stays on the stream.
-fn greet(
-    home: &Home,
-    stop: bool,
-    more: &[u8],
-    timeout: Option<Duration>,
-) -> io::Result<(BufReader<Stream>, Greeting)> {
-    let at_first = timeout.unwrap_or(GREETING_TIMEOUT);
-    let mut stream = ConnectOptions::new()
-        .name(home.socket_name()?)
-        .wait_mode(ConnectWaitMode::Timeout(at_first))
-        .connect_sync()?;
-    launch::check_owner(&stream)?;
-    // Named pipes have no time-outs, so these fail on Windows.
-    let _ = (
-        stream.set_recv_timeout(Some(at_first)),
-        stream.set_send_timeout(Some(at_first)),
-    );
-    stream.write_all(&[&Greeting::ours(stop).to_bytes(), more].concat())?;
-    let mut stream = BufReader::new(stream);
-    let mut bytes = [0; Greeting::BYTES];
-    stream.read_exact(&mut bytes)?;
-    if timeout.is_none() {
-        let _ = (
-            stream.get_ref().set_recv_timeout(None),
-            stream.get_ref().set_send_timeout(None),
-        );
-    }
-    Ok((stream, Greeting::from_bytes(bytes)?))
-}
-
-/// The version and process id of the running daemon, whichever version that is.
-pub fn running_daemon(home: &Home) -> Result<Option<(Version, u32)>> {
-    match greet(home, false, &[], None).map_err(Obstacle::from) {
-        Ok((_, daemon)) => Ok(Some((daemon.version, daemon.pid))),
-        Err(Obstacle::NotRunning | Obstacle::Lost(_)) => Ok(None),
-        Err(obstacle) => Err(obstacle.refusal(home)),
-    }
-}
-
 /// Waits for the project to change. It starts no daemon, so that a view left open does not undo `daemon stop`.
 pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
     loop {
-        match Daemon::new(Some(project.into()))?
-            .passive(Duration::from_secs(3600))
-            .call(Request::Watch { seen })
-        {
+        let mut daemon = Daemon::new(Some(project.into()))?.passive(Duration::from_secs(3600));
+        match daemon.call(Request::Watch { seen }) {
             Err(refusal) if refusal.code == Code::DaemonUnavailable => {
                 std::thread::sleep(Duration::from_millis(300))
             }
@@ -189,9 +158,8 @@ pub fn next_change(project: &str, seen: Option<u64>) -> Result<u64> {
 pub fn changes(project: &str) -> impl Iterator<Item = ()> {
     let mut seen = None;
     std::iter::from_fn(move || {
-        next_change(project, seen)
-            .ok()
-            .map(|revision| seen = Some(revision))
+        seen = Some(next_change(project, seen).ok()?);
+        Some(())
     })
 }
 

@@ -2,8 +2,10 @@
 //! reconnects, joins again, and repeats the open calls under their old request ids.
 
 mod connection;
+mod open_calls;
 mod presence;
 mod reconnector;
+mod unsettled;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,6 +22,10 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::sampling::Sampler;
 use crate::project::Hints;
 
+/// How long an ending shim waits for its last confirmations to go out.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// What the reconnector is told. It handles one event at a time, in order.
 enum Event {
     /// The MCP client has introduced itself.
     Introduced {
@@ -31,9 +37,11 @@ enum Event {
         request: Request,
         reply: oneshot::Sender<Result<Reply>>,
     },
+    /// Nobody waits for that call's reply any more.
     Abandon {
         number: u64,
     },
+    /// What became of messages that the daemon handed out.
     Settle {
         number: u64,
         receipt: Receipt,
@@ -44,19 +52,26 @@ enum Event {
         thread: Option<String>,
         subagent: bool,
     },
+    /// How the session can be woken.
     Targets(Box<WakeTargets>),
+    /// The result of a wake-up, or the text of a background reply.
     Woke {
         number: u32,
         result: Result<Option<String>, WakeFailure>,
     },
+    /// Answered when all earlier events have been handled.
     Flush(oneshot::Sender<()>),
-    /// From the connection of that generation; `None` when it has ended.
+    /// Connections are numbered by generation, so that late events from an old one can be ignored.
     Frame {
         generation: u64,
-        frame: Option<FromDaemon>,
+        frame: FromDaemon,
+    },
+    Closed {
+        generation: u64,
     },
 }
 
+/// A handle on the task that owns the connection.
 #[derive(Clone)]
 pub struct Link {
     events: mpsc::UnboundedSender<Event>,
@@ -72,7 +87,8 @@ impl Link {
             last_number: Arc::default(),
             sends: Arc::new(Semaphore::new(SENDS_IN_FLIGHT)),
         };
-        tokio::spawn(reconnector::Reconnector::new(home, agent, hints, link.clone()).run(receiver));
+        let reconnector = reconnector::Reconnector::new(home, agent, hints, link.clone());
+        tokio::spawn(reconnector.run(receiver));
         link
     }
 
@@ -95,6 +111,7 @@ impl Link {
 
     /// Dropping the future abandons the call, and any messages in its reply are unread again.
     pub async fn call<T: FromReply>(&self, request: Request) -> Result<T> {
+        // The daemon remembers only so many of these, to recognise a repeat.
         let remembered = matches!(request, Request::Send { .. } | Request::Reset);
         let _permit = if remembered {
             self.sends.acquire().await.ok()
@@ -102,7 +119,7 @@ impl Link {
             None
         };
         let (reply, receiver) = oneshot::channel();
-        let mut open = OpenCall {
+        let mut open = CallGuard {
             link: self,
             number: self.next_number(),
             receiver,
@@ -115,16 +132,17 @@ impl Link {
         });
         let result = (&mut open.receiver).await;
         open.answered = true;
-        let ended = |_| {
-            Refusal::new(
+        let Ok(result) = result else {
+            return Err(Refusal::new(
                 Code::DaemonUnavailable,
                 "The bridge is shutting down.",
                 "Restart the session.",
-            )
+            ));
         };
-        T::from_reply(result.map_err(ended)??)
+        T::from_reply(result?)
     }
 
+    /// Tells the daemon what became of the messages that it handed out.
     pub fn settle(&self, receipt: Receipt, outcome: DeliveryOutcome) {
         self.post(Event::Settle {
             number: self.next_number(),
@@ -135,12 +153,8 @@ impl Link {
 
     /// Gives back the messages of a reply that nobody will see.
     fn return_unseen(&self, result: Result<Reply>) {
-        if let Ok(Reply::Delivery(kah_proto::Delivery {
-            receipt: Some(receipt),
-            ..
-        })) = result
-        {
-            self.settle(receipt, DeliveryOutcome::Returned);
+        if let Some(receipt) = receipt_of(&result) {
+            self.settle(receipt.clone(), DeliveryOutcome::Returned);
         }
     }
 
@@ -148,27 +162,37 @@ impl Link {
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
         self.post(Event::Flush(done));
-        let _ = tokio::time::timeout(Duration::from_millis(100), flushed).await;
+        let _ = tokio::time::timeout(FLUSH_TIMEOUT, flushed).await;
     }
 }
 
-struct OpenCall<'a> {
+/// The receipt of a reply that carries messages.
+fn receipt_of(result: &Result<Reply>) -> Option<&Receipt> {
+    match result {
+        Ok(Reply::Delivery(delivery)) => delivery.receipt.as_ref(),
+        _ => None,
+    }
+}
+
+/// Abandons its call if it is dropped before the answer was taken.
+struct CallGuard<'a> {
     link: &'a Link,
     number: u64,
     receiver: oneshot::Receiver<Result<Reply>>,
     answered: bool,
 }
 
-impl Drop for OpenCall<'_> {
+impl Drop for CallGuard<'_> {
     fn drop(&mut self) {
-        if !self.answered {
-            self.receiver.close();
-            match self.receiver.try_recv() {
-                Ok(result) => self.link.return_unseen(result),
-                Err(_) => self.link.post(Event::Abandon {
-                    number: self.number,
-                }),
-            }
+        if self.answered {
+            return;
+        }
+        self.receiver.close();
+        match self.receiver.try_recv() {
+            Ok(result) => self.link.return_unseen(result),
+            Err(_) => self.link.post(Event::Abandon {
+                number: self.number,
+            }),
         }
     }
 }

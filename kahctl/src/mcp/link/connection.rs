@@ -1,34 +1,31 @@
 //! One connection to one daemon.
 
-use std::io;
-
-use interprocess::local_socket::ConnectOptions;
 use interprocess::local_socket::tokio::Stream;
-use kah_proto::handshake::Greeting;
 use kah_proto::home::Home;
 use kah_proto::{FromDaemon, Reply, Result, codec};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, WriteHalf};
+use tokio::io::{AsyncWriteExt, BufReader, WriteHalf};
 use tokio::task::AbortHandle;
 
 use super::{Event, Link};
-use crate::daemon::GREETING_TIMEOUT;
-use crate::daemon::launch::{Obstacle, check_owner};
+use crate::daemon::Obstacle;
+use crate::daemon::greeting::{Purpose, greet_async};
 
+/// The writing half. A task reads the other half until this is dropped.
 pub struct Connection {
     writer: WriteHalf<Stream>,
     reader: AbortHandle,
 }
 
 impl Connection {
-    /// Sends `first`, the opening and one call, and returns that call's result. Later frames go to `link`.
+    /// Sends `first`, which is the opening and call number 0, and returns that call's result. All other frames go to
+    /// `link`, marked with `generation`.
     pub async fn open(
         home: &Home,
         first: &[u8],
         link: Link,
         generation: u64,
     ) -> Result<(Self, Result<Reply>), Obstacle> {
-        let greeted = tokio::time::timeout(GREETING_TIMEOUT, greet(home, first)).await;
-        let (stream, daemon) = greeted.map_err(|_| Obstacle::Silent)??;
+        let (stream, daemon) = greet_async(home, Purpose::Send(first)).await?;
         Obstacle::check_version(daemon.version)?;
         let (reader, writer) = tokio::io::split(stream);
         let mut reader = BufReader::new(reader);
@@ -36,51 +33,26 @@ impl Connection {
             match codec::read_async(&mut reader).await? {
                 FromDaemon::Reply { number: 0, result } => break *result,
                 FromDaemon::Stopping => return Err(Obstacle::Stopping),
-                frame => link.post(Event::Frame {
-                    generation,
-                    frame: Some(frame),
-                }),
+                frame => link.post(Event::Frame { generation, frame }),
             }
         };
         let reading = tokio::spawn(async move {
             while let Ok(frame) = codec::read_async(&mut reader).await {
-                link.post(Event::Frame {
-                    generation,
-                    frame: Some(frame),
-                });
+                link.post(Event::Frame { generation, frame });
             }
-            link.post(Event::Frame {
-                generation,
-                frame: None,
-            });
+            link.post(Event::Closed { generation });
         });
-        Ok((
-            Self {
-                writer,
-                reader: reading.abort_handle(),
-            },
-            result,
-        ))
+        let connection = Self {
+            writer,
+            reader: reading.abort_handle(),
+        };
+        Ok((connection, result))
     }
 
     /// A failure is left for the reader to report, after the replies that did arrive.
     pub async fn write(&mut self, frame: &[u8]) {
         let _ = self.writer.write_all(frame).await;
     }
-}
-
-async fn greet(home: &Home, first: &[u8]) -> io::Result<(Stream, Greeting)> {
-    let mut stream = ConnectOptions::new()
-        .name(home.socket_name()?)
-        .connect_tokio()
-        .await?;
-    check_owner(&stream)?;
-    stream
-        .write_all(&[&Greeting::ours(false).to_bytes(), first].concat())
-        .await?;
-    let mut bytes = [0; Greeting::BYTES];
-    stream.read_exact(&mut bytes).await?;
-    Ok((stream, Greeting::from_bytes(bytes)?))
 }
 
 impl Drop for Connection {
