@@ -26,6 +26,7 @@ pub struct Hunk {
     pub lines: Vec<DiffLine>,
 }
 
+/// How one file differs.
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FileDiff {
@@ -54,10 +55,8 @@ pub fn hunks(old: &str, new: &str, deadline: Instant) -> Vec<Hunk> {
     let mut shift = 0;
     for group in diff.grouped_ops(CONTEXT_LINES) {
         let mut lines = Vec::new();
-        for change in group
-            .iter()
-            .flat_map(|operation| diff.iter_changes(operation))
-        {
+        let changes = group.iter().flat_map(|step| diff.iter_changes(step));
+        for change in changes {
             let sign = match change.tag() {
                 ChangeTag::Equal => Sign::Same,
                 ChangeTag::Delete => Sign::Removed,
@@ -82,6 +81,7 @@ impl Hunk {
         self.lines.iter().filter(|line| line.0 == sign).count()
     }
 
+    /// How many lines the new text gains here.
     fn growth(&self) -> i64 {
         self.count(Sign::Added) as i64 - self.count(Sign::Removed) as i64
     }
@@ -106,6 +106,7 @@ impl Hunk {
 }
 
 impl FileDiff {
+    /// The text of each line that has this sign.
     pub fn lines(&self, sign: Sign) -> impl Iterator<Item = &str> {
         let all = self.hunks.iter().flat_map(|hunk| &hunk.lines);
         all.filter(move |line| line.0 == sign)

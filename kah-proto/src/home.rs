@@ -22,6 +22,7 @@ pub fn user_home() -> Result<PathBuf> {
     std::env::home_dir().ok_or_else(|| Refusal::invalid("The home folder is unknown.", "Set HOME."))
 }
 
+/// The folder of kah's own state for this user. Each home has its own daemon.
 #[derive(Clone, Debug)]
 pub struct Home {
     folder: PathBuf,
@@ -29,10 +30,12 @@ pub struct Home {
 
 impl Home {
     pub fn from_env() -> Result<Self> {
-        let folder = path_from_env("KAH_HOME").map_or_else(os::default_folder, Ok)?;
-        Ok(Self {
-            folder: std::path::absolute(folder).cannot("resolve KAH_HOME")?,
-        })
+        let folder = match path_from_env("KAH_HOME") {
+            Some(folder) => folder,
+            None => os::default_folder()?,
+        };
+        let folder = std::path::absolute(folder).cannot("resolve KAH_HOME")?;
+        Ok(Self { folder })
     }
 
     pub fn at(folder: PathBuf) -> Self {
@@ -72,6 +75,7 @@ impl Home {
     }
 }
 
+/// Stands for the folder in a socket's name, which must be short.
 fn short_hash(folder: &Path) -> String {
     crate::sha256_hex(folder.as_os_str().as_encoded_bytes())[..16].to_owned()
 }

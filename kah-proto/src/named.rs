@@ -1,3 +1,5 @@
+//! Enums that are written as words.
+
 /// Declares an enum whose variants have one public name each, for JSON, the command line and messages alike.
 macro_rules! named_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal),+ $(,)? }) => {

@@ -13,7 +13,8 @@ pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
 
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
 
 /// The first few items, then how many more there are.
@@ -44,20 +45,19 @@ pub fn fenced(info: &str, body: &str) -> String {
 
 /// A Markdown quotation.
 pub fn quoted(text: &str) -> String {
-    text.lines()
-        .map(|line| {
-            if line.is_empty() {
-                ">\n".to_owned()
-            } else {
-                format!("> {line}\n")
-            }
-        })
-        .collect()
+    let mut quotation = String::new();
+    for line in text.lines() {
+        quotation += if line.is_empty() { ">" } else { "> " };
+        quotation += line;
+        quotation += "\n";
+    }
+    quotation
 }
 
 /// The last `bytes` of `text` at most, from a character boundary.
 pub fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+    let start = text.len().saturating_sub(bytes);
+    &text[text.ceil_char_boundary(start)..]
 }
 
 /// Whether `reported` is the model `wanted`, one of its point releases, or a provider's spelling of either.

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use kah_proto::home::{path_from_env, user_home};
 
+/// `git` in `root`, with no input.
 pub fn command(root: &Path) -> Command {
     let mut git = Command::new("git");
     // A repository can name a program here, and even `ls-files` would run it.
@@ -16,16 +17,12 @@ pub fn command(root: &Path) -> Command {
 
 /// `None` if the command fails, as it does outside a repository or without Git.
 pub fn ask(root: &Path, arguments: &[&str]) -> Option<String> {
-    let output = command(root)
-        .args(arguments)
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
-    Some(
-        String::from_utf8_lossy(&output.stdout)
-            .trim_end_matches(['\r', '\n'])
-            .into(),
-    )
+    let output = command(root).args(arguments).output().ok()?;
+    if !output.status.success() {
+        return None;
+    }
+    let answer = String::from_utf8_lossy(&output.stdout);
+    Some(answer.trim_end_matches(['\r', '\n']).to_owned())
 }
 
 pub fn tracks(root: &Path, path: &str) -> bool {
@@ -49,16 +46,22 @@ pub fn ignore_file(root: &Path) -> Option<String> {
         return None;
     }
     let settings = String::from_utf8(output.stdout).ok()?;
-    let mut settings = settings.lines().filter_map(|line| line.split_once('\t'));
-    if let Some((_, path)) = settings.rfind(|(scope, _)| !["local", "worktree"].contains(scope)) {
-        return Some(path.into());
+    // The last setting wins. Each line is a scope, a tab and the path.
+    for line in settings.lines().rev() {
+        if let Some((scope, path)) = line.split_once('\t')
+            && !matches!(scope, "local" | "worktree")
+        {
+            return Some(path.to_owned());
+        }
     }
-    let folder =
-        path_from_env("XDG_CONFIG_HOME").or_else(|| Some(user_home().ok()?.join(".config")))?;
-    folder
-        .join("git")
-        .join("ignore")
-        .into_os_string()
-        .into_string()
-        .ok()
+    default_ignore_file()
+}
+
+fn default_ignore_file() -> Option<String> {
+    let config = match path_from_env("XDG_CONFIG_HOME") {
+        Some(folder) => folder,
+        None => user_home().ok()?.join(".config"),
+    };
+    let file = config.join("git").join("ignore");
+    file.into_os_string().into_string().ok()
 }

@@ -11,27 +11,32 @@ const SHORTEST_EDIT: Duration = Duration::from_secs(2);
 
 /// Reads a text that a person wrote from a file, or for `-` from standard input.
 pub fn read_text(name: &str, path: &Path) -> Result<String> {
-    let source: std::io::Result<Box<dyn Read>> = match path.as_os_str() == "-" {
-        true => Ok(Box::new(std::io::stdin())),
-        false => std::fs::File::open(path).map(|file| Box::new(file) as _),
-    };
-    let mut bytes = Vec::new();
-    let read = source.and_then(|source| {
-        source
-            .take(limits::TEXT_BYTES as u64 + 1)
-            .read_to_end(&mut bytes)
-    });
-    if read.cannot(format_args!("read {}", path.display()))? > limits::TEXT_BYTES {
+    let bytes = read_bytes(path).cannot(format_args!("read {}", path.display()))?;
+    if bytes.len() > limits::TEXT_BYTES {
         return Err(limits::text_too_large(name));
     }
     // A byte-order mark chooses the encoding; without one it is UTF-8.
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
-        _ => Err(Refusal::invalid(
+    let (text, _, had_errors) = encoding_rs::UTF_8.decode(&bytes);
+    if had_errors || text.contains('\0') {
+        return Err(Refusal::invalid(
             format!("{} is not UTF-8 text.", path.display()),
             "Save it as UTF-8 (not CP949, Latin-1 or another code page), then try again.",
-        )),
+        ));
     }
+    Ok(text.into_owned())
+}
+
+/// Stops one byte past the limit, so that endless input cannot fill the memory.
+fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    let source: Box<dyn Read> = if path.as_os_str() == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path)?)
+    };
+    let mut bytes = Vec::new();
+    let most_bytes = limits::TEXT_BYTES as u64 + 1;
+    source.take(most_bytes).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Has the user edit a copy of `present`, and passes on the result. The copy is kept if that is refused, and if the
@@ -109,29 +114,36 @@ fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
         .write_all(text.as_bytes())
 }
 
+/// The user's own command line for an editor.
+fn editor() -> String {
+    for name in ["VISUAL", "EDITOR"] {
+        let chosen = std::env::var(name).unwrap_or_default();
+        if !chosen.is_empty() {
+            return chosen;
+        }
+    }
+    let default = if cfg!(windows) { "notepad" } else { "vi" };
+    default.to_owned()
+}
+
 /// Returns when the editor has closed.
 fn open_editor(path: &Path) -> Result<()> {
-    let chosen = ["VISUAL", "EDITOR"]
-        .iter()
-        .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    let editor = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());
-    // The variable is the user's own command line; the path is passed as data.
-    let (variable, reference) = (
-        "KAH_FILE",
-        if cfg!(windows) {
-            "\"%KAH_FILE%\""
-        } else {
-            "\"$KAH_FILE\""
-        },
-    );
-    let status = crate::shell::command(&format!("{editor} {reference}"))
-        .env(variable, path)
-        .status();
-    match status.cannot(format_args!("start {editor}"))? {
-        status if status.success() => Ok(()),
-        status => Err(Refusal::invalid(
-            format!("`{editor}` ended with {status}."),
-            "Nothing was saved. Check EDITOR.",
-        )),
+    let editor = editor();
+    // The path is passed in a variable, so that the shell never reads it as code.
+    let line = if cfg!(windows) {
+        format!("{editor} \"%KAH_FILE%\"")
+    } else {
+        format!("{editor} \"$KAH_FILE\"")
+    };
+    let status = crate::shell::command(&line)
+        .env("KAH_FILE", path)
+        .status()
+        .cannot(format_args!("start {editor}"))?;
+    if status.success() {
+        return Ok(());
     }
+    Err(Refusal::invalid(
+        format!("`{editor}` ended with {status}."),
+        "Nothing was saved. Check EDITOR.",
+    ))
 }

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+/// A command that has the shell run `line`.
 #[cfg(unix)]
 pub fn command(line: &str) -> Command {
     let mut shell = Command::new("/bin/sh");
@@ -20,12 +21,15 @@ pub fn command(line: &str) -> Command {
 
 /// A path as one word of a command line.
 pub fn quoted(path: &str) -> String {
-    match cfg!(windows) {
-        // No path on Windows holds a double quote. Git Bash, which Claude uses there, would eat backslashes.
-        true if path.contains([' ', '&', '(', ')', '^', ';', ',', '\'']) => {
-            format!("\"{}\"", path.replace('\\', "/"))
-        }
-        true => path.replace('\\', "/"),
-        false => shlex::try_quote(path).map_or_else(|_| path.into(), Into::into),
+    if cfg!(unix) {
+        // Only a NUL cannot be quoted, and no path has one.
+        return shlex::try_quote(path).unwrap_or(path.into()).into_owned();
     }
+    // Git Bash, which Claude uses on Windows, would drop backslashes.
+    let path = path.replace('\\', "/");
+    if path.contains([' ', '&', '(', ')', '^', ';', ',', '\'']) {
+        // No path on Windows holds a double quote.
+        return format!("\"{path}\"");
+    }
+    path
 }

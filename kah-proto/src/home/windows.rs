@@ -1,3 +1,5 @@
+//! The home and the named pipe on Windows.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -5,9 +7,11 @@ use super::{Home, path_from_env, short_hash, user_home};
 use crate::Result;
 
 pub fn default_folder() -> Result<PathBuf> {
-    let local = path_from_env("LOCALAPPDATA")
-        .map_or_else(|| user_home().map(|home| home.join(r"AppData\Local")), Ok);
-    Ok(local?.join("kah"))
+    let local = match path_from_env("LOCALAPPDATA") {
+        Some(folder) => folder,
+        None => user_home()?.join(r"AppData\Local"),
+    };
+    Ok(local.join("kah"))
 }
 
 pub fn socket(folder: &Path) -> PathBuf {

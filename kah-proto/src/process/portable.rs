@@ -1,75 +1,71 @@
+//! Facts about processes on macOS and Windows, from `sysinfo`.
+
 use std::path::{Path, PathBuf};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::Process;
 
+/// Loads `details` of one process, and passes it to `read`.
 fn look<T>(
     pid: u32,
     details: ProcessRefreshKind,
     read: impl FnOnce(&sysinfo::Process) -> T,
 ) -> Option<T> {
-    let (pid, mut system) = (Pid::from_u32(pid), System::new().ok()?);
+    let pid = Pid::from_u32(pid);
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
     system.process(pid).map(read)
 }
 
+/// The process and its parent's id.
 pub fn with_parent(pid: u32) -> Option<(Process, u32)> {
     look(pid, ProcessRefreshKind::nothing(), |found| {
-        (
-            Process {
-                pid,
-                started: found.start_time(),
-            },
-            found.parent().map_or(u32::MAX, Pid::as_u32),
-        )
+        let started = found.start_time();
+        let parent = found.parent().map_or(u32::MAX, Pid::as_u32);
+        (Process { pid, started }, parent)
     })
 }
 
 pub fn command_line(pid: u32) -> Vec<String> {
-    let words = |found: &sysinfo::Process| {
-        found
-            .cmd()
-            .iter()
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect()
-    };
-    look(
-        pid,
-        ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always),
-        words,
-    )
-    .unwrap_or_default()
+    let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    let words = look(pid, details, |found| found.cmd().to_vec()).unwrap_or_default();
+    words
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
 }
 
 pub fn executable(pid: u32) -> Option<PathBuf> {
-    look(
-        pid,
-        ProcessRefreshKind::nothing().with_exe(UpdateKind::Always),
-        |found| found.exe().map(Path::to_owned),
-    )?
+    let details = ProcessRefreshKind::nothing().with_exe(UpdateKind::Always);
+    look(pid, details, |found| found.exe().map(Path::to_owned))?
 }
 
 /// Whether keys sent to `leader`'s terminal would reach `pid`: it runs on that terminal, in the foreground.
 #[cfg(unix)]
 pub fn owns_terminal_of(pid: u32, leader: u32) -> bool {
-    let ask = |pid: u32| {
-        let output = std::process::Command::new("/bin/ps")
-            .args(["-o", "tty=,stat=", "-p", &pid.to_string()])
-            .output();
-        let text = String::from_utf8(output.ok()?.stdout).ok()?;
-        text.trim()
-            .split_once(' ')
-            .map(|(terminal, state)| (terminal.to_owned(), state.trim().to_owned()))
+    let Some((terminal, state)) = terminal_and_state(pid) else {
+        return false;
     };
-    ask(pid)
-        .zip(ask(leader))
-        .is_some_and(|((terminal, state), (leaders, _))| {
-            terminal == leaders
-                && !terminal.starts_with('?')
-                && state.contains('+')
-                && !state.starts_with('T')
-        })
+    let Some((leaders_terminal, _)) = terminal_and_state(leader) else {
+        return false;
+    };
+    let is_on_terminal = terminal == leaders_terminal && !terminal.starts_with('?');
+    let is_in_foreground = state.contains('+');
+    let is_stopped = state.starts_with('T');
+    is_on_terminal && is_in_foreground && !is_stopped
+}
+
+/// As `ps` prints them.
+#[cfg(unix)]
+fn terminal_and_state(pid: u32) -> Option<(String, String)> {
+    let output = std::process::Command::new("/bin/ps")
+        .args(["-o", "tty=,stat=", "-p", &pid.to_string()])
+        .output()
+        .ok()?;
+    let text = String::from_utf8(output.stdout).ok()?;
+    let (terminal, state) = text.trim().split_once(' ')?;
+    Some((terminal.to_owned(), state.trim().to_owned()))
 }
 
 /// A Windows console has no foreground job. Ancestry and the screen must do.
@@ -80,18 +76,13 @@ pub fn owns_terminal_of(_: u32, _: u32) -> bool {
 
 /// From the environment that the process started with.
 pub fn variable(pid: u32, name: &str) -> Option<String> {
-    let value = |entry: &std::ffi::OsString| {
-        entry
-            .to_str()?
-            .strip_prefix(name)?
-            .strip_prefix('=')
-            .map(String::from)
-    };
-    look(
-        pid,
-        ProcessRefreshKind::nothing().with_environ(UpdateKind::Always),
-        |found| found.environ().iter().find_map(value),
-    )?
+    let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    let environment = look(pid, details, |found| found.environ().to_vec())?;
+    let prefix = format!("{name}=");
+    let value = environment
+        .iter()
+        .find_map(|entry| entry.to_str()?.strip_prefix(&prefix))?;
+    Some(value.to_owned())
 }
 
 /// Only Linux is asked which process has a port.

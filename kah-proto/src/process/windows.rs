@@ -21,7 +21,9 @@ pub fn user_of(pid: u32) -> io::Result<String> {
         }
     };
     // Aligned for a `TOKEN_USER`, with room for the longest SID after it.
-    let (mut token, mut user, mut text) = (null_mut(), [0u64; 32], null_mut());
+    let mut user = [0u64; 32];
+    let mut token = null_mut();
+    let mut text = null_mut();
     // SAFETY: each handle and pointer is used only after the call that gave it has succeeded, and is freed once.
     unsafe {
         let process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, pid);
@@ -48,12 +50,14 @@ pub fn user_of(pid: u32) -> io::Result<String> {
     }
 }
 
+/// Fails if the process is another user's.
 pub fn require_same_user(pid: u32) -> io::Result<()> {
-    match user_of(pid)? {
-        user if user == user_of(std::process::id())? => Ok(()),
-        user => Err(io::Error::new(
-            io::ErrorKind::PermissionDenied,
-            format!("it belongs to user {user}"),
-        )),
+    let user = user_of(pid)?;
+    if user == user_of(std::process::id())? {
+        return Ok(());
     }
+    Err(io::Error::new(
+        io::ErrorKind::PermissionDenied,
+        format!("it belongs to user {user}"),
+    ))
 }

@@ -1,3 +1,6 @@
+//! `kahctl daemon`: start, stop and look at the daemon by hand.
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Subcommand;
@@ -32,46 +35,57 @@ impl Command {
         let home = Home::from_env()?;
         match self {
             Self::Start => start(format),
-            Self::Restart => launch::stop(&home).and_then(|_| start(format)),
-            Self::Stop => {
-                let stopped = launch::stop(&home)?;
-                format.report(&json!({"running": false, "stopped": stopped}), |_, text| {
-                    text.line(if stopped {
-                        "Stopped kahd."
-                    } else {
-                        "kahd was not running."
-                    });
-                })
+            Self::Stop => stop(&home, format),
+            Self::Restart => {
+                launch::stop(&home)?;
+                start(format)
             }
-            Self::Status => match running_daemon(&home)? {
-                Some((version, _)) if version.serves(Version::CURRENT) => start(format),
-                Some((version, pid)) => format.report(
-                    &json!({"running": true, "pid": pid, "version": version.to_string()}),
-                    |_, text| {
-                        text.line(format!(
-                            "kahd {version} is running (pid {pid}); this kahctl is {}.",
-                            Version::CURRENT
-                        ));
-                    },
-                ),
-                None => {
-                    format.report(&json!({"running": false}), |_, text| {
-                        _ = text.line("kahd is not running.")
-                    })?;
-                    Ok(ExitCode::FAILURE)
-                }
-            },
+            Self::Status => status(&home, format),
             Self::Logs { lines } => logs(&home, lines, format),
         }
     }
 }
 
+fn stop(home: &Home, format: Format) -> Result<ExitCode> {
+    let stopped = launch::stop(home)?;
+    let report = json!({"running": false, "stopped": stopped});
+    format.report(&report, |_, text| {
+        if stopped {
+            text.line("Stopped kahd.");
+        } else {
+            text.line("kahd was not running.");
+        }
+    })
+}
+
+fn status(home: &Home, format: Format) -> Result<ExitCode> {
+    let Some((version, pid)) = running_daemon(home)? else {
+        format.report(&json!({"running": false}), |_, text| {
+            text.line("kahd is not running.");
+        })?;
+        return Ok(ExitCode::FAILURE);
+    };
+    let ours = Version::CURRENT;
+    if version.serves(ours) {
+        return start(format);
+    }
+    // A call would replace an older daemon, so only its greeting is reported.
+    let report = json!({"running": true, "pid": pid, "version": version.to_string()});
+    format.report(&report, |_, text| {
+        text.line(format!(
+            "kahd {version} is running (pid {pid}); this kahctl is {ours}."
+        ));
+    })
+}
+
+/// Describes the daemon. The first call starts it if need be.
 fn start(format: Format) -> Result<ExitCode> {
     let mut daemon = Daemon::new(None)?;
     let info: DaemonInfo = daemon.call(Request::DaemonInfo)?;
     let projects: Vec<String> = daemon.call(Request::Projects)?;
     let mut report = json!(info);
-    (report["running"], report["projects"]) = (true.into(), json!(projects));
+    report["running"] = true.into();
+    report["projects"] = json!(projects);
     format.report(&report, |_, text| {
         text.line(format!(
             "kahd {} is running (pid {}).",
@@ -84,35 +98,33 @@ fn start(format: Format) -> Result<ExitCode> {
 }
 
 fn logs(home: &Home, wanted: usize, format: Format) -> Result<ExitCode> {
-    let mut files: Vec<_> = home
-        .logs()
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect();
-    files.sort_by_key(|file| {
-        file.metadata()
-            .and_then(|metadata| metadata.modified())
-            .ok()
-    });
     let mut lines: Vec<String> = Vec::new();
-    while let Some(file) = files.pop().filter(|_| lines.len() < wanted) {
-        let bytes =
-            std::fs::read(file.path()).cannot(format_args!("read {}", file.path().display()))?;
-        lines.extend(
-            String::from_utf8_lossy(&bytes)
-                .lines()
-                .rev()
-                .take(wanted - lines.len())
-                .map(String::from),
-        );
+    for file in newest_logs_first(home) {
+        let missing = wanted - lines.len();
+        if missing == 0 {
+            break;
+        }
+        let bytes = std::fs::read(&file).cannot(format_args!("read {}", file.display()))?;
+        let text = String::from_utf8_lossy(&bytes);
+        for line in text.lines().rev().take(missing) {
+            lines.push(line.to_owned());
+        }
     }
     lines.reverse();
-    format.report(
-        &json!({"folder": home.logs().to_string_lossy(), "lines": lines}),
-        |_, text| {
-            lines.iter().for_each(|line| _ = text.line(line));
-        },
-    )
+    let report = json!({"folder": home.logs().to_string_lossy(), "lines": lines});
+    format.report(&report, |_, text| {
+        for line in &lines {
+            text.line(line);
+        }
+    })
+}
+
+fn newest_logs_first(home: &Home) -> Vec<PathBuf> {
+    let Ok(entries) = home.logs().read_dir() else {
+        return Vec::new();
+    };
+    let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    files.sort_by_key(|file| file.metadata().ok()?.modified().ok());
+    files.reverse();
+    files
 }

@@ -9,7 +9,7 @@ use kah_proto::{
     TaskReply,
 };
 use rmcp::RoleServer;
-use rmcp::model::JsonObject;
+use rmcp::model::{JsonObject, RequestId};
 use rmcp::service::RequestContext;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ use super::server::Shim;
 const DEFAULT_BATCH: u64 = 200;
 const DEFAULT_WAIT_MS: u64 = 30_000;
 
+/// The arguments of `send_message`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Send {
@@ -27,6 +28,7 @@ struct Send {
     attachments: Option<Vec<String>>,
 }
 
+/// The arguments of `check_messages` and `wait_for_messages`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Receive {
@@ -34,6 +36,7 @@ struct Receive {
     timeout_ms: Option<u64>,
 }
 
+/// The result of those two tools.
 #[derive(Serialize)]
 struct Received<'a> {
     has_new: bool,
@@ -51,7 +54,7 @@ impl Shim {
     pub async fn call(
         &self,
         tool: &str,
-        mut arguments: JsonObject,
+        arguments: JsonObject,
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
         let turn = context
@@ -67,131 +70,141 @@ impl Shim {
             self.link
                 .identify(thread, turn["thread_source"] == "subagent");
         }
-        let link = &self.link;
         match tool {
-            "send_message" => {
-                let Send { text, attachments } = parse(arguments)?;
-                limits::check_text("text", &text)?;
-                let attachments: Vec<_> = attachments
-                    .into_iter()
-                    .flatten()
-                    .map(|path| self.locate(path))
-                    .collect();
-                let ignore_file = if attachments.is_empty() {
-                    None
-                } else {
-                    crate::git::ignore_file(".".as_ref())
-                };
-                to_text(
-                    &link
-                        .call::<Sent>(Request::Send {
-                            text,
-                            attachments,
-                            ignore_file,
-                        })
-                        .await?,
-                )
-            }
-            "check_messages" | "wait_for_messages" => {
-                let Receive {
-                    max_messages,
-                    timeout_ms,
-                } = parse(arguments)?;
-                let max_messages = max_messages
-                    .map_or(DEFAULT_BATCH, u64::from)
-                    .try_into()
-                    .unwrap_or(u32::MAX);
-                let wait_ms = if tool == "check_messages" {
-                    0
-                } else {
-                    timeout_ms.unwrap_or(DEFAULT_WAIT_MS).min(WAIT_MS)
-                };
-                let Delivery {
-                    messages,
-                    has_more,
-                    receipt,
-                } = link
-                    .call(Request::Receive {
-                        max_messages,
-                        wait_ms,
-                    })
-                    .await?;
-                receipt
-                    .into_iter()
-                    .for_each(|receipt| self.handouts.expect(context.id.clone(), receipt));
-                let paths: Vec<_> = messages
-                    .iter()
-                    .flat_map(|m| &m.attachments)
-                    .map(|a| a.path.as_str())
-                    .collect();
-                to_text(&Received {
-                    has_new: !messages.is_empty(),
-                    messages: &messages,
-                    returned_messages: messages.len(),
-                    has_more,
-                    has_required_attachments: !paths.is_empty(),
-                    required_attachment_paths: paths,
-                })
-            }
-            "reset_session" => {
-                if !take::<bool>(&mut arguments, "confirm")? {
-                    return Err(Refusal::invalid(
-                        "Nothing was reset.",
-                        "Pass `confirm: true` to reset the conversation.",
-                    ));
-                }
-                link.call::<()>(Request::Reset).await?;
-                to_text(&json!({"reset": true}))
-            }
-            "join_slot" => {
-                let slot = limits::slot_name(&take::<String>(&mut arguments, "slot")?)?;
-                to_text(&link.call::<Health>(Request::JoinSlot { slot }).await?)
-            }
-            "health_check" => {
-                let (mut report, paused) = match link.call::<Health>(Request::Health).await {
-                    Ok(health) => (json!(health), health.replies_paused),
-                    Err(refusal) => (json!(refusal), Some(refusal.message)),
-                };
-                let why_not = self.never_replies.get().copied().or(paused.as_deref());
-                report["ok"] = (report["code"].is_null() && report["problems"].is_null()).into();
-                report["auto_reply_enabled"] = why_not.is_none().into();
-                report["auto_reply_disabled_reason"] = why_not.into();
-                to_text(&report)
-            }
+            "send_message" => self.send(parse(arguments)?).await,
+            "check_messages" => self.receive(parse(arguments)?, 0, &context.id).await,
+            "wait_for_messages" => self.receive(parse(arguments)?, WAIT_MS, &context.id).await,
+            "reset_session" => self.reset(arguments).await,
+            "join_slot" => self.join_slot(arguments).await,
+            "health_check" => self.health().await,
             _ => {
-                let task = Selector {
-                    id: take::<Option<String>>(&mut arguments, "task_id")?
-                        .filter(|id| !id.is_empty()),
-                    slot: None,
-                };
-                let model = turn["model"]
-                    .as_str()
-                    .map(|model| excerpt(model, 100).into_owned());
-                let request = match tool {
-                    "get_active_task" => Request::Task(task),
-                    _ => Request::Step(Step {
-                        task,
-                        action: action(tool, arguments)?,
-                        seen: Seen::default(),
-                        model,
-                    }),
-                };
-                to_text(&link.call::<TaskReply>(request).await?)
+                self.task_tool(tool, arguments, turn["model"].as_str())
+                    .await
             }
         }
     }
 
+    async fn send(&self, arguments: Send) -> Result<String> {
+        limits::check_text("text", &arguments.text)?;
+        let mut attachments = Vec::new();
+        for path in arguments.attachments.unwrap_or_default() {
+            attachments.push(self.locate(path));
+        }
+        let ignore_file = if attachments.is_empty() {
+            None
+        } else {
+            crate::git::ignore_file(".".as_ref())
+        };
+        let request = Request::Send {
+            text: arguments.text,
+            attachments,
+            ignore_file,
+        };
+        let sent: Sent = self.link.call(request).await?;
+        to_text(&sent)
+    }
+
+    async fn receive(
+        &self,
+        arguments: Receive,
+        longest_wait_ms: u64,
+        call: &RequestId,
+    ) -> Result<String> {
+        let max_messages = arguments.max_messages.map_or(DEFAULT_BATCH, u64::from);
+        let wait_ms = arguments.timeout_ms.unwrap_or(DEFAULT_WAIT_MS);
+        let request = Request::Receive {
+            max_messages: max_messages.try_into().unwrap_or(u32::MAX),
+            wait_ms: wait_ms.min(longest_wait_ms),
+        };
+        let delivery: Delivery = self.link.call(request).await?;
+        if let Some(receipt) = delivery.receipt {
+            self.handouts.expect(call.clone(), receipt);
+        }
+        let messages = &delivery.messages;
+        let attachments = messages.iter().flat_map(|message| &message.attachments);
+        let paths: Vec<_> = attachments.map(|file| file.path.as_str()).collect();
+        to_text(&Received {
+            has_new: !messages.is_empty(),
+            messages,
+            returned_messages: messages.len(),
+            has_more: delivery.has_more,
+            has_required_attachments: !paths.is_empty(),
+            required_attachment_paths: paths,
+        })
+    }
+
+    async fn reset(&self, mut arguments: JsonObject) -> Result<String> {
+        let confirmed: bool = take(&mut arguments, "confirm")?;
+        if !confirmed {
+            return Err(Refusal::invalid(
+                "Nothing was reset.",
+                "Pass `confirm: true` to reset the conversation.",
+            ));
+        }
+        self.link.call::<()>(Request::Reset).await?;
+        to_text(&json!({"reset": true}))
+    }
+
+    async fn join_slot(&self, mut arguments: JsonObject) -> Result<String> {
+        let name: String = take(&mut arguments, "slot")?;
+        let slot = limits::slot_name(&name)?;
+        let health: Health = self.link.call(Request::JoinSlot { slot }).await?;
+        to_text(&health)
+    }
+
+    /// A refusal is a result here, because this tool is how an agent learns what is wrong.
+    async fn health(&self) -> Result<String> {
+        let (mut report, paused) = match self.link.call::<Health>(Request::Health).await {
+            Ok(health) => (json!(health), health.replies_paused),
+            Err(refusal) => (json!(refusal), Some(refusal.message)),
+        };
+        let is_ok = report["code"].is_null() && report["problems"].is_null();
+        let why_no_replies = self.never_replies.get().copied().or(paused.as_deref());
+        report["ok"] = is_ok.into();
+        report["auto_reply_enabled"] = why_no_replies.is_none().into();
+        report["auto_reply_disabled_reason"] = why_no_replies.into();
+        to_text(&report)
+    }
+
+    /// Reads the task, or takes a step in it. `model` is the one that the client says made the call.
+    async fn task_tool(
+        &self,
+        tool: &str,
+        mut arguments: JsonObject,
+        model: Option<&str>,
+    ) -> Result<String> {
+        let id: Option<String> = take(&mut arguments, "task_id")?;
+        let task = Selector {
+            id: id.filter(|id| !id.is_empty()),
+            slot: None,
+        };
+        let request = match tool {
+            "get_active_task" => Request::Task(task),
+            _ => Request::Step(Step {
+                task,
+                action: action(tool, arguments)?,
+                seen: Seen::default(),
+                model: model.map(|model| excerpt(model, 100).into_owned()),
+            }),
+        };
+        let reply: TaskReply = self.link.call(request).await?;
+        to_text(&reply)
+    }
+
     /// A relative path is from the project's root, unless only the session's own folder has it.
     fn locate(&self, path: String) -> String {
-        let in_project = self
-            .hints
-            .project()
-            .is_ok_and(|root| Path::new(&root).join(&path).exists());
-        let here = std::path::absolute(&path)
-            .ok()
-            .filter(|here| !in_project && here.exists());
-        here.and_then(|here| here.into_os_string().into_string().ok())
-            .unwrap_or(path)
+        if let Ok(root) = self.hints.project()
+            && Path::new(&root).join(&path).exists()
+        {
+            return path;
+        }
+        if let Ok(here) = std::path::absolute(&path)
+            && here.exists()
+            && let Some(here) = here.to_str()
+        {
+            return here.to_owned();
+        }
+        path
     }
 }
 
@@ -230,13 +243,15 @@ fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(bad_argument)
 }
 
+/// Takes one argument out, and leaves the others.
 fn take<T: DeserializeOwned>(arguments: &mut JsonObject, name: &str) -> Result<T> {
     let value = arguments.remove(name).unwrap_or_default();
     let absent = value.is_null();
-    T::deserialize(value).map_err(|error| match absent {
-        true => bad_argument(format_args!("missing field `{name}`")),
-        false => bad_argument(format_args!("{name}: {error}")),
-    })
+    match T::deserialize(value) {
+        Ok(value) => Ok(value),
+        Err(_) if absent => Err(bad_argument(format_args!("missing field `{name}`"))),
+        Err(error) => Err(bad_argument(format_args!("{name}: {error}"))),
+    }
 }
 
 fn to_text(result: &impl Serialize) -> Result<String> {

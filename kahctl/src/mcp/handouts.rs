@@ -1,5 +1,9 @@
-//! Results that carry messages, from when the daemon hands them out until no cancellation can cross them any more.
+//! Tool results that carry messages.
+//!
+//! A client may cancel a call just as its result is on the way, and then it ignores the result. So the shim remembers
+//! each such result for a while, and gives the messages back to the daemon if a cancellation comes.
 
+use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -8,8 +12,8 @@ use rmcp::model::RequestId;
 
 use super::link::Link;
 
-/// A cancellation that comes later than this after the result did not cross it.
-const CROSSING: Duration = Duration::from_secs(5);
+/// If a cancellation comes later than this after the result, the client has seen the result.
+const CANCEL_WINDOW: Duration = Duration::from_secs(5);
 
 struct Handout {
     call: RequestId,
@@ -18,15 +22,17 @@ struct Handout {
 }
 
 impl Handout {
+    /// Whether a cancellation would still give its messages back.
     fn is_open(&self) -> bool {
         self.written_at
-            .is_none_or(|written| written.elapsed() < CROSSING)
+            .is_none_or(|written| written.elapsed() < CANCEL_WINDOW)
     }
 }
 
+/// The recent results, oldest first.
 pub struct Handouts {
     link: Link,
-    recent: Mutex<std::collections::VecDeque<Handout>>,
+    recent: Mutex<VecDeque<Handout>>,
 }
 
 impl Handouts {
@@ -37,7 +43,7 @@ impl Handouts {
         }
     }
 
-    fn recent(&self) -> MutexGuard<'_, std::collections::VecDeque<Handout>> {
+    fn recent(&self) -> MutexGuard<'_, VecDeque<Handout>> {
         self.recent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -52,12 +58,13 @@ impl Handouts {
         });
     }
 
+    /// The result of `call` has reached the client's pipe.
     pub fn written(&self, call: &RequestId) {
         let mut recent = self.recent();
-        if let Some(handout) = recent
+        let found = recent
             .iter_mut()
-            .rfind(|handout| handout.call == *call && handout.written_at.is_none())
-        {
+            .rfind(|handout| handout.call == *call && handout.written_at.is_none());
+        if let Some(handout) = found {
             handout.written_at = Some(Instant::now());
             self.link
                 .settle(handout.receipt.clone(), DeliveryOutcome::Written);
@@ -70,7 +77,9 @@ impl Handouts {
         let index = recent
             .iter()
             .rposition(|handout| handout.call == *call && handout.is_open());
-        if let Some(handout) = index.and_then(|index| recent.remove(index)) {
+        if let Some(index) = index
+            && let Some(handout) = recent.remove(index)
+        {
             self.link.settle(handout.receipt, DeliveryOutcome::Returned);
         }
     }

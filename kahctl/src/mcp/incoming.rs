@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 /// JSON escapes can make a call that is within its limits longer than its frame.
 pub const LONGEST_LINE: usize = 2 * FRAME_BYTES;
 
+/// The parts of a message that say what it is. The parameters are not parsed yet.
 #[derive(Deserialize)]
 struct Envelope<'a> {
     id: Option<RequestId>,
@@ -20,26 +21,26 @@ struct Envelope<'a> {
     params: Option<&'a RawValue>,
 }
 
-/// The error is the response to write, if the line deserves one.
-pub fn parse(
-    line: &[u8],
-) -> Result<RxJsonRpcMessage<RoleServer>, Option<Box<TxJsonRpcMessage<RoleServer>>>> {
-    let complaint = |error, id| Some(Box::new(JsonRpcMessage::error(error, id)));
+type Message = RxJsonRpcMessage<RoleServer>;
+/// The response to a bad line, if it deserves one.
+type Complaint = Option<Box<TxJsonRpcMessage<RoleServer>>>;
+
+fn complaint(error: ErrorData, id: Option<RequestId>) -> Complaint {
+    Some(Box::new(JsonRpcMessage::error(error, id)))
+}
+
+pub fn parse(line: &[u8]) -> Result<Message, Complaint> {
     if line.len() > LONGEST_LINE {
-        return Err(complaint(
-            ErrorData::invalid_request("too_large: the call is over 128 MiB", None),
-            None,
-        ));
+        let error = ErrorData::invalid_request("too_large: the call is over 128 MiB", None);
+        return Err(complaint(error, None));
     }
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let Envelope { id, method, params } = match serde_json::from_slice(line) {
         Ok(envelope) => envelope,
         Err(_) if line.trim_ascii().is_empty() => return Err(None),
         Err(error) => {
-            return Err(complaint(
-                ErrorData::parse_error(error.to_string(), None),
-                None,
-            ));
+            let error = ErrorData::parse_error(error.to_string(), None);
+            return Err(complaint(error, None));
         }
     };
     let parsed = match (method, params, &id) {
@@ -49,16 +50,23 @@ pub fn parse(
         }
         _ => serde_json::from_slice(line),
     };
-    parsed.map_err(|error| {
-        let error = ErrorData::invalid_params(format!("invalid_input: {error}"), None);
-        id.filter(|_| method.is_some())
-            .and_then(|id| complaint(error, Some(id)))
-    })
+    let is_request = id.is_some() && method.is_some();
+    match parsed {
+        Ok(message) => Ok(message),
+        Err(error) if is_request => {
+            let error = ErrorData::invalid_params(format!("invalid_input: {error}"), None);
+            Err(complaint(error, id))
+        }
+        Err(_) => Err(None),
+    }
 }
 
-fn tool_call(mut params: CallToolRequestParams, id: &RequestId) -> RxJsonRpcMessage<RoleServer> {
+fn tool_call(mut params: CallToolRequestParams, id: &RequestId) -> Message {
     let meta = params.meta.take();
     let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-    meta.map(|meta| request.extensions_mut().insert(meta));
+    // This is where rmcp looks for `_meta`.
+    if let Some(meta) = meta {
+        request.extensions_mut().insert(meta);
+    }
     JsonRpcMessage::request(request, id.clone())
 }

@@ -20,6 +20,7 @@ const MAX_TOKENS: u32 = 4096;
 /// More than this is left for the session, which can read files.
 const ATTACHED_BYTES: u64 = 200_000;
 
+/// Asks the client's model for a reply, outside the agent's own conversation.
 #[derive(Clone)]
 pub struct Sampler {
     peer: Peer<RoleServer>,
@@ -33,78 +34,88 @@ impl Sampler {
         capabilities: &ClientCapabilities,
         peer: &Peer<RoleServer>,
     ) -> Result<Self, &'static str> {
-        match std::env::var("BRIDGE_DISABLE_AUTOREPLY")
-            .unwrap_or_default()
-            .to_lowercase()
-            .as_str()
-        {
-            "1" | "true" | "yes" => Err("BRIDGE_DISABLE_AUTOREPLY is set."),
-            _ if capabilities.sampling.is_none() => {
-                Err("The client offers no MCP sampling; wake-ups do this job.")
-            }
-            _ => Ok(Self {
-                peer: peer.clone(),
-                agent,
-            }),
+        let disabled = std::env::var("BRIDGE_DISABLE_AUTOREPLY").unwrap_or_default();
+        if matches!(disabled.to_lowercase().as_str(), "1" | "true" | "yes") {
+            return Err("BRIDGE_DISABLE_AUTOREPLY is set.");
         }
+        if capabilities.sampling.is_none() {
+            return Err("The client offers no MCP sampling; wake-ups do this job.");
+        }
+        Ok(Self {
+            peer: peer.clone(),
+            agent,
+        })
     }
 
     /// `None` if the model says that the exchange is over.
     pub async fn answer(&self, project: &Path, asked: ToAnswer) -> Result<Option<String>, String> {
-        let mut messages: Vec<_> = asked
-            .earlier
-            .iter()
-            .map(|message| self.turn(message, ""))
-            .collect();
-        let mut room = ATTACHED_BYTES;
-        for message in &asked.unread {
-            messages.push(self.turn(message, &attached(project, message, &mut room)?));
-        }
-        let mut request = CreateMessageRequestParams::new(messages, MAX_TOKENS)
-            .with_system_prompt(self.instructions());
-        if let Some(model) = &asked.model {
-            request = request.with_model_preferences(
-                ModelPreferences::new().with_hints(vec![ModelHint::new(model)]),
-            );
-        }
+        let request = self.request(project, &asked)?;
         let sampled = self.peer.create_message(request).await;
         let reply = sampled
             .map_err(|error| format!("sampling failed: {}", excerpt(&error.to_string(), 200)))?;
-        if let Some(wanted) = asked.model.filter(|wanted| !is_model(&reply.model, wanted)) {
+        if let Some(wanted) = &asked.model
+            && !is_model(&reply.model, wanted)
+        {
             return Err(format!(
                 "a reply from {} was discarded, since the policy wants {wanted}",
                 excerpt(&reply.model, 100)
             ));
         }
-        let text: String = reply
-            .message
-            .content
-            .iter()
-            .filter_map(|block| Some(block.as_text()?.text.as_str()))
-            .collect();
-        limits::check_text("reply", &text).map_err(|refusal| refusal.message)?;
-        match text.trim() {
-            "" => Err("the model's reply had no text".into()),
-            _ if reply.stop_reason.as_deref() == Some("maxTokens") => {
-                Err("the model's reply was cut off".into())
+        let mut text = String::new();
+        for block in reply.message.content.iter() {
+            if let Some(block) = block.as_text() {
+                text += &block.text;
             }
-            text if text.lines().last().is_some_and(|last| last.trim() == OVER) => Ok(None),
-            text => Ok(Some(text.into())),
         }
+        limits::check_text("reply", &text).map_err(|refusal| refusal.message)?;
+        let text = text.trim();
+        let Some(last_line) = text.lines().last() else {
+            return Err("the model's reply had no text".into());
+        };
+        if reply.stop_reason.as_deref() == Some("maxTokens") {
+            return Err("the model's reply was cut off".into());
+        }
+        if last_line.trim() == OVER {
+            return Ok(None);
+        }
+        Ok(Some(text.into()))
     }
 
-    fn turn(&self, message: &Message, attached: &str) -> SamplingMessage {
-        match message.sender == self.agent.into() {
-            true => SamplingMessage::assistant_text(&message.content),
-            false => SamplingMessage::user_text(format!(
-                "From {}:\n{}{attached}",
-                message.sender, message.content
-            )),
+    fn request(
+        &self,
+        project: &Path,
+        asked: &ToAnswer,
+    ) -> Result<CreateMessageRequestParams, String> {
+        let mut messages = Vec::new();
+        for message in &asked.earlier {
+            messages.push(self.as_sampled(message, ""));
         }
+        let mut room = ATTACHED_BYTES;
+        for message in &asked.unread {
+            let attached = attached(project, message, &mut room)?;
+            messages.push(self.as_sampled(message, &attached));
+        }
+        let mut request = CreateMessageRequestParams::new(messages, MAX_TOKENS)
+            .with_system_prompt(self.instructions());
+        if let Some(model) = &asked.model {
+            let preferences = ModelPreferences::new().with_hints(vec![ModelHint::new(model)]);
+            request = request.with_model_preferences(preferences);
+        }
+        Ok(request)
+    }
+
+    /// To the model, the agent's own messages are the assistant's, and all others are the user's.
+    fn as_sampled(&self, message: &Message, attached: &str) -> SamplingMessage {
+        if message.sender == self.agent.into() {
+            return SamplingMessage::assistant_text(&message.content);
+        }
+        let text = format!("From {}:\n{}{attached}", message.sender, message.content);
+        SamplingMessage::user_text(text)
     }
 
     fn instructions(&self) -> String {
-        let (me, peer) = (self.agent.title(), self.agent.peer().title());
+        let me = self.agent.title();
+        let peer = self.agent.peer().title();
         format!(
             "You are {me}, answering messages in the background while your session is idle. Your reply goes to {peer}, \
              another coding agent in the same project. You have no tools here: never say that you read, ran or changed \
@@ -118,20 +129,25 @@ impl Sampler {
 fn attached(project: &Path, message: &Message, room: &mut u64) -> Result<String, String> {
     let mut all = String::new();
     for attachment in &message.attachments {
-        let (path, mut text) = (project.join(&attachment.path), String::new());
-        let is_plain =
-            crate::project::canonical(&path).is_ok_and(|real| real == path && real.is_file());
-        let read = is_plain
-            .then(|| {
-                std::fs::File::open(path)?
-                    .take(*room + 1)
-                    .read_to_string(&mut text)
-            })
-            .and_then(Result::ok);
-        *room = read
-            .and_then(|length| room.checked_sub(length as u64))
-            .ok_or("an attachment is too large to sample, or not text")?;
+        let Some(text) = read_plain_file(&project.join(&attachment.path), *room) else {
+            return Err("an attachment is too large to sample, or not text".into());
+        };
+        *room -= text.len() as u64;
         all += &format!("\n\nAttached, {}:\n{text}", attachment.path);
     }
     Ok(all)
+}
+
+/// `None` unless it is a text file of at most `most_bytes`, reached through no link.
+fn read_plain_file(path: &Path, most_bytes: u64) -> Option<String> {
+    let real = crate::project::canonical(path).ok()?;
+    if real != path || !real.is_file() {
+        return None;
+    }
+    let file = std::fs::File::open(path).ok()?;
+    let text = std::io::read_to_string(file.take(most_bytes + 1)).ok()?;
+    if text.len() as u64 > most_bytes {
+        return None;
+    }
+    Some(text)
 }

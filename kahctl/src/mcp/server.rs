@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use kah_proto::Agent;
 use kah_proto::text::excerpt;
+use kah_proto::{Agent, Refusal};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
     ContentBlock, DiscoverRequestMethod, DiscoverResult, Implementation, InitializeRequestParams,
@@ -21,6 +21,7 @@ use crate::project::Hints;
 /// With its hint and its list of paths, a refusal then stays within one result.
 const REFUSAL_MESSAGE_BYTES: usize = 8000;
 
+/// The MCP server that one agent's client talks to.
 pub struct Shim {
     pub agent: Agent,
     pub hints: Hints,
@@ -43,7 +44,7 @@ impl ServerHandler for Shim {
             .with_instructions(instructions)
     }
 
-    /// Were this accepted, Codex would share one shim between windows and with subagents.
+    /// If this were accepted, Codex would share one shim between windows and with subagents.
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
         Err(ErrorData::method_not_found::<DiscoverRequestMethod>())
     }
@@ -54,9 +55,10 @@ impl ServerHandler for Shim {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         let sampler = Sampler::new(self.agent, &request.capabilities, &context.peer);
-        let sampler = sampler
-            .inspect_err(|why| _ = self.never_replies.set(why))
-            .ok();
+        if let Err(why) = sampler {
+            let _ = self.never_replies.set(why);
+        }
+        let sampler = sampler.ok();
         self.link
             .introduce(request.client_info.name.clone(), sampler);
         self.negotiate_initialize(&request)
@@ -80,24 +82,16 @@ impl ServerHandler for Shim {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = request.arguments.unwrap_or_default();
         let result = tokio::select! {
             biased;
             // rmcp sends nothing for a cancelled call.
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
-            result = self.call(&request.name, request.arguments.unwrap_or_default(), &context) => result,
+            result = self.call(&request.name, arguments, &context) => result,
         };
         let result = match result {
             Ok(json) => CallToolResult::success(vec![ContentBlock::text(json)]),
-            Err(mut refusal) => {
-                refusal.message = excerpt(
-                    &refusal.message.replace(char::is_control, " "),
-                    REFUSAL_MESSAGE_BYTES,
-                )
-                .into();
-                CallToolResult::error(vec![ContentBlock::text(
-                    serde_json::json!(refusal).to_string(),
-                )])
-            }
+            Err(refusal) => refused(refusal),
         };
         Ok(result.into())
     }
@@ -107,9 +101,16 @@ impl ServerHandler for Shim {
         notification: CancelledNotificationParam,
         _: NotificationContext<RoleServer>,
     ) {
-        notification
-            .request_id
-            .iter()
-            .for_each(|call| self.handouts.cancelled(call));
+        if let Some(call) = &notification.request_id {
+            self.handouts.cancelled(call);
+        }
     }
+}
+
+/// A refusal as a tool's result, with its message on one line and within the size limit.
+fn refused(mut refusal: Refusal) -> CallToolResult {
+    let message = refusal.message.replace(char::is_control, " ");
+    refusal.message = excerpt(&message, REFUSAL_MESSAGE_BYTES).into();
+    let json = serde_json::json!(refusal).to_string();
+    CallToolResult::error(vec![ContentBlock::text(json)])
 }

@@ -5,37 +5,37 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
-/// Codex gives the shim pipes and Claude gives it sockets. Polling them spares two thread changes for each call.
-#[cfg(unix)]
 pub fn open() -> (Input, Output) {
-    use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-
-    use rustix::fs::FileType;
-    use tokio::net::unix::pipe::{Receiver, Sender};
-
-    fn pollable(stream: BorrowedFd) -> Option<OwnedFd> {
-        let kind = FileType::from_raw_mode(rustix::fs::fstat(stream).ok()?.st_mode);
-        matches!(kind, FileType::Fifo | FileType::Socket)
-            .then(|| stream.try_clone_to_owned().ok())?
+    #[cfg(unix)]
+    if let Some(streams) = polled() {
+        return streams;
     }
-    let polled = || -> Option<(Input, Output)> {
-        let (input, output) = (
-            pollable(std::io::stdin().as_fd())?,
-            pollable(std::io::stdout().as_fd())?,
-        );
-        rustix::io::ioctl_fionbio(&input, true)
-            .and_then(|()| rustix::io::ioctl_fionbio(&output, true))
-            .ok()?;
-        let (input, output) = (
-            Receiver::from_owned_fd_unchecked(input),
-            Sender::from_owned_fd_unchecked(output),
-        );
-        Some((Box::new(input.ok()?), Box::new(output.ok()?)))
-    };
-    polled().unwrap_or_else(|| (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())))
+    // These do each read and write on another thread.
+    (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()))
 }
 
-#[cfg(windows)]
-pub fn open() -> (Input, Output) {
-    (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()))
+/// Codex gives the shim pipes and Claude gives it sockets. Polling them spares two thread changes for each call.
+#[cfg(unix)]
+fn polled() -> Option<(Input, Output)> {
+    use tokio::net::unix::pipe::{Receiver, Sender};
+
+    let input = pipe_or_socket(std::io::stdin())?;
+    let output = pipe_or_socket(std::io::stdout())?;
+    rustix::io::ioctl_fionbio(&input, true).ok()?;
+    rustix::io::ioctl_fionbio(&output, true).ok()?;
+    let input = Receiver::from_owned_fd_unchecked(input).ok()?;
+    let output = Sender::from_owned_fd_unchecked(output).ok()?;
+    Some((Box::new(input), Box::new(output)))
+}
+
+/// A copy of the stream's descriptor, if it is of a kind that can be polled.
+#[cfg(unix)]
+fn pipe_or_socket(stream: impl std::os::fd::AsFd) -> Option<std::os::fd::OwnedFd> {
+    use rustix::fs::FileType;
+
+    let mode = rustix::fs::fstat(&stream).ok()?.st_mode;
+    match FileType::from_raw_mode(mode) {
+        FileType::Fifo | FileType::Socket => stream.as_fd().try_clone_to_owned().ok(),
+        _ => None,
+    }
 }

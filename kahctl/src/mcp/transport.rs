@@ -16,6 +16,7 @@ use super::{incoming, stdio};
 /// After the end of input, quick answers still go out, for requests that came through a shell pipe.
 const LAST_ANSWERS: Duration = Duration::from_millis(20);
 
+/// Standard input and output, as rmcp uses them.
 pub struct Transport {
     input: BufReader<stdio::Input>,
     /// What has come of the next line. It is kept here because `receive` can be dropped at any await.
@@ -26,39 +27,31 @@ pub struct Transport {
 }
 
 impl Transport {
+    /// The receiver is told when the client has closed the input.
     pub fn new(handouts: Arc<Handouts>) -> (Self, oneshot::Receiver<()>) {
         let (input, output) = stdio::open();
         let (client_gone, receiver) = oneshot::channel();
-        let (input, output) = (
-            BufReader::with_capacity(64 * 1024, input),
-            Arc::new(Mutex::new(output)),
-        );
-        (
-            Self {
-                input,
-                line: Vec::new(),
-                output,
-                handouts,
-                client_gone: Some(client_gone),
-            },
-            receiver,
-        )
+        let transport = Self {
+            input: BufReader::with_capacity(64 * 1024, input),
+            line: Vec::new(),
+            output: Arc::new(Mutex::new(output)),
+            handouts,
+            client_gone: Some(client_gone),
+        };
+        (transport, receiver)
     }
 
-    /// Keeps one byte more than a line may have, and skips the rest.
+    /// Of a line that is too long, this keeps one byte more than the limit and skips the rest.
     async fn read_line(&mut self) -> Option<Vec<u8>> {
         loop {
-            let available = self
-                .input
-                .fill_buf()
-                .await
-                .ok()
-                .filter(|available| !available.is_empty())?;
+            let available = self.input.fill_buf().await.ok()?;
+            if available.is_empty() {
+                return None;
+            }
             let end = memchr::memchr(b'\n', available);
             let part = &available[..end.unwrap_or(available.len())];
-            self.line.extend_from_slice(
-                &part[..part.len().min(incoming::LONGEST_LINE + 1 - self.line.len())],
-            );
+            let room = incoming::LONGEST_LINE + 1 - self.line.len();
+            self.line.extend_from_slice(&part[..part.len().min(room)]);
             let used = part.len() + usize::from(end.is_some());
             self.input.consume(used);
             if end.is_some() {
@@ -82,14 +75,17 @@ impl rmcp::transport::Transport<RoleServer> for Transport {
             }
             _ => None,
         };
-        let (output, handouts) = (self.output.clone(), self.handouts.clone());
+        let output = self.output.clone();
+        let handouts = self.handouts.clone();
         async move {
             let mut line = serde_json::to_vec(&item)?;
             line.push(b'\n');
             let mut output = output.lock().await;
             output.write_all(&line).await?;
             output.flush().await?;
-            confirmable.iter().for_each(|id| handouts.written(id));
+            if let Some(id) = &confirmable {
+                handouts.written(id);
+            }
             Ok(())
         }
     }
@@ -98,9 +94,10 @@ impl rmcp::transport::Transport<RoleServer> for Transport {
         while let Some(line) = self.read_line().await {
             match incoming::parse(&line) {
                 Ok(message) => return Some(message),
-                Err(complaint) => {
-                    drop(complaint.map(|complaint| tokio::spawn(self.send(*complaint))))
+                Err(Some(complaint)) => {
+                    tokio::spawn(self.send(*complaint));
                 }
+                Err(None) => {}
             }
         }
         let client_gone = self.client_gone.take()?;
