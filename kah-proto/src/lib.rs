@@ -6,6 +6,7 @@
 #[macro_use]
 mod named;
 
+pub mod client_files;
 pub mod codec;
 pub mod files;
 pub mod handshake;

@@ -1,82 +1,59 @@
-//! What does not count although Git would commit it: the user's globs, and a fixed list of temporary files.
+//! Files that do not count although Git would commit them: those that the user's globs cover, the
+//! clients' own files, and the temporary files of editors.
 
 use kah_proto::Result;
+use kah_proto::client_files::ClientFiles;
 
 use super::snapshot::Header;
-use super::split;
+use super::{Workspace, split};
 use crate::globs::Globs;
 
-/// Claude rewrites this whenever the user allows a tool.
-const CLAUDE_LOCAL_SETTINGS: &str = ".claude/settings.local.json";
-
-/// Claude's sandbox protects these by making each an empty file, for as long as a command runs.
-const PLACEHOLDERS: [&str; 11] = [
-    ".bash_profile",
-    ".bashrc",
-    ".gitconfig",
-    ".gitmodules",
-    ".idea",
-    ".mcp.json",
-    ".profile",
-    ".ripgreprc",
-    ".vscode",
-    ".zprofile",
-    ".zshrc",
-];
-/// The same, in a `.claude` folder.
-const CLAUDE_PLACEHOLDERS: [&str; 11] = [
-    "agents",
-    "commands",
-    "hooks",
-    "launch.json",
-    "loop.md",
-    "output-styles",
-    "routines",
-    "scheduled_tasks.json",
-    "settings.json",
-    "skills",
-    "workflows",
-];
-
-/// What becomes of a file. Only one that `Counts` is recorded whether or not Git tracks it.
+/// What a scan does with a file. All but `Counts` leave the file out unless Git tracks it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Treatment {
     Counts,
-    /// If it is tracked, it is listed and no gate rests on it.
+    /// If it is tracked, it is listed but no gate depends on it.
     SetAside,
     /// If it is tracked, it counts.
     Temporary,
-    /// The same, but it will count once it has content.
+    /// Like `Temporary`, but it will count once it has content.
     EmptyPlaceholder,
 }
 
-pub struct Exemptions {
+/// Decides the [`Treatment`] of each path.
+pub struct Exemptions<'a> {
+    /// The user's globs.
     ignore: Globs,
+    /// The design's `planned_files`. A planned file counts even if the user's globs cover it.
     planned: Globs,
+    client_files: &'a ClientFiles,
 }
 
-impl Exemptions {
-    pub fn of(header: &Header) -> Result<Self> {
+impl<'a> Exemptions<'a> {
+    pub fn of(workspace: &'a Workspace, header: &Header) -> Result<Self> {
         Ok(Self {
             ignore: Globs::new(&header.ignore)?,
             planned: Globs::new(&header.planned)?,
+            client_files: &workspace.client_files,
         })
     }
 
-    /// A design that plans `src/**` does not mean the swap files in it, so those count only if it names them.
     pub fn of_file(&self, path: &str, is_empty: bool) -> Treatment {
         if self.ignore.matches(path) && !self.planned.matches(path) {
             return Treatment::SetAside;
         }
-        let treatment = if path == CLAUDE_LOCAL_SETTINGS {
+        let (_, name) = split(path);
+        let treatment = if self.client_files.is_rewritten(path) {
             Treatment::SetAside
-        } else if is_temporary(split(path).1) {
+        } else if is_temporary(name) {
             Treatment::Temporary
-        } else if is_empty && is_placeholder(path) {
+        } else if is_empty && self.client_files.is_placeholder(path) {
             Treatment::EmptyPlaceholder
         } else {
             return Treatment::Counts;
         };
+        // A design that plans `src/**` does not mean the swap files in it. So these files count
+        // only if the design spells out their names.
         if self.planned.names(path) {
             Treatment::Counts
         } else {
@@ -93,11 +70,11 @@ impl Exemptions {
     }
 }
 
-/// What an editor or a file manager leaves beside the files that it has open.
+/// Whether an editor or a file manager makes such a file beside the ones that it has open.
 fn is_temporary(name: &str) -> bool {
     let is_between = |start, end| name.starts_with(start) && name.ends_with(end);
-    let is_vim_swap =
-        name.starts_with('.') && matches!(name.as_bytes(), [.., b'.', b's', b'w', b'a'..=b'p']);
+    let has_swap_ending = matches!(name.as_bytes(), [.., b'.', b's', b'w', b'a'..=b'p']);
+    let is_vim_swap = name.starts_with('.') && has_swap_ending;
     let is_from_emacs = name.starts_with(".#") || is_between("#", "#");
     let is_office_lock = name.starts_with("~$") || is_between(".~lock.", "#");
     is_vim_swap
@@ -106,10 +83,4 @@ fn is_temporary(name: &str) -> bool {
         || is_between(".", ".kate-swp")
         || name == ".DS_Store"
         || name.eq_ignore_ascii_case("Thumbs.db")
-}
-
-fn is_placeholder(path: &str) -> bool {
-    let (folder, name) = split(path);
-    PLACEHOLDERS.contains(&name)
-        || (split(folder).1 == ".claude" && CLAUDE_PLACEHOLDERS.contains(&name))
 }

@@ -74,7 +74,7 @@ impl Workspace {
     /// What the design plans and Git will not commit.
     pub(super) fn planned_but_ignored(&self, now: &Snapshot) -> Result<Vec<String>> {
         let planned = Globs::new(&now.header.planned)?;
-        let exemptions = Exemptions::of(&now.header)?;
+        let exemptions = Exemptions::of(self, &now.header)?;
         let names_in_view: HashSet<_> = now.files().map(|(_, file)| file.name.as_str()).collect();
         // `src/**` does not mean the secrets and by-products in `src`, nor `package.json` its copy in `dist`.
         let is_meant = |path: &String| {
@@ -119,7 +119,11 @@ impl Workspace {
 }
 
 /// What `now`'s rules hide, and those of `earlier` would not have.
-pub(super) fn newly_ignored(earlier: &Snapshot, now: &Snapshot) -> Result<Vec<String>> {
+pub(super) fn newly_ignored(
+    workspace: &Workspace,
+    earlier: &Snapshot,
+    now: &Snapshot,
+) -> Result<Vec<String>> {
     let no_rules = Rules::default();
     let earlier_rules = |path: &str| {
         earlier
@@ -130,7 +134,7 @@ pub(super) fn newly_ignored(earlier: &Snapshot, now: &Snapshot) -> Result<Vec<St
     if now.ignores_like(earlier) {
         return Ok(Vec::new());
     }
-    let exemptions = Exemptions::of(&now.header)?;
+    let exemptions = Exemptions::of(workspace, &now.header)?;
     let mut chains = HashMap::<&str, Option<Arc<Chain>>>::new();
     let mut found = Vec::new();
     // A folder sorts before all that is in it.

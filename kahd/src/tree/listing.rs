@@ -109,7 +109,7 @@ impl Implemented<'_> {
             }
             kinds.entry(repository).or_insert(kind);
         }
-        let ignored = hidden::newly_ignored(self.baseline, self.now)?;
+        let ignored = hidden::newly_ignored(self.workspace, self.baseline, self.now)?;
         for path in ignored
             .into_iter()
             .chain(self.workspace.planned_but_ignored(self.now)?)

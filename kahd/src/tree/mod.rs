@@ -35,6 +35,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use kah_proto::client_files::ClientFiles;
 use kah_proto::{IoContext, Result};
 
 pub use compare::{changes, changes_by_rules, moved_repositories};
@@ -58,6 +59,8 @@ pub struct Workspace {
     pub root: PathBuf,
     /// The user's global ignore file, if a client has named it.
     pub ignore_file: Option<PathBuf>,
+    /// The files that clients write by themselves. They are not taken for changes.
+    pub client_files: ClientFiles,
     /// Once this is set, long work ends with an error.
     pub stop: Arc<AtomicBool>,
 }
@@ -67,6 +70,7 @@ impl Workspace {
         Self {
             root: root.into(),
             ignore_file: None,
+            client_files: ClientFiles::default(),
             stop: Arc::default(),
         }
     }

@@ -59,7 +59,7 @@ impl Workspace {
             last,
             newest,
             fresh_rules,
-            exemptions: Exemptions::of(&header)?,
+            exemptions: Exemptions::of(self, &header)?,
             started: jiff::Timestamp::now().as_nanosecond(),
             found: Mutex::default(),
         };
@@ -90,7 +90,7 @@ struct Walk<'a> {
     last: &'a Snapshot,
     newest: &'a Snapshot,
     fresh_rules: bool,
-    exemptions: Exemptions,
+    exemptions: Exemptions<'a>,
     started: i128,
     found: Mutex<Vec<Found>>,
 }
