@@ -5,6 +5,7 @@ mod output;
 
 mod before;
 mod checks;
+mod clients;
 mod commands;
 mod daemon;
 mod git;
@@ -21,7 +22,6 @@ mod review;
 mod service;
 mod setup;
 mod shell;
-mod statusline;
 mod terminal;
 mod ui;
 
@@ -41,8 +41,8 @@ pub fn main(service_file: &str) -> ExitCode {
         .collect::<Vec<_>>()[..]
     {
         ["hook", "--agent", agent] if let Ok(agent) = agent.parse() => return hook::run(agent),
-        ["statusline", "render"] => return statusline::render(false),
-        ["statusline", "render", "--segment"] => return statusline::render(true),
+        ["statusline", "render"] => return commands::statusline::render(false),
+        ["statusline", "render", "--segment"] => return commands::statusline::render(true),
         #[cfg(unix)]
         [checks::supervisor::ARGUMENT, _, ..] => {
             return checks::supervisor::run(&words[1], &words[2..]);

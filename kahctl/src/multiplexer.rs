@@ -2,15 +2,25 @@
 
 use std::path::PathBuf;
 
-use kah_proto::{Code, Refusal, Result};
+use kah_proto::Pane;
+use kah_proto::process::Process;
 
-pub fn program() -> Result<PathBuf> {
-    let name = if cfg!(windows) { "psmux" } else { "tmux" };
-    which::which(name)
-        .or_else(|_| which::which("tmux"))
-        .map_err(|_| {
-            let hint =
-                format!("Install {name}, or start `claude` and `codex` yourself in this project.");
-            Refusal::new(Code::InvalidInput, format!("{name} is not on PATH."), hint)
-        })
+pub const NAME: &str = if cfg!(windows) { "psmux" } else { "tmux" };
+
+/// `None` if it is not installed.
+pub fn program() -> Option<PathBuf> {
+    which::which(NAME).or_else(|_| which::which("tmux")).ok()
+}
+
+/// The pane that `window` claims to be in. `variable` reads the environment of that process.
+pub fn pane_of(window: Process, variable: impl Fn(&str) -> Option<String>) -> Option<Pane> {
+    let server = variable("TMUX")?;
+    let id = variable("TMUX_PANE")?;
+    Some(Pane {
+        program: program()?.into_os_string().into_string().ok()?,
+        server,
+        id,
+        window,
+        status_file: None,
+    })
 }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use kah_proto::home::path_from_env;
-use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result, process};
+use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
+
+use crate::clients;
 
 /// What the environment says of project and slot.
 #[derive(Clone, Debug, Default)]
@@ -13,12 +15,13 @@ pub struct Hints {
 }
 
 impl Hints {
+    /// The variables do not count where they may have been set for another window.
     pub fn from_env() -> Self {
         let slot = std::env::var("BRIDGE_SLOT")
             .ok()
             .filter(|slot| !slot.is_empty());
         let root = path_from_env("BRIDGE_WORKSPACE_ROOT");
-        if (root.is_some() || slot.is_some()) && is_under_codex_shared_server() {
+        if (root.is_some() || slot.is_some()) && clients::has_foreign_variables() {
             return Self::default();
         }
         Self { root, slot }
@@ -29,10 +32,12 @@ impl Hints {
         self.project_from(&current_folder()?)
     }
 
+    /// The project that `folder` is in.
     pub fn project_from(&self, folder: &Path) -> Result<String> {
-        let (root, start) = self.search(folder)?;
-        if has_bridge(&root) {
-            return as_text(root);
+        let start = self.start(folder)?;
+        let root = self.root_above(&start);
+        if has_bridge(root) {
+            return as_text(root.to_owned());
         }
         Err(Refusal::new(
             Code::NotInitialised,
@@ -45,38 +50,33 @@ impl Hints {
     }
 
     /// The project if there is one, else where `init` would make it.
-    pub fn place_for_init(&self) -> Result<String> {
-        as_text(self.search(&current_folder()?)?.0)
+    pub fn root_for_init(&self) -> Result<String> {
+        let start = self.start(&current_folder()?)?;
+        as_text(self.root_above(&start).to_owned())
     }
 
-    /// The nearest folder with `.bridge/`, else the root of the Git working tree, else the start; and the start.
-    fn search(&self, folder: &Path) -> Result<(PathBuf, PathBuf)> {
+    /// The folder at which the search for a project starts.
+    fn start(&self, folder: &Path) -> Result<PathBuf> {
         let given = self.root.as_deref().unwrap_or(folder);
-        let start = canonical(given).cannot(format_args!("find {}", given.display()))?;
-        // `.bridge/` has a `.git` too, which only keeps `git clean` out.
-        let is_repository =
-            |folder: &Path| folder.join(".git").exists() && !folder.ends_with(BRIDGE_DIR);
-        let ends_search =
-            |folder: &&Path| self.root.is_some() || has_bridge(folder) || is_repository(folder);
-        Ok((
-            start
-                .ancestors()
-                .find(ends_search)
-                .unwrap_or(&start)
-                .to_owned(),
-            start,
-        ))
+        canonical(given).cannot(format_args!("find {}", given.display()))
+    }
+
+    /// The nearest folder that has `.bridge/` or is the top of a Git working tree, else `start`. A root that the
+    /// environment names is taken as it is.
+    fn root_above<'a>(&self, start: &'a Path) -> &'a Path {
+        if self.root.is_some() {
+            return start;
+        }
+        start
+            .ancestors()
+            .find(|folder| has_bridge(folder) || is_repository(folder))
+            .unwrap_or(start)
     }
 }
 
-/// All that the shared server starts has the variables of the window that happened to start it.
-fn is_under_codex_shared_server() -> bool {
-    let is_server = |ancestor: process::Process| {
-        process::command_line(ancestor.pid)
-            .iter()
-            .any(|word| word == "--managed-daemon")
-    };
-    process::lineage(std::process::id()).skip(1).any(is_server)
+/// `.bridge/` has a `.git` too, but only to keep `git clean` out.
+fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").exists() && !folder.ends_with(BRIDGE_DIR)
 }
 
 fn has_bridge(folder: &Path) -> bool {

@@ -203,3 +203,32 @@ fn hooks_never_go_into_a_tracked_file_and_a_strangers_server_is_not_replaced() {
             .contains("PreToolUse")
     );
 }
+
+/// `deinit` finds the notes of an earlier version's `init` by these names.
+#[test]
+fn undo_notes_keep_their_names() {
+    let sandbox = sandbox!().initialised();
+    sandbox.ok(&["statusline"]);
+    let notes = sandbox.sh("find ../home -path '*/undo/*'");
+    let project = &sandbox.project;
+    let home = &sandbox.home;
+    for (folder, file, key) in [
+        (project, ".mcp.json", "Claude's `bridge` server"),
+        (
+            project,
+            ".claude/settings.local.json",
+            "Claude's hooks, and leave to use the bridge's tools",
+        ),
+        (
+            project,
+            ".git/info/exclude",
+            "keeps those settings out of Git",
+        ),
+        (home, ".claude/settings.json", "Claude's status line"),
+        (home, ".codex/config.toml", "Codex's `bridge` server"),
+        (home, ".codex/hooks.json", "Codex's hooks"),
+    ] {
+        let hash = kah_proto::sha256_hex(format!("{}{key}", folder.join(file).display()));
+        assert!(notes.contains(&hash[..16]), "{key}: {notes}");
+    }
+}

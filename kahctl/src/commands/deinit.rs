@@ -1,89 +1,97 @@
-use std::path::Path;
+//! `kahctl deinit`: takes back what `init` wrote, except what another project still needs.
+
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use kah_proto::text::some_of;
 use kah_proto::{Code, Request, Result};
 use serde_json::json;
 
-use super::init::describe_file;
+use super::installation::{self, describe_files};
+use crate::clients;
 use crate::daemon::Daemon;
 use crate::output::Format;
 use crate::project::Hints;
-use crate::setup::{Installation, Planned, claude};
+use crate::setup::{self, Planned, Scope, exclude};
 
 pub fn run(format: Format) -> Result<ExitCode> {
-    let project = Hints::from_env().place_for_init()?;
+    let project = Hints::from_env().root_for_init()?;
+    let root = Path::new(&project);
     let mut daemon = Daemon::new(Some(project.clone()))?;
-    let is_served = match daemon.call::<()>(Request::RequireUser {
+    let permission = daemon.call::<()>(Request::RequireUser {
         command: "deinit".into(),
         during_task: true,
-    }) {
+    });
+    let is_served = match permission {
+        Ok(()) => true,
         Err(refusal) if refusal.code == Code::NotInitialised => false,
-        allowed => allowed.map(|()| true)?,
+        Err(refusal) => return Err(refusal),
     };
     let mut others: Vec<String> = Daemon::new(None)?.call(Request::Projects)?;
-    others.retain(|other| *other != project && claude::registered(Path::new(other)).is_some());
-
-    let (installation, root) = (Installation::find()?, Path::new(&project));
-    let home = &installation.home;
-    let edits = installation.edits(root)?;
-    let edits = edits
-        .iter()
-        .filter(|edit| !edit.per_user || others.is_empty());
-    let mut files = edits
-        .map(|edit| edit.plan_removing(home))
-        .collect::<Result<Vec<_>>>()?;
+    others.retain(|other| *other != project && is_set_up(Path::new(other)));
     let shares_exclude_file = shares_exclude_file(root, &others);
-    if shares_exclude_file || has_new_local_settings(root, &files) {
-        files.retain(|file| file.purpose != claude::EXCLUSION);
+
+    let installation = installation::find()?;
+    let home = &installation.home;
+    let mut files = Vec::new();
+    for edit in clients::edits(&installation, root)? {
+        let is_still_needed = match &edit.scope {
+            Scope::Project => false,
+            Scope::User => !others.is_empty(),
+            Scope::GitExclude { hidden } => shares_exclude_file || has_new_text(hidden, &files),
+        };
+        if !is_still_needed {
+            files.push(edit.plan_removing(home)?);
+        }
     }
-    files.iter().try_for_each(|file| file.check_writable())?;
+    setup::check_writable(&files)?;
     for file in &files {
         file.apply(home)?;
-        file.forget(home);
+        file.forget();
     }
     if is_served {
         daemon.call::<()>(Request::Deinit {
             shares_exclude_file,
         })?;
     }
-    format.report(
-        &json!({"project": project, "files": files, "other_projects": others}),
-        |_, text| {
+
+    let report = json!({"project": project, "files": files, "other_projects": others});
+    format.report(&report, |_, text| {
+        text.line(format_args!(
+            "kah is no longer set up in {project}. Its messages and tasks stay in .bridge/."
+        ));
+        describe_files(text, &files, root);
+        if !others.is_empty() {
             text.line(format_args!(
-                "kah is no longer set up in {project}. Its messages and tasks stay in .bridge/."
+                "The entries for all projects stay, because of {}.",
+                some_of(&others, 3)
             ));
-            files.iter().for_each(|file| {
-                describe_file(
-                    text,
-                    file.outcome,
-                    file.path.strip_prefix(root).unwrap_or(&file.path),
-                    file.purpose,
-                )
-            });
-            if !others.is_empty() {
-                text.line(format_args!(
-                    "The entries for all projects stay, because of {}.",
-                    kah_proto::text::some_of(&others, 3)
-                ));
-            }
-        },
-    )
+        }
+    })
 }
 
-/// What has been added to them since `init` may be a token, and relies on being ignored.
-fn has_new_local_settings(root: &Path, files: &[Planned]) -> bool {
-    let settings = root.join(claude::LOCAL_SETTINGS);
-    files
+fn is_set_up(root: &Path) -> bool {
+    clients::ALL.iter().any(|client| client.is_set_up_in(root))
+}
+
+/// Whether someone has added to a file since `init`. That may be a token, so Git must go on ignoring the file.
+fn has_new_text(path: &Path, removals: &[Planned]) -> bool {
+    removals
         .iter()
-        .any(|file| file.path == settings && !file.is_as_before)
+        .any(|file| file.path == path && !file.is_as_before)
 }
 
 /// The worktrees of a repository share one.
 fn shares_exclude_file(root: &Path, other_projects: &[String]) -> bool {
-    let exclude_file = |root: &Path| claude::exclude_file(root)?.canonicalize().ok();
-    exclude_file(root).is_some_and(|ours| {
-        other_projects
-            .iter()
-            .any(|other| exclude_file(other.as_ref()).as_ref() == Some(&ours))
-    })
+    let Some(ours) = real_exclude_file(root) else {
+        return false;
+    };
+    other_projects
+        .iter()
+        .filter_map(|other| real_exclude_file(Path::new(other)))
+        .any(|theirs| theirs == ours)
+}
+
+fn real_exclude_file(root: &Path) -> Option<PathBuf> {
+    exclude::file(root)?.canonicalize().ok()
 }

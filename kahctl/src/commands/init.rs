@@ -1,3 +1,5 @@
+//! `kahctl init`: makes `.bridge/`, and registers the shim and the hooks with the clients.
+
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -5,10 +7,15 @@ use clap::Args;
 use kah_proto::{BRIDGE_DIR, Init, Initialised, Outcome, Policy, Request, Result, limits};
 use serde::Serialize;
 
+use super::installation::{self, describe_file, describe_files};
+use crate::clients;
 use crate::daemon::{Daemon, running_daemon};
-use crate::output::{BOLD, DIM, Format, GREEN, Text};
+use crate::output::{BOLD, Format, Text};
 use crate::project::Hints;
-use crate::setup::{Installation, Planned};
+use crate::setup::{self, Planned};
+
+/// The model that `--fable5` requires of the designer.
+const FABLE_5: &str = "claude-fable-5";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -26,68 +33,72 @@ pub struct Arguments {
     dry_run: bool,
 }
 
+/// What was changed, or in a dry run would be.
 #[derive(Serialize)]
 pub struct Report {
     project: String,
     dry_run: bool,
     /// `None` in a dry run that would have had to start the daemon.
     pub bridge: Option<Initialised>,
-    pub files: Vec<Planned>,
+    files: Vec<Planned>,
+}
+
+impl Report {
+    pub fn has_changes(&self) -> bool {
+        let bridge = self.bridge.as_ref();
+        self.changes_a_client() || bridge.is_some_and(|bridge| bridge.outcome != Outcome::Unchanged)
+    }
+
+    fn changes_a_client(&self) -> bool {
+        self.files
+            .iter()
+            .any(|file| file.outcome != Outcome::Unchanged)
+    }
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let Arguments {
-        fable5,
-        workflow,
-        slot,
-        dry_run,
-    } = arguments;
-    let slot = slot.as_deref().map(limits::slot_name).transpose()?;
-    let designer_model = fable5.then(|| "claude-fable-5".into());
-    let request = Init {
-        workflow: workflow || fable5,
-        designer_model,
-        slot,
-        inherit: None,
-        dry_run,
+    let slot = arguments.slot.as_deref().map(limits::slot_name);
+    let mut request = Init {
+        workflow: arguments.workflow,
+        slot: slot.transpose()?,
+        dry_run: arguments.dry_run,
+        ..Init::default()
     };
-    format.report(
-        &set_up(Hints::from_env().place_for_init()?, request)?,
-        |report, text| {
-            describe_changes(report, text);
-            report
-                .bridge
-                .iter()
-                .filter(|_| !dry_run)
-                .for_each(|bridge| next_steps(&bridge.policy, text));
-        },
-    )
+    if arguments.fable5 {
+        request.workflow = true;
+        request.designer_model = Some(FABLE_5.into());
+    }
+    let report = set_up(Hints::from_env().root_for_init()?, request)?;
+    format.report(&report, |report, text| {
+        describe_changes(report, text);
+        if !report.dry_run
+            && let Some(bridge) = &report.bridge
+        {
+            next_steps(&bridge.policy, text);
+        }
+    })
 }
 
+/// Changes nothing unless every edit to the clients' files is known to apply.
 pub fn set_up(project: String, request: Init) -> Result<Report> {
-    let (installation, dry_run) = (Installation::find()?, request.dry_run);
+    let dry_run = request.dry_run;
+    let installation = installation::find()?;
     let home = &installation.home;
-    let edits = installation.edits(Path::new(&project))?;
-    let plan = || {
-        edits
-            .iter()
-            .map(|edit| edit.plan_adding(home))
-            .collect::<Result<Vec<_>>>()
-    };
-    let mut files = plan()?;
+    let edits = clients::edits(&installation, Path::new(&project))?;
+    let mut files = setup::plan_adding(&edits, home)?;
     let mut daemon = Daemon::new(Some(project.clone()))?;
+    let mut bridge = None;
     if !dry_run {
-        files.iter().try_for_each(Planned::check_writable)?;
-    }
-    let ask_daemon = !dry_run || running_daemon(home)?.is_some();
-    let bridge = ask_daemon
-        .then(|| daemon.call(Request::Init(request)))
-        .transpose()?;
-    if !dry_run {
+        setup::check_writable(&files)?;
+        bridge = Some(daemon.call(Request::Init(request))?);
         daemon.name_ignore_file()?;
-        // The daemon has added a line of its own to Git's `info/exclude`.
-        files = plan()?;
-        files.iter().try_for_each(|file| file.apply(home))?;
+        // The plan is made again, because the daemon has added a line of its own to Git's `info/exclude`.
+        files = setup::plan_adding(&edits, home)?;
+        for file in &files {
+            file.apply(home)?;
+        }
+    } else if running_daemon(home)?.is_some() {
+        bridge = Some(daemon.call(Request::Init(request))?);
     }
     Ok(Report {
         project,
@@ -97,52 +108,24 @@ pub fn set_up(project: String, request: Init) -> Result<Report> {
     })
 }
 
-pub fn describe_file(text: &mut Text, outcome: Outcome, path: &Path, purpose: &str) {
-    text.styled(
-        if outcome == Outcome::Unchanged {
-            DIM
-        } else {
-            GREEN
-        },
-        format_args!("  {outcome:<10}"),
-    );
-    text.plain(path.display())
-        .styled(DIM, format_args!("  {purpose}"))
-        .end();
-}
-
 pub fn describe_changes(report: &Report, text: &mut Text) {
-    let verb = if report.dry_run {
+    let opening = if report.dry_run {
         "A dry run, which changed nothing, for"
     } else {
         "kah is set up in"
     };
-    text.styled(BOLD, format_args!("{verb} {}", report.project))
+    text.styled(BOLD, format_args!("{opening} {}", report.project))
         .end();
     let root = Path::new(&report.project);
-    let unasked = if root.join(BRIDGE_DIR).exists() {
-        Outcome::Unchanged
-    } else {
-        Outcome::Created
+    let outcome = match &report.bridge {
+        Some(bridge) => bridge.outcome,
+        None if root.join(BRIDGE_DIR).exists() => Outcome::Unchanged,
+        None => Outcome::Created,
     };
-    let outcome = report
-        .bridge
-        .as_ref()
-        .map_or(unasked, |bridge| bridge.outcome);
-    describe_file(
-        text,
-        outcome,
-        Path::new(".bridge/"),
-        "messages, tasks and workflow.json",
-    );
-    for file in &report.files {
-        describe_file(
-            text,
-            file.outcome,
-            file.path.strip_prefix(root).unwrap_or(&file.path),
-            file.purpose,
-        );
-    }
+    let purpose = "messages, tasks and workflow.json";
+    describe_file(text, outcome, Path::new(".bridge/"), purpose);
+    describe_files(text, &report.files, root);
+
     let Some(bridge) = &report.bridge else {
         text.end()
             .line("kahd is not running, so changes inside .bridge/ are not shown.");
@@ -158,23 +141,22 @@ pub fn describe_changes(report: &Report, text: &mut Text) {
             .line("This .bridge/ came from elsewhere. Check its policy:")
             .line(format!("{:#}", serde_json::json!(bridge.policy)));
     }
-    if report
-        .files
-        .iter()
-        .any(|file| file.outcome != Outcome::Unchanged)
-    {
+    if report.changes_a_client() {
         text.end().line("The clients will ask you once:");
-        text.line("  Claude: \"Trust this folder?\" Its default is No; choose Yes.");
-        text.line(
-            "  Codex: whether to trust the folder, then \"Hooks need review\". Trust kah's hooks.",
-        );
+        for client in clients::ALL {
+            if let Some(notice) = client.first_start_notice() {
+                text.line(format_args!("  {notice}"));
+            }
+        }
         text.line("Restart any that is open.");
     }
 }
 
 fn next_steps(policy: &Policy, text: &mut Text) {
-    text.end()
-        .line("Open both agents with `kahctl up`, or start `claude` and `codex` here yourself.");
+    let programs = clients::program_list();
+    text.end().line(format_args!(
+        "Open both agents with `kahctl up`, or start {programs} here yourself."
+    ));
     if policy.enabled {
         text.line("Then: kahctl task create --type existing-change --title TITLE --goal TEXT");
     } else {

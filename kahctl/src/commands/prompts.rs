@@ -1,3 +1,5 @@
+//! `kahctl prompts`: the archive of what the user has typed to the clients.
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,14 +10,15 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use kah_proto::text::{count, excerpt};
 use kah_proto::{Agent, Refusal, Result};
+use serde::Serialize;
 use serde_json::json;
 
 use super::named;
 use crate::output::{CYAN, DIM, Format, Text, YELLOW, json_text, with_progress};
-use crate::prompts::query::{Filter, Prompt, fold};
-use crate::prompts::{History, SyncReport, export};
+use crate::prompts::query::{Filter, Prompt};
+use crate::prompts::{History, SyncReport, export, fold};
 
-/// How many matches a terminal gets unasked.
+/// How many matches a terminal gets without `--limit`.
 const SHOWN_ON_A_TERMINAL: usize = 50;
 /// How much of a matching line is shown.
 const SHOWN_BYTES: usize = 400;
@@ -75,34 +78,36 @@ fn day(text: &str) -> Result<Date, &'static str> {
 }
 
 impl Filters {
-    fn with(self, text: Option<String>) -> Result<Filter> {
-        if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| from > to) {
+    /// `searched` is the text of a search, which goes first in the filter's texts.
+    fn into_filter(self, searched: Option<String>) -> Result<Filter> {
+        if let (Some(from), Some(to)) = (self.from, self.to)
+            && from > to
+        {
             return Err(Refusal::invalid(
                 format!("--from {from} is after --to {to}."),
                 "Swap them.",
             ));
         }
-        let start_of = |day: Date| {
-            TimeZone::system()
-                .to_timestamp(day.into())
-                .map_or(i64::MAX, |time| time.as_millisecond())
-        };
-        let times = self.from.map_or(i64::MIN, start_of)
-            ..self
-                .to
-                .and_then(|to| to.tomorrow().ok())
-                .map_or(i64::MAX, start_of);
-        let texts = text
-            .into_iter()
-            .chain(self.keyword)
-            .filter(|text| !text.is_empty())
-            .collect();
+        let day_after = self.to.and_then(|to| to.tomorrow().ok());
+        let start = self.from.map_or(i64::MIN, start_of);
+        let end = day_after.map_or(i64::MAX, start_of);
+        let mut texts = Vec::from_iter(searched);
+        texts.extend(self.keyword);
+        texts.retain(|text| !text.is_empty());
         Ok(Filter {
             project: self.project,
             agent: self.agent,
-            times,
+            times: start..end,
             texts,
         })
+    }
+}
+
+/// When a day starts in local time, in milliseconds.
+fn start_of(day: Date) -> i64 {
+    match TimeZone::system().to_timestamp(day.into()) {
+        Ok(time) => time.as_millisecond(),
+        Err(_) => i64::MAX,
     }
 }
 
@@ -112,10 +117,12 @@ impl Command {
             Self::Sync => {
                 let reports = sync()?.reports;
                 format.report(&json!({"archives": reports}), |_, text| {
-                    reports.iter().for_each(|report| describe(report, text))
+                    for report in &reports {
+                        describe(report, text);
+                    }
                 })
             }
-            Self::List(filters) => list(&filters.with(None)?, format),
+            Self::List(filters) => list(&filters.into_filter(None)?, format),
             Self::Search { text, .. } if text.is_empty() => Err(Refusal::invalid(
                 "The text to search for is empty.",
                 "Give a word.",
@@ -124,36 +131,17 @@ impl Command {
                 text,
                 limit,
                 filters,
-            } => search(&filters.with(Some(text))?, limit, format),
+            } => search(&filters.into_filter(Some(text))?, limit, format),
             Self::Export {
                 force,
                 out,
                 filters,
-            } => {
-                let (filter, history) = (filters.with(None)?, sync()?);
-                let folder = out.unwrap_or_else(|| history.folder.join("exports"));
-                format.report(
-                    &with_progress("Exporting", || export::export(&history, &filter, &folder, force))?,
-                    |done, text| {
-                        text.line(format_args!(
-                            "Exported {} to {} in {}",
-                            count(done.prompts, "prompt"),
-                            count(done.files, "file"),
-                            done.folder
-                        ));
-                        if done.beside_full_exports > 0 {
-                            text.line(format_args!(
-                                "Full exports stay as they are, so {} of these end in .filtered.md.",
-                                done.beside_full_exports
-                            ));
-                        }
-                    },
-                )
-            }
+            } => export(&filters.into_filter(None)?, out, force, format),
         }
     }
 }
 
+/// Brings the archive up to date, and warns of damaged lines.
 fn sync() -> Result<History> {
     let history = with_progress("Syncing the archive", History::sync)?;
     for report in &history.reports {
@@ -182,115 +170,138 @@ fn describe(report: &SyncReport, text: &mut Text) {
     } else {
         format!("there is no {}", report.history)
     };
+    let total = count(report.total_prompts as usize, "prompt");
     text.field(
         report.agent.title(),
-        format_args!(
-            "{new}; {} in {}",
-            count(report.total_prompts as usize, "prompt"),
-            report.archive
-        ),
+        format_args!("{new}; {total} in {}", report.archive),
     );
 }
 
-fn list(filter: &Filter, format: Format) -> Result<ExitCode> {
-    let (history, zone) = (sync()?, TimeZone::system());
-    let day = |milliseconds| {
-        zone.to_datetime(Timestamp::from_millisecond(milliseconds).unwrap_or_default())
-            .date()
-            .to_string()
-    };
-    let summaries = history.summarise(filter)?;
-    let rows = summaries.iter().map(|it| {
-        let [first, last] = it.span.map(day);
-        json!({"project": it.project.name, "prompts": it.prompts, "sessions": it.sessions, "first_day": first, "last_day": last, "path": it.project.path})
-    });
-    let (rows, total): (Vec<_>, u64) = (
-        rows.collect(),
-        summaries.iter().map(|summary| summary.prompts).sum(),
-    );
-    format.report(
-        &json!({"projects": rows, "total_prompts": total}),
-        |_, text| {
-            let cell = |value: &serde_json::Value| {
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), |text| text.replace('\n', " "))
-            };
-            let cells = rows
-                .iter()
-                .flat_map(|row| row.as_object())
-                .map(|row| row.values().map(cell).collect());
-            if total > 0 {
-                text.table(
-                    &["PROJECT", "PROMPTS", "SESSIONS", "FIRST", "LAST", "PATH"],
-                    cells,
-                );
-            }
+fn export(filter: &Filter, out: Option<PathBuf>, force: bool, format: Format) -> Result<ExitCode> {
+    let history = sync()?;
+    let folder = out.unwrap_or_else(|| history.folder.join("exports"));
+    let exported = with_progress("Exporting", || {
+        export::export(&history, filter, &folder, force)
+    })?;
+    format.report(&exported, |exported, text| {
+        let prompts = count(exported.prompts, "prompt");
+        let files = count(exported.files, "file");
+        text.line(format_args!(
+            "Exported {prompts} to {files} in {}",
+            exported.folder
+        ));
+        if exported.beside_full_exports > 0 {
             text.line(format_args!(
-                "{} in {}",
-                count(total as usize, "prompt"),
-                count(rows.len(), "project")
+                "Full exports stay as they are, so {} of these end in .filtered.md.",
+                exported.beside_full_exports
             ));
-        },
-    )
+        }
+    })
+}
+
+/// One project in `prompts list`.
+#[derive(Serialize)]
+struct Row<'a> {
+    project: &'a str,
+    prompts: u64,
+    sessions: usize,
+    first_day: String,
+    last_day: String,
+    path: &'a str,
+}
+
+impl Row<'_> {
+    const HEADINGS: [&'static str; 6] = ["PROJECT", "PROMPTS", "SESSIONS", "FIRST", "LAST", "PATH"];
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.project.into(),
+            self.prompts.to_string(),
+            self.sessions.to_string(),
+            self.first_day.clone(),
+            self.last_day.clone(),
+            self.path.replace('\n', " "),
+        ]
+    }
+}
+
+fn list(filter: &Filter, format: Format) -> Result<ExitCode> {
+    let history = sync()?;
+    let zone = TimeZone::system();
+    let day = |milliseconds| {
+        let time = Timestamp::from_millisecond(milliseconds).unwrap_or_default();
+        zone.to_datetime(time).date().to_string()
+    };
+    let mut rows = Vec::new();
+    for summary in history.summarise(filter)? {
+        let [first_day, last_day] = summary.span.map(day);
+        rows.push(Row {
+            project: &summary.project.name,
+            prompts: summary.prompts,
+            sessions: summary.sessions,
+            first_day,
+            last_day,
+            path: &summary.project.path,
+        });
+    }
+    let total: u64 = rows.iter().map(|row| row.prompts).sum();
+    let report = json!({"projects": rows, "total_prompts": total});
+    format.report(&report, |_, text| {
+        if total > 0 {
+            text.table(&Row::HEADINGS, rows.iter().map(Row::cells));
+        }
+        let prompts = count(total as usize, "prompt");
+        let projects = count(rows.len(), "project");
+        text.line(format_args!("{prompts} in {projects}"));
+    })
 }
 
 /// Prints as it reads, so that the matches never have to fit in memory.
 fn search(filter: &Filter, limit: Option<usize>, format: Format) -> Result<ExitCode> {
-    let (history, zone) = (sync()?, TimeZone::system());
+    let history = sync()?;
     let hits = history.find(filter)?;
-    let limit =
-        limit.or((!format.json && std::io::stdout().is_terminal()).then_some(SHOWN_ON_A_TERMINAL));
-    let shown = &hits[limit
-        .filter(|&limit| limit > 0)
-        .map_or(0, |limit| hits.len().saturating_sub(limit))..];
-    let (mut text, mut separator, wanted) = (Text::default(), "", fold(&filter.texts[0]));
+    let total = hits.len();
+    let is_for_a_person = !format.json && std::io::stdout().is_terminal();
+    let most = match limit {
+        None if is_for_a_person => SHOWN_ON_A_TERMINAL,
+        None | Some(0) => total,
+        Some(limit) => limit,
+    };
+    let shown = &hits[total.saturating_sub(most)..];
+
+    let mut text = Text::default();
     if format.json {
-        text.line(format_args!(
-            "{{\"total_matches\": {}, \"matches\": [",
-            hits.len()
-        ));
-    }
-    history.read(shown, |prompt| {
-        match format.json {
-            true => {
-                _ = text
-                    .plain(std::mem::replace(&mut separator, ",\n"))
-                    .plain(json_text(&prompt, false))
-            }
-            false => show_match(&prompt, &wanted, &zone, &mut text),
+        text.line(format_args!("{{\"total_matches\": {total}, \"matches\": ["));
+        let mut separator = "";
+        history.read(shown, |prompt| {
+            text.plain(separator).plain(json_text(&prompt, false));
+            separator = ",\n";
+            text.print_when_large();
+            Ok(())
+        })?;
+        text.line("\n]}");
+    } else {
+        let zone = TimeZone::system();
+        let wanted = fold(&filter.texts[0]);
+        history.read(shown, |prompt| {
+            show_match(&prompt, &wanted, &zone, &mut text);
+            text.print_when_large();
+            Ok(())
+        })?;
+        if total == 0 {
+            text.line("No prompt matches.");
+        } else if total > most {
+            text.line(format_args!(
+                "These are the newest {most} of {total}. `--limit 0` shows all."
+            ));
         }
-        text.print_when_large();
-        Ok(())
-    })?;
-    match (format.json, hits.len()) {
-        (true, _) => text.line("\n]}"),
-        (false, 0) => text.line("No prompt matches."),
-        (false, all) if all > shown.len() => text.line(format_args!(
-            "These are the newest {} of {all}. `--limit 0` shows all.",
-            shown.len()
-        )),
-        _ => &mut text,
     }
-    .print();
+    text.print();
     Ok(ExitCode::SUCCESS)
 }
 
 /// One line: when, where, and the part of the prompt that matched.
 fn show_match(prompt: &Prompt, wanted: &str, zone: &TimeZone, text: &mut Text) {
-    let whole = prompt.text.trim();
-    // Folding can change a text's length, so the place is found by its share of the whole.
-    let place = || {
-        let folded = fold(whole);
-        folded.find(wanted).map_or(0, |start| {
-            (start as u64 * whole.len() as u64 / folded.len() as u64) as usize
-        })
-    };
-    let start = if whole.len() <= SHOWN_BYTES {
-        0
-    } else {
-        whole.floor_char_boundary(place().saturating_sub(SHOWN_BYTES / 4))
-    };
     let time = zone.to_datetime(prompt.time);
     text.styled(
         DIM,
@@ -302,11 +313,24 @@ fn show_match(prompt: &Prompt, wanted: &str, zone: &TimeZone, text: &mut Text) {
             prompt.agent
         ),
     );
-    text.styled(CYAN, &prompt.project.name)
-        .plain(if start > 0 { "  …" } else { "  " });
-    text.line(
-        excerpt(&whole[start..], SHOWN_BYTES)
-            .replace("\r\n", "\n")
-            .replace('\n', " ⏎ "),
-    );
+    text.styled(CYAN, &prompt.project.name);
+    let whole = prompt.text.trim();
+    let start = start_of_shown_part(whole, wanted);
+    text.plain(if start > 0 { "  …" } else { "  " });
+    let part = excerpt(&whole[start..], SHOWN_BYTES);
+    text.line(part.replace("\r\n", "\n").replace('\n', " ⏎ "));
+}
+
+/// A long prompt is shown from a little before the match.
+fn start_of_shown_part(whole: &str, wanted: &str) -> usize {
+    if whole.len() <= SHOWN_BYTES {
+        return 0;
+    }
+    let folded = fold(whole);
+    let Some(in_folded) = folded.find(wanted) else {
+        return 0;
+    };
+    // Folding can change a text's length, so the position is scaled.
+    let in_whole = (in_folded as u64 * whole.len() as u64 / folded.len() as u64) as usize;
+    whole.floor_char_boundary(in_whole.saturating_sub(SHOWN_BYTES / 4))
 }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::server::Shim;
+use crate::clients;
 
 const DEFAULT_BATCH: u64 = 200;
 const DEFAULT_WAIT_MS: u64 = 30_000;
@@ -57,18 +58,10 @@ impl Shim {
         arguments: JsonObject,
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
-        let turn = context
-            .meta
-            .get("x-codex-turn-metadata")
-            .unwrap_or(&Value::Null);
-        let thread = context
-            .meta
-            .get("threadId")
-            .and_then(Value::as_str)
-            .map(String::from);
-        if thread.is_some() || !turn.is_null() {
-            self.link
-                .identify(thread, turn["thread_source"] == "subagent");
+        let meta = clients::call_meta(&context.meta);
+        if let Some(meta) = &meta {
+            let thread = meta.thread.map(String::from);
+            self.link.identify(thread, meta.from_subagent);
         }
         match tool {
             "send_message" => self.send(parse(arguments)?).await,
@@ -78,8 +71,8 @@ impl Shim {
             "join_slot" => self.join_slot(arguments).await,
             "health_check" => self.health().await,
             _ => {
-                self.task_tool(tool, arguments, turn["model"].as_str())
-                    .await
+                let model = meta.and_then(|meta| meta.model);
+                self.task_tool(tool, arguments, model).await
             }
         }
     }

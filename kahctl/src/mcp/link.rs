@@ -47,7 +47,7 @@ enum Event {
         receipt: Receipt,
         outcome: DeliveryOutcome,
     },
-    /// A call has said which Codex thread this session is.
+    /// A call has said which thread this session is.
     Identified {
         thread: Option<String>,
         subagent: bool,

@@ -19,9 +19,6 @@ use rmcp::ServiceExt;
 
 use crate::project::Hints;
 
-/// The client name of `kahctl doctor`, whose session must never hold a slot.
-pub const PROBE_CLIENT: &str = "kah-doctor";
-
 /// Returns when the client has gone.
 pub fn run(agent: Agent, slot: Option<String>) -> Result<()> {
     let mut hints = Hints::from_env();

@@ -109,10 +109,11 @@ pub fn all(agent: Agent) -> Vec<Tool> {
             &[],
         )),
     ];
-    tools.extend(match agent {
-        Agent::Claude => designer_tools(),
-        Agent::Codex => implementer_tools(),
-    });
+    if agent == crate::clients::designer() {
+        tools.extend(designer_tools());
+    } else {
+        tools.extend(implementer_tools());
+    }
     tools
 }
 

@@ -8,21 +8,26 @@ use std::path::{Path, PathBuf};
 
 use kah_proto::Agent;
 use serde::Serialize;
+use serde_json::json;
 
-use super::codex;
 use super::files::{self, BUFFER_BYTES};
 use super::index::Index;
-use super::line::Line;
 use super::pastes::Pastes;
-use super::source::{self, Damage};
+use super::source::{self, Cursor, Damage};
+use crate::clients::{ProjectFinder, PromptHistory, PromptLine};
 
 pub struct Archive {
     pub agent: Agent,
     pub path: PathBuf,
     pub file: File,
     pub index: Index,
+    pub pastes: Pastes,
+    pub is_named_in_exports: bool,
+    /// For each project number of `index`, its position in the list of all archives' projects.
+    pub project_indexes: Vec<usize>,
 }
 
+/// What a sync did for one client.
 #[derive(Serialize)]
 pub struct SyncReport {
     pub agent: Agent,
@@ -38,43 +43,22 @@ pub struct SyncReport {
 impl Archive {
     pub fn sync(
         agent: Agent,
-        history: &Path,
+        mut history: PromptHistory,
         folder: &Path,
-        pastes: &Pastes,
     ) -> io::Result<(Self, SyncReport)> {
-        let path = folder.join(if agent == Agent::Claude {
-            "archive.jsonl"
-        } else {
-            "codex-archive.jsonl"
-        });
-        let (file, cache) = (
-            files::private().open(&path)?,
-            folder.join("cache").join(agent.name()),
-        );
-        let index = match Index::open(&cache, &files::stamp(&file.metadata()?)) {
-            Some(index) if !pastes.keep_late(&index.awaited)? => index,
-            _ => reindex(&file, &path, Index::create(&cache)?, pastes)?,
-        };
-        let mut archive = Self {
-            agent,
-            path,
-            file,
-            index,
-        };
+        let mut archive = Self::open(agent, &history, folder)?;
         let before = archive.index.prompts;
-        let cursor = archive.copy_from(history, pastes)?;
-        let (history_found, cursor) = (cursor.is_some(), cursor.unwrap_or_default());
+        let cursor = archive.copy_from(&mut history)?;
+        let history_found = cursor.is_some();
         let stamp = files::stamp(&archive.file.metadata()?);
         if stamp != archive.index.stamp {
-            archive
-                .file
-                .sync_data()
-                .and_then(|()| files::sync_parent(&archive.path))?;
+            archive.file.sync_data()?;
+            files::sync_parent(&archive.path)?;
         }
-        archive.index.save(stamp, cursor)?;
+        archive.index.save(stamp, cursor.unwrap_or_default())?;
         let report = SyncReport {
             agent,
-            history: history.display().to_string(),
+            history: history.file.display().to_string(),
             history_found,
             archive: archive.path.display().to_string(),
             new_prompts: archive.index.prompts - before,
@@ -85,63 +69,115 @@ impl Archive {
         Ok((archive, report))
     }
 
-    fn copy_from(&mut self, history: &Path, pastes: &Pastes) -> io::Result<Option<source::Cursor>> {
+    /// Makes the index again if it does not match the archive, or if a paste has come that it lacks.
+    fn open(agent: Agent, history: &PromptHistory, folder: &Path) -> io::Result<Self> {
+        let path = folder.join(history.archive_name);
+        let file = files::private().open(&path)?;
+        let pastes = Pastes::new(history.paste_folder.clone(), folder);
+        let cache = folder.join("cache").join(agent.name());
+        let index = match Index::open(&cache, &files::stamp(&file.metadata()?)) {
+            Some(index) if !pastes.keep_late(&index.awaited)? => index,
+            _ => reindex(&file, &path, Index::create(&cache)?, &pastes)?,
+        };
+        Ok(Self {
+            agent,
+            path,
+            file,
+            index,
+            pastes,
+            is_named_in_exports: history.is_named_in_exports,
+            project_indexes: Vec::new(),
+        })
+    }
+
+    /// Appends the prompts that the archive lacks. Returns `None` if there is no history.
+    fn copy_from(&mut self, history: &mut PromptHistory) -> io::Result<Option<Cursor>> {
         let mut offset = self.file.seek(SeekFrom::End(0))?;
         let mut writer = BufWriter::with_capacity(BUFFER_BYTES, &self.file);
-        let (index, mut sessions) = (&mut self.index, codex::Sessions::beside(history));
-        // A prompt that is newer than all in the archive cannot be there, so its keys are read only for an older one.
-        let (mut known, mut unread_up_to) = (HashSet::new(), index.newest);
-        let cursor = source::read(history, &index.source.clone(), |raw, line| {
-            if unread_up_to
-                .take_if(|newest| line.time.as_millisecond() <= *newest)
-                .is_some()
-            {
-                index.flush()?;
-                index.scan(&[], |entry| {
-                    _ = known.insert((entry.milliseconds, entry.key))
-                })?;
-            }
-            if !known.insert((line.time.as_millisecond(), line.key)) {
+        let mut known = KnownPrompts::new(&self.index);
+        let from = self.index.source.clone();
+        let cursor = source::read(&history.file, &from, |raw, line| {
+            if !known.insert(&line, &mut self.index)? {
                 return Ok(());
             }
-            let lacks_project = self.agent == Agent::Codex && line.project.is_empty();
-            let placed = lacks_project
-                .then(|| sessions.with_project(raw, &line.session))
-                .flatten();
-            let (raw, line) = placed
-                .as_deref()
-                .and_then(|placed| Some((placed, Line::parse(placed)?)))
-                .unwrap_or((raw, line));
-            index.add(&line, offset, pastes)?;
+            let completed = match &mut history.project_finder {
+                Some(finder) if line.project.is_empty() => {
+                    with_project(raw, &line.session, finder.as_mut())
+                }
+                _ => None,
+            };
+            let (raw, line) = if let Some(completed) = &completed
+                && let Some(line) = PromptLine::parse(completed)
+            {
+                (&completed[..], line)
+            } else {
+                (raw, line)
+            };
+            self.index.add(&line, offset, &self.pastes)?;
             offset += raw.len() as u64 + 1;
-            writer.write_all(raw).and_then(|()| writer.write_all(b"\n"))
+            writer.write_all(raw)?;
+            writer.write_all(b"\n")
         })?;
-        writer.flush().map(|()| cursor)
+        writer.flush()?;
+        Ok(cursor)
     }
 }
 
+/// The prompts in an archive, by time and key. A prompt that is newer than all of them cannot be there, so they are
+/// read from the index only when an older one comes.
+struct KnownPrompts {
+    keys: HashSet<(i64, u64)>,
+    /// The time of the newest prompt in the index, for as long as that has not been read.
+    newest_unread: Option<i64>,
+}
+
+impl KnownPrompts {
+    fn new(index: &Index) -> Self {
+        Self {
+            keys: HashSet::new(),
+            newest_unread: index.newest,
+        }
+    }
+
+    /// Returns whether the prompt is new.
+    fn insert(&mut self, line: &PromptLine, index: &mut Index) -> io::Result<bool> {
+        let time = line.time.as_millisecond();
+        if self.newest_unread.is_some_and(|newest| time <= newest) {
+            self.newest_unread = None;
+            index.flush()?;
+            index.scan(&[], |entry| {
+                self.keys.insert((entry.milliseconds, entry.key));
+            })?;
+        }
+        Ok(self.keys.insert((time, line.key)))
+    }
+}
+
+/// The line with a `project` field added, if the project of its session can be found.
+fn with_project(raw: &[u8], session: &str, finder: &mut dyn ProjectFinder) -> Option<Vec<u8>> {
+    let project = json!(finder.project_of(session)?);
+    let ending = format!(",\"project\":{project}}}");
+    Some([raw.strip_suffix(b"}")?, ending.as_bytes()].concat())
+}
+
+/// Fills an empty index from the archive, and makes the archive end with a whole line.
 fn reindex(mut file: &File, path: &Path, mut index: Index, pastes: &Pastes) -> io::Result<Index> {
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, file);
     files::check_form(reader.fill_buf()?, path)?;
-    let (mut raw, mut offset, mut number) = (Vec::new(), 0, 0);
+    let mut raw = Vec::new();
+    let mut offset = 0;
+    let mut number = 0;
     while let length @ 1.. = files::read_line(&mut reader, &mut raw)? {
-        let (line, is_whole) = (
-            files::trimmed(&raw),
-            raw.last().is_none_or(|&end| end == b'\n'),
-        );
+        let is_whole = files::is_whole(&raw);
         number += 1;
-        match Line::parse(line) {
+        match PromptLine::parse(files::trimmed(&raw)) {
             Some(prompt) => index.add(&prompt, offset, pastes)?,
-            // A killed sync left this, and the history has it whole. In case it was something else, it is kept.
             None if !is_whole => {
-                let mut torn = files::private()
-                    .append(true)
-                    .open(path.with_file_name("torn-lines.txt"))?;
-                torn.write_all(&[&raw[..], b"\n"].concat())
-                    .and_then(|()| torn.sync_data())?;
-                return file.set_len(offset).map(|()| index);
+                keep_torn_line(&raw, path)?;
+                file.set_len(offset)?;
+                break;
             }
-            None if line.is_empty() && !raw.is_empty() => {}
+            None if files::is_blank(&raw) => {}
             None => index.add_damaged(number),
         }
         if !is_whole {
@@ -150,4 +186,12 @@ fn reindex(mut file: &File, path: &Path, mut index: Index, pastes: &Pastes) -> i
         offset += length;
     }
     Ok(index)
+}
+
+/// A killed sync leaves half a line, which the history has whole. It is kept in case it was something else.
+fn keep_torn_line(raw: &[u8], archive: &Path) -> io::Result<()> {
+    let path = archive.with_file_name("torn-lines.txt");
+    let mut file = files::private().append(true).open(path)?;
+    file.write_all(&[raw, b"\n"].concat())?;
+    file.sync_data()
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use kah_proto::text::fenced;
-use kah_proto::{Agent, IoContext, Result};
+use kah_proto::{IoContext, Result};
 use serde::Serialize;
 
 use super::query::{Filter, Prompt};
@@ -36,15 +36,8 @@ struct Writer<'a> {
 }
 
 pub fn export(history: &History, filter: &Filter, folder: &Path, force: bool) -> Result<Exported> {
-    let (hits, zone) = (history.find(filter)?, TimeZone::system());
-    let conditions: Vec<_> = filter
-        .texts
-        .iter()
-        .map(|text| format!("{text:?}"))
-        .chain(filter.agent.map(|agent| agent.to_string()))
-        .collect();
-    let partial =
-        (!conditions.is_empty()).then(|| format!("{PARTIAL} {}\n\n", conditions.join(", ")));
+    let hits = history.find(filter)?;
+    let zone = TimeZone::system();
     let report = Exported {
         folder: folder.display().to_string(),
         prompts: hits.len(),
@@ -53,27 +46,22 @@ pub fn export(history: &History, filter: &Filter, folder: &Path, force: bool) ->
     let exports = Exports::noted_in(history.folder.join("cache").join("exported"));
     let mut writer = Writer {
         folder,
-        partial,
+        partial: partial_notice(filter),
         force,
         exports,
         report,
     };
+    // The text so far of each day and project whose file is not written yet.
     let mut open = BTreeMap::<(Date, String), String>::new();
     history.read(&hits, |prompt| {
         let time = zone.to_datetime(prompt.time);
-        // A clock that is set back can return to the day before, but no further.
-        while let Some(finished) = open.first_entry().filter(|first| {
-            first
-                .key()
-                .0
-                .tomorrow()
-                .is_ok_and(|next| next < time.date())
-        }) {
-            writer.write(finished)?;
+        while let Some(oldest) = open.first_entry()
+            && is_finished(oldest.key().0, time.date())
+        {
+            writer.write(oldest)?;
         }
-        *open
-            .entry((time.date(), prompt.project.name.clone()))
-            .or_default() += &section(&prompt, time);
+        let key = (time.date(), prompt.project.name.clone());
+        *open.entry(key).or_default() += &section(&prompt, time);
         Ok(())
     })?;
     while let Some(finished) = open.first_entry() {
@@ -82,6 +70,27 @@ pub fn export(history: &History, filter: &Filter, folder: &Path, force: bool) ->
     Ok(writer.report)
 }
 
+/// `None` if the filter takes whole days of whole projects.
+fn partial_notice(filter: &Filter) -> Option<String> {
+    let mut conditions = Vec::new();
+    for text in &filter.texts {
+        conditions.push(format!("{text:?}"));
+    }
+    if let Some(agent) = filter.agent {
+        conditions.push(agent.to_string());
+    }
+    if conditions.is_empty() {
+        return None;
+    }
+    Some(format!("{PARTIAL} {}\n\n", conditions.join(", ")))
+}
+
+/// Whether no more prompts of `day` can come. A clock that is set back can return to the day before, but no further.
+fn is_finished(day: Date, today: Date) -> bool {
+    day.tomorrow().is_ok_and(|next| next < today)
+}
+
+/// One prompt with its heading.
 fn section(prompt: &Prompt, time: jiff::civil::DateTime) -> String {
     let session: String = prompt
         .session
@@ -94,10 +103,10 @@ fn section(prompt: &Prompt, time: jiff::civil::DateTime) -> String {
     } else {
         &session
     };
-    let agent = if prompt.agent == Agent::Claude {
-        String::new()
-    } else {
+    let agent = if prompt.is_named_in_exports {
         format!(" | {}", prompt.agent)
+    } else {
+        String::new()
     };
     // Prose stays prose. What a viewer could take for a heading, a tag or an image is fenced.
     let is_prose = !prompt.text.contains(['\n', '\r', '<', '['])
@@ -166,10 +175,10 @@ fn save(path: &Path, text: &[u8], exists: bool) -> io::Result<()> {
     }
     let create = || files::private().create_new(true).open(path);
     let mut file = match create() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => path
-            .parent()
-            .map_or(Ok(()), files::create_folder)
-            .and_then(|()| create())?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            files::create_folder(path.parent().ok_or(error)?)?;
+            create()?
+        }
         created => created?,
     };
     file.write_all(text)

@@ -20,11 +20,6 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 
 /// Makes the folder private and ignored by Git, and waits for any other sync to end.
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
-    if folder.join(".git").exists() && !folder.join("archive.jsonl").exists() {
-        return Err(io::Error::other(
-            "it is a Git repository, and the archive needs a folder of its own",
-        ));
-    }
     create_folder(&folder.join("cache"))?;
     #[cfg(unix)]
     std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
@@ -44,13 +39,13 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// While this stays the same, so does the file.
 pub fn stamp(file: &Metadata) -> String {
     #[cfg(unix)]
-    let unforgeable = {
+    let identity = {
         use std::os::unix::fs::MetadataExt;
         (file.ino(), file.ctime(), file.ctime_nsec())
     };
     #[cfg(windows)]
-    let unforgeable = file.created().ok();
-    format!("{} {:?} {unforgeable:?}", file.len(), file.modified().ok())
+    let identity = file.created().ok();
+    format!("{} {:?} {identity:?}", file.len(), file.modified().ok())
 }
 
 /// Reads the next line with its end into `line`, which stays empty for one that is too long. Returns the line's
@@ -65,6 +60,16 @@ pub fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<u6
     Ok(length + reader.skip_until(b'\n')? as u64)
 }
 
+/// Whether a line from [`read_line`] had its end. The last one of a file may be half written.
+pub fn is_whole(raw: &[u8]) -> bool {
+    raw.last().is_none_or(|&end| end == b'\n')
+}
+
+/// Whether a line from [`read_line`] has only white space. One that was too long is not blank.
+pub fn is_blank(raw: &[u8]) -> bool {
+    !raw.is_empty() && trimmed(raw).is_empty()
+}
+
 /// Without white space around it, or a byte-order mark.
 pub fn trimmed(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes())
@@ -72,22 +77,21 @@ pub fn trimmed(line: &[u8]) -> &[u8] {
         .trim_ascii()
 }
 
-/// For a file none of whose lines could be read.
+/// Fails if the `start` of a file shows that none of its lines could be read.
 pub fn check_form(start: &[u8], path: &Path) -> io::Result<()> {
-    match encoding_rs::Encoding::for_bom(start) {
-        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => Err(io::Error::other(format!(
-            "{} is saved as {}; save it as UTF-8",
-            path.display(),
-            encoding.name()
-        ))),
-        _ if memchr::memchr(b'\n', start).is_none()
-            && memchr::memmem::find(start, b"}\r{").is_some() =>
-        {
-            Err(io::Error::other(format!(
-                "the lines of {} end in CR alone; save it with LF or CRLF",
-                path.display()
-            )))
-        }
-        _ => Ok(()),
+    let path = path.display();
+    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(start)
+        && encoding != encoding_rs::UTF_8
+    {
+        let name = encoding.name();
+        return Err(io::Error::other(format!(
+            "{path} is saved as {name}; save it as UTF-8"
+        )));
     }
+    if memchr::memchr(b'\n', start).is_none() && memchr::memmem::find(start, b"}\r{").is_some() {
+        return Err(io::Error::other(format!(
+            "the lines of {path} end in CR alone; save it with LF or CRLF"
+        )));
+    }
+    Ok(())
 }

@@ -6,18 +6,23 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use bytemuck::Zeroable;
 use kah_proto::sha256_hex;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::files::{self, BUFFER_BYTES};
-use super::line::{Line, fold};
+use super::fold;
 use super::pastes::Pastes;
 use super::source::{Cursor, Damage};
+use crate::clients::PromptLine;
 
 const FORMAT: u32 = 1;
+/// How many entries a scan reads at a time.
+const BLOCK_ENTRIES: usize = 2048;
 
+/// One prompt in the `.entries` file. Its text follows that of the entry before it in the `.text` file.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Entry {
@@ -31,6 +36,7 @@ pub struct Entry {
     text_bytes: u32,
 }
 
+/// The content of the `.json` file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     format: u32,
@@ -50,6 +56,7 @@ pub struct Index {
     state: State,
     saved: State,
     path: PathBuf,
+    /// The position of each path in `state.projects`.
     numbers: HashMap<String, u32>,
     entries: BufWriter<File>,
     text: BufWriter<File>,
@@ -65,19 +72,17 @@ impl std::ops::Deref for Index {
 impl Index {
     /// `None` unless it is whole, and of the archive with this `stamp`.
     pub fn open(path: &Path, stamp: &str) -> Option<Self> {
-        let state: State =
-            serde_json::from_slice(&std::fs::read(path.with_extension("json")).ok()?).ok()?;
-        let index = Self::with_files(path, state)
-            .ok()
-            .filter(|index| index.format == FORMAT && index.stamp == stamp)?;
-        let length = |file: &BufWriter<File>| Some(file.get_ref().metadata().ok()?.len());
-        let lengths = (length(&index.entries)?, length(&index.text)?);
-        (lengths
-            == (
-                index.prompts.checked_mul(size_of::<Entry>() as u64)?,
-                index.text_bytes,
-            ))
-            .then_some(index)
+        let bytes = std::fs::read(path.with_extension("json")).ok()?;
+        let state: State = serde_json::from_slice(&bytes).ok()?;
+        if state.format != FORMAT || state.stamp != stamp {
+            return None;
+        }
+        let index = Self::with_files(path, state).ok()?;
+        let entry_bytes = index.prompts.checked_mul(size_of::<Entry>() as u64)?;
+        if length(&index.entries)? != entry_bytes || length(&index.text)? != index.text_bytes {
+            return None;
+        }
+        Some(index)
     }
 
     /// The old files are removed and not emptied, since another command may still be reading them.
@@ -95,69 +100,70 @@ impl Index {
     }
 
     fn with_files(path: &Path, state: State) -> io::Result<Self> {
-        let open = |extension| {
-            Ok::<_, io::Error>(BufWriter::with_capacity(
-                BUFFER_BYTES,
-                files::private()
-                    .append(true)
-                    .open(path.with_extension(extension))?,
-            ))
-        };
         let numbers = state.projects.iter().cloned().zip(0..).collect();
         Ok(Self {
             saved: state.clone(),
             state,
             path: path.into(),
             numbers,
-            entries: open("entries")?,
-            text: open("text")?,
+            entries: open_to_append(&path.with_extension("entries"))?,
+            text: open_to_append(&path.with_extension("text"))?,
         })
     }
 
     /// Also keeps the line's pastes.
-    pub fn add(&mut self, line: &Line, offset: u64, pastes: &Pastes) -> io::Result<()> {
-        let (state, milliseconds, mut kept) = (&mut self.state, line.time.as_millisecond(), Ok(()));
-        let text = fold(&line.whole(|hash| {
-            kept = std::mem::replace(&mut kept, Ok(())).and(pastes.keep(hash).map(drop));
-            let body = pastes.body(hash);
-            state.awaited.extend(
-                body.as_ref()
-                    .is_none_or(|body| !sha256_hex(body).starts_with(hash))
-                    .then(|| hash.into()),
-            );
-            body
-        }));
-        kept?;
-        let project = self
-            .numbers
-            .get(&*line.project)
-            .copied()
-            .unwrap_or_else(|| {
-                state.projects.push(line.project.to_string());
-                *self
-                    .numbers
-                    .entry(line.project.to_string())
-                    .or_insert(state.projects.len() as u32 - 1)
-            });
-        let session = if line.session.is_empty() {
-            0
-        } else {
-            xxh3_64(line.session.as_bytes())
+    pub fn add(&mut self, line: &PromptLine, offset: u64, pastes: &Pastes) -> io::Result<()> {
+        let text = self.searched_text(line, pastes)?;
+        let session = match &*line.session {
+            "" => 0,
+            id => xxh3_64(id.as_bytes()),
         };
-        let text_bytes = text.len().try_into().map_err(io::Error::other)?;
-        self.entries.write_all(bytemuck::bytes_of(&Entry {
+        let entry = Entry {
             offset,
-            milliseconds,
+            milliseconds: line.time.as_millisecond(),
             key: line.key,
             session,
-            project,
-            text_bytes,
-        }))?;
+            project: self.project_number(&line.project),
+            text_bytes: text.len().try_into().map_err(io::Error::other)?,
+        };
+        self.entries.write_all(bytemuck::bytes_of(&entry))?;
         self.text.write_all(text.as_bytes())?;
-        (state.prompts, state.text_bytes) =
-            (state.prompts + 1, state.text_bytes + text.len() as u64);
-        state.newest = state.newest.max(Some(milliseconds));
+        self.state.prompts += 1;
+        self.state.text_bytes += text.len() as u64;
+        self.state.newest = self.state.newest.max(Some(entry.milliseconds));
         Ok(())
+    }
+
+    /// The folded prompt with its pastes. Each paste is copied to the archive, and noted if it is not whole yet.
+    fn searched_text(&mut self, line: &PromptLine, pastes: &Pastes) -> io::Result<String> {
+        let mut failure = None;
+        let whole = line.whole(|hash| {
+            if let Err(error) = pastes.keep(hash) {
+                failure.get_or_insert(error);
+            }
+            let body = pastes.body(hash);
+            let is_whole = body
+                .as_ref()
+                .is_some_and(|body| sha256_hex(body).starts_with(hash));
+            if !is_whole {
+                self.state.awaited.insert(hash.into());
+            }
+            body
+        });
+        match failure {
+            Some(error) => Err(error),
+            None => Ok(fold(&whole)),
+        }
+    }
+
+    fn project_number(&mut self, path: &str) -> u32 {
+        if let Some(&number) = self.numbers.get(path) {
+            return number;
+        }
+        let number = self.state.projects.len() as u32;
+        self.state.projects.push(path.into());
+        self.numbers.insert(path.into(), number);
+        number
     }
 
     pub fn add_damaged(&mut self, line_number: u64) {
@@ -165,68 +171,70 @@ impl Index {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        self.entries.flush().and_then(|()| self.text.flush())
+        self.entries.flush()?;
+        self.text.flush()
     }
 
-    /// The archive must be on disk by now.
+    /// The archive must be on disk before this is called.
     pub fn save(&mut self, stamp: String, source: Cursor) -> io::Result<()> {
-        (self.state.stamp, self.state.source) = (stamp, source);
+        self.state.stamp = stamp;
+        self.state.source = source;
         self.flush()?;
         if self.state.prompts != self.saved.prompts {
-            self.entries
-                .get_ref()
-                .sync_data()
-                .and_then(|()| self.text.get_ref().sync_data())?;
+            self.entries.get_ref().sync_data()?;
+            self.text.get_ref().sync_data()?;
         }
         if self.state == self.saved {
-            Ok(())
-        } else {
-            files::replace(
-                &self.path.with_extension("json"),
-                &serde_json::to_vec(&self.state)?,
-            )
+            return Ok(());
         }
+        let bytes = serde_json::to_vec(&self.state)?;
+        files::replace(&self.path.with_extension("json"), &bytes)
     }
 
     /// Visits, in the archive's order, each entry whose text has all of the folded `words`.
     pub fn scan(&self, words: &[Finder], mut visit: impl FnMut(&Entry)) -> io::Result<()> {
-        let (mut entries, mut text) = (
-            self.entries.get_ref(),
-            BufReader::with_capacity(BUFFER_BYTES, self.text.get_ref()),
-        );
-        entries.rewind().and_then(|()| text.rewind())?;
-        let (mut block, mut straddling) = (
-            vec![<Entry as bytemuck::Zeroable>::zeroed(); 2048],
-            Vec::new(),
-        );
-        let has_words = |text: &[u8]| words.iter().all(|word| word.find(text).is_some());
-        for start in (0..self.prompts).step_by(block.len()) {
-            let block = &mut block[..(self.prompts - start).min(2048) as usize];
-            entries.read_exact(bytemuck::cast_slice_mut(block))?;
-            for entry in &*block {
+        let mut entries = self.entries.get_ref();
+        let mut text = BufReader::with_capacity(BUFFER_BYTES, self.text.get_ref());
+        entries.rewind()?;
+        text.rewind()?;
+        let mut block = vec![Entry::zeroed(); BLOCK_ENTRIES];
+        for start in (0..self.prompts).step_by(BLOCK_ENTRIES) {
+            block.truncate((self.prompts - start) as usize);
+            entries.read_exact(bytemuck::cast_slice_mut(&mut block))?;
+            for entry in &block {
                 if entry.project as usize >= self.projects.len() {
                     return Err(io::Error::other(
                         "its cache is damaged; delete the folder `cache` beside it",
                     ));
                 }
-                let length = entry.text_bytes as usize;
-                let matches = if words.is_empty() {
-                    true
-                } else if let Some(found) = text.fill_buf()?.get(..length).map(has_words) {
-                    text.consume(length);
-                    found
-                } else {
-                    straddling.clear();
-                    text.by_ref()
-                        .take(length as u64)
-                        .read_to_end(&mut straddling)?;
-                    has_words(&straddling)
-                };
-                if matches {
+                if words.is_empty() || next_text_has(words, &mut text, entry.text_bytes)? {
                     visit(entry);
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Reads `length` bytes, and returns whether they have all of the `words`.
+fn next_text_has(words: &[Finder], reader: &mut impl BufRead, length: u32) -> io::Result<bool> {
+    let has_words = |text: &[u8]| words.iter().all(|word| word.find(text).is_some());
+    // Most texts lie inside the reader's buffer, and need no copy.
+    if let Some(text) = reader.fill_buf()?.get(..length as usize) {
+        let found = has_words(text);
+        reader.consume(length as usize);
+        return Ok(found);
+    }
+    let mut text = Vec::new();
+    reader.take(length.into()).read_to_end(&mut text)?;
+    Ok(has_words(&text))
+}
+
+fn open_to_append(path: &Path) -> io::Result<BufWriter<File>> {
+    let file = files::private().append(true).open(path)?;
+    Ok(BufWriter::with_capacity(BUFFER_BYTES, file))
+}
+
+fn length(file: &BufWriter<File>) -> Option<u64> {
+    Some(file.get_ref().metadata().ok()?.len())
 }

@@ -1,70 +1,93 @@
-//! The prompt archive: both clients' histories, copied line for line and kept after the clients drop them.
+//! The prompt archive: the clients' histories, copied line for line and kept after the clients drop them.
 
 mod archive;
-mod codex;
 pub mod export;
 mod files;
+mod fold;
 mod index;
-mod line;
 mod pastes;
 mod projects;
 pub mod query;
 mod source;
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use kah_proto::home::{path_from_env, user_home};
 use kah_proto::{Agent, IoContext, Result};
 
+use crate::clients::{self, PromptHistory};
 use archive::Archive;
 pub use archive::SyncReport;
-use pastes::Pastes;
+pub use fold::fold;
 pub use projects::Project;
+use projects::Projects;
 
-/// Both archives as they were at the end of a sync. Reading them takes no lock, since they only grow.
+/// The archives as they were at the end of a sync. Reading them takes no lock, since they only grow.
 pub struct History {
     pub folder: PathBuf,
     pub reports: Vec<SyncReport>,
     pub projects: Vec<Project>,
-    /// By agent, each with the places in `projects` of its own project numbers.
-    archives: Vec<(Archive, Vec<usize>)>,
-    pastes: Pastes,
+    archives: Vec<Archive>,
 }
 
 impl History {
     pub fn sync() -> Result<Self> {
-        let default_folder = || user_home().map(|home| home.join(".claude").join("prompt-history"));
-        let folder = path_from_env("KAH_PROMPT_HISTORY_DIR").map_or_else(default_folder, Ok)?;
-        let claude = crate::setup::claude::folder().map(|claude| claude.join("history.jsonl"));
-        let claude = path_from_env("KAH_HISTORY_JSONL").map_or(claude, Ok)?;
-        let codex = crate::setup::codex::home()?.join("history.jsonl");
+        let folder = match path_from_env("KAH_PROMPT_HISTORY_DIR") {
+            Some(folder) => folder,
+            // The archives of all clients are where kyw-agent-harness keeps its one.
+            None => user_home()?.join(".claude").join("prompt-history"),
+        };
+        let mut sources = Vec::new();
+        for client in clients::ALL {
+            if let Some(history) = client.prompt_history()? {
+                sources.push((client.agent(), history));
+            }
+        }
         let _lock =
-            files::lock_folder(&folder).cannot(format_args!("prepare {}", folder.display()))?;
+            prepare(&folder, &sources).cannot(format_args!("prepare {}", folder.display()))?;
 
-        let pastes = Pastes::new(&claude, &folder);
-        let (mut archives, mut reports) = (Vec::new(), Vec::new());
-        for (agent, source) in [(Agent::Claude, claude), (Agent::Codex, codex)] {
-            let synced = Archive::sync(agent, &source, &folder, &pastes);
-            let (archive, report) = synced.cannot(format_args!(
-                "sync {} into {}",
-                source.display(),
-                folder.display()
-            ))?;
+        let mut archives = Vec::new();
+        let mut reports = Vec::new();
+        for (agent, history) in sources {
+            let what = format!("sync {} into {}", history.file.display(), folder.display());
+            let (archive, report) = Archive::sync(agent, history, &folder).cannot(what)?;
             archives.push(archive);
             reports.push(report);
         }
-        let (names, paths) = (
-            folder.join("projects.json"),
-            archives.iter().map(|archive| &archive.index.projects[..]),
-        );
-        let (projects, places) =
-            projects::name(&names, paths).cannot(format_args!("use {}", names.display()))?;
+        let names = folder.join("projects.json");
+        let projects =
+            name_projects(&names, &mut archives).cannot(format_args!("use {}", names.display()))?;
         Ok(Self {
             folder,
             reports,
             projects,
-            archives: archives.into_iter().zip(places).collect(),
-            pastes,
+            archives,
         })
     }
+}
+
+/// Returns the folder's lock.
+fn prepare(folder: &Path, sources: &[(Agent, PromptHistory)]) -> io::Result<File> {
+    let has_archive = sources
+        .iter()
+        .any(|(_, history)| folder.join(history.archive_name).exists());
+    if folder.join(".git").exists() && !has_archive {
+        return Err(io::Error::other(
+            "it is a Git repository, and the archive needs a folder of its own",
+        ));
+    }
+    files::lock_folder(folder)
+}
+
+/// Returns the projects of all archives, and tells each archive where its own are in that list.
+fn name_projects(file: &Path, archives: &mut [Archive]) -> io::Result<Vec<Project>> {
+    let mut projects = Projects::load(file)?;
+    for archive in archives {
+        for path in &archive.index.projects {
+            archive.project_indexes.push(projects.index_of(path));
+        }
+    }
+    projects.save(file)
 }

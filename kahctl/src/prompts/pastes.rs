@@ -1,4 +1,4 @@
-//! Large pastes, which Claude stores beside its history under their hash and deletes after a month.
+//! Large pastes, which a client stores outside its history, under their hash, and later deletes.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -9,61 +9,72 @@ use super::files;
 const FOLDER: &str = "paste-cache";
 
 pub struct Pastes {
-    source: PathBuf,
+    /// The client's folder, if it has one.
+    source: Option<PathBuf>,
+    /// The archive's folder.
     kept: PathBuf,
 }
 
-/// `None` for a hash that could name some other file.
-fn file(folder: &Path, hash: &str) -> Option<PathBuf> {
-    let is_plain = hash.len() <= 128
-        && hash
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    is_plain.then(|| folder.join(format!("{hash}.txt")))
-}
-
 impl Pastes {
-    pub fn new(history: &Path, archive_folder: &Path) -> Self {
+    pub fn new(source: Option<PathBuf>, archive_folder: &Path) -> Self {
         Self {
-            source: history.with_file_name(FOLDER),
+            source,
             kept: archive_folder.join(FOLDER),
         }
     }
 
+    /// The text of the archive's copy.
     pub fn body(&self, hash: &str) -> Option<String> {
-        Some(String::from_utf8_lossy(&std::fs::read(file(&self.kept, hash)?).ok()?).into_owned())
+        let bytes = std::fs::read(self.kept.join(file_name(hash)?)).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    /// Copies the paste if Claude has more of it than the archive, and returns whether it did.
+    /// Copies the paste if the client has more of it than the archive, and returns whether it did.
     pub fn keep(&self, hash: &str) -> io::Result<bool> {
-        let Some((source, kept)) = file(&self.source, hash).zip(file(&self.kept, hash)) else {
+        let (Some(folder), Some(name)) = (&self.source, file_name(hash)) else {
             return Ok(false);
         };
-        let size = |path: &Path| {
-            path.metadata()
-                .ok()
-                .filter(|found| found.is_file())
-                .map(|found| found.len())
-        };
+        let source = folder.join(&name);
+        let kept = self.kept.join(&name);
         if size(&source) <= size(&kept) {
             return Ok(false);
         }
         files::create_folder(&self.kept)?;
-        files::replace(&kept, &std::fs::read(source)?).map(|()| true)
+        files::replace(&kept, &std::fs::read(source)?)?;
+        Ok(true)
     }
 
     /// Tries again for those that were absent or half written, and returns whether any has come.
     pub fn keep_late(&self, awaited: &BTreeSet<String>) -> io::Result<bool> {
-        let present = (!awaited.is_empty())
-            .then(|| self.source.read_dir().ok())
-            .flatten()
-            .into_iter()
-            .flatten()
-            .flatten();
-        let hashes = present
-            .filter_map(|entry| awaited.get(entry.file_name().to_str()?.strip_suffix(".txt")?));
-        hashes
-            .into_iter()
-            .try_fold(false, |any, hash| Ok(self.keep(hash)? || any))
+        if awaited.is_empty() {
+            return Ok(false);
+        }
+        let Some(Ok(entries)) = self.source.as_deref().map(Path::read_dir) else {
+            return Ok(false);
+        };
+        let mut any_came = false;
+        for entry in entries.flatten() {
+            if let Some(hash) = entry.file_name().to_string_lossy().strip_suffix(".txt")
+                && awaited.contains(hash)
+            {
+                any_came |= self.keep(hash)?;
+            }
+        }
+        Ok(any_came)
     }
+}
+
+/// `None` for a hash that could name some other file.
+fn file_name(hash: &str) -> Option<String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    if hash.len() > 128 || !hash.chars().all(is_plain) {
+        return None;
+    }
+    Some(format!("{hash}.txt"))
+}
+
+/// `None` unless it is a regular file.
+fn size(path: &Path) -> Option<u64> {
+    let metadata = path.metadata().ok()?;
+    metadata.is_file().then_some(metadata.len())
 }

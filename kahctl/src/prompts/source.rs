@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::files::{self, BUFFER_BYTES};
-use super::line::Line;
+use crate::clients::PromptLine;
 
 /// A file that changed within this time could change again and keep its stamp.
-const SETTLING: Duration = Duration::from_secs(2);
+const SETTLING_TIME: Duration = Duration::from_secs(2);
 
+/// The lines of a file that are not prompts.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Damage {
     pub count: u64,
@@ -22,7 +23,8 @@ pub struct Damage {
 
 impl Damage {
     pub fn add(&mut self, line: u64) {
-        (self.count, self.first_line) = (self.count + 1, self.first_line.or(Some(line)));
+        self.count += 1;
+        self.first_line.get_or_insert(line);
     }
 }
 
@@ -40,7 +42,7 @@ pub struct Cursor {
 pub fn read(
     path: &Path,
     from: &Cursor,
-    mut take: impl FnMut(&[u8], Line) -> io::Result<()>,
+    mut take: impl FnMut(&[u8], PromptLine) -> io::Result<()>,
 ) -> io::Result<Option<Cursor>> {
     let metadata = match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -49,57 +51,37 @@ pub fn read(
         }
         found => found?,
     };
-    let is_settled = metadata
-        .modified()?
-        .elapsed()
-        .is_ok_and(|age| age > SETTLING);
-    let stamp = is_settled.then(|| files::stamp(&metadata));
-    if stamp.is_some() && stamp == from.stamp {
-        return Ok(Some(from.clone()));
+    let mut stamp = None;
+    let age = metadata.modified()?.elapsed().unwrap_or_default();
+    if age > SETTLING_TIME {
+        stamp = Some(files::stamp(&metadata));
+        if stamp == from.stamp {
+            return Ok(Some(from.clone()));
+        }
     }
-    let (mut reader, mut hasher) = (
-        BufReader::with_capacity(BUFFER_BYTES, File::open(path)?),
-        Xxh3::new(),
-    );
+    let mut reader = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
     files::check_form(reader.fill_buf()?, path)?;
-    let mut cursor = Cursor {
-        stamp,
-        ..from.clone()
-    };
-    if io::copy(&mut reader.by_ref().take(from.length), &mut hasher)? < from.length
-        || hasher.digest() != from.hash
-    {
+
+    let mut cursor = from.clone();
+    let mut hasher = Xxh3::new();
+    let hashed = io::copy(&mut reader.by_ref().take(from.length), &mut hasher)?;
+    // The part that was read before has changed, so all is read again.
+    if hashed < from.length || hasher.digest() != from.hash {
         reader.rewind()?;
-        (hasher, cursor) = (
-            Xxh3::new(),
-            Cursor {
-                stamp: cursor.stamp,
-                ..Cursor::default()
-            },
-        );
+        hasher.reset();
+        cursor = Cursor::default();
     }
     let mut raw = Vec::new();
     while let length @ 1.. = files::read_line(&mut reader, &mut raw)? {
-        let (line, is_whole) = (
-            files::trimmed(&raw),
-            raw.last().is_none_or(|&end| end == b'\n'),
-        );
-        match Line::parse(line) {
-            Some(prompt) => take(line, prompt)?,
-            None if !is_whole || (line.is_empty() && !raw.is_empty()) => {}
-            None => {
-                cursor.damage.add(cursor.lines + 1);
-                // After a crash, the client's next line starts where the torn one stopped.
-                let start = if line.starts_with(b"{\"session_id") {
-                    "{\"session_id\":"
-                } else {
-                    "{\"display\":"
-                };
-                let cuts: Vec<_> = memchr::memmem::find_iter(line, start)
-                    .chain([line.len()])
-                    .collect();
-                for part in cuts.windows(2).map(|cut| &line[cut[0]..cut[1]]) {
-                    Line::parse(part).map_or(Ok(()), |prompt| take(part, prompt))?;
+        let line = files::trimmed(&raw);
+        let is_whole = files::is_whole(&raw);
+        if let Some(prompt) = PromptLine::parse(line) {
+            take(line, prompt)?;
+        } else if is_whole && !files::is_blank(&raw) {
+            cursor.damage.add(cursor.lines + 1);
+            for part in PromptLine::split_damaged(line) {
+                if let Some(prompt) = PromptLine::parse(part) {
+                    take(part, prompt)?;
                 }
             }
         }
@@ -107,12 +89,12 @@ pub fn read(
             break;
         }
         hasher.update(&raw);
-        (cursor.length, cursor.lines) = (cursor.length + length, cursor.lines + 1);
+        cursor.length += length;
+        cursor.lines += 1;
     }
-    Ok(Some(Cursor {
-        hash: hasher.digest(),
-        ..cursor
-    }))
+    cursor.stamp = stamp;
+    cursor.hash = hasher.digest();
+    Ok(Some(cursor))
 }
 
 #[cfg(test)]
@@ -125,18 +107,14 @@ mod tests {
             r#"{"display":"한글 [Pasted text #1 +2 lines] [Pasted text #2]","pastedContents":{"1":{"type":"text","content":"a\nb"},"2":{"contentHash":"0f"}},"timestamp":1798909154467,"project":"/a","sessionId":"s"}"#,
             r#"{"session_id":"01a2","ts":1798908926,"text":"İß \ud83d"}"#,
         ];
-        let (file, last) = (
-            tempfile::NamedTempFile::new().unwrap(),
-            r#"{"display":"last","timestamp":1}"#,
-        );
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let last = r#"{"display":"last","timestamp":1}"#;
         let prompts = |content: &[u8], from: &Cursor| {
             std::fs::write(&file, content).unwrap();
             let mut found = Vec::new();
             let cursor = read(file.path(), from, |raw, line| {
-                assert_eq!(Line::parse(raw).unwrap().key, line.key);
-                found.push(super::super::line::fold(
-                    &line.whole(|hash| Some(hash.into())),
-                ));
+                assert_eq!(PromptLine::parse(raw).unwrap().key, line.key);
+                found.push(crate::prompts::fold(&line.whole(|hash| Some(hash.into()))));
                 Ok(())
             });
             Some((found, cursor.ok()??))

@@ -6,20 +6,38 @@ use std::path::{Path, PathBuf};
 use kah_proto::files::{self, Access, Durability};
 use kah_proto::home::Home;
 use kah_proto::text::without_bom;
-use kah_proto::{IoContext, Outcome, Refusal, Result, sha256_hex};
-use serde::{Deserialize, Serialize};
+use kah_proto::{IoContext, Outcome, Refusal, Result};
+use serde::Serialize;
 
-/// Takes a file's text, which is empty if there is no file. Fails with the place where the text does not parse.
+use super::lines::carry_over;
+use super::undo::{Original, Undo};
+
+/// Takes a file's text, which is empty if there is no file, and returns the new text. An error says where the text
+/// does not parse.
 pub type Rewrite<'a> = Box<dyn Fn(&str) -> Result<String, String> + 'a>;
 
+/// A change to one file that can be made and taken back.
 pub struct Edit<'a> {
     pub path: PathBuf,
-    /// What the edit is for, in a few words. Its note in `undo/` is named after this too.
+    /// Its note in `undo/` is named after `path` and this. It must never change, or earlier notes are not found.
+    pub undo_key: &'static str,
+    /// What the edit is for, in a few words for the user.
     pub purpose: &'static str,
-    /// Shared by all of the user's projects.
-    pub per_user: bool,
+    pub scope: Scope,
     pub add: Rewrite<'a>,
     pub remove: Rewrite<'a>,
+}
+
+/// Who relies on an edit, which decides whether `deinit` may take it back.
+#[derive(Clone, PartialEq)]
+pub enum Scope {
+    /// This project alone.
+    Project,
+    /// All of the user's projects.
+    User,
+    /// All worktrees of the repository, in which it keeps the file `hidden` out of Git. It must come after the
+    /// edits of that file.
+    GitExclude { hidden: PathBuf },
 }
 
 /// An edit that is known to apply. Nothing is written until all of a command's edits are.
@@ -28,73 +46,19 @@ pub struct Planned {
     pub path: PathBuf,
     pub purpose: &'static str,
     pub outcome: Outcome,
+    #[serde(skip)]
+    scope: Scope,
     /// After a removal: the file has, byte for byte, what it had before `init`.
     #[serde(skip)]
     pub is_as_before: bool,
-    #[serde(skip)]
-    per_user: bool,
+    /// `None` if there is to be no file.
     #[serde(skip)]
     text: Option<String>,
     #[serde(skip)]
+    undo_path: PathBuf,
+    /// The note to write, if the present one is not to stay.
+    #[serde(skip)]
     undo: Option<Undo>,
-}
-
-/// How to get back the exact bytes from before `init`, for as long as nobody else has changed the file.
-#[derive(Serialize, Deserialize)]
-struct Undo {
-    format: u32,
-    written_sha256: String,
-    /// The bytes from `start` to `end` stand where `replaced` stood.
-    start: usize,
-    end: usize,
-    /// `None` if there was no file.
-    replaced: Option<String>,
-}
-
-impl Undo {
-    fn new(original: Option<&str>, written: &str) -> Self {
-        let old = original.unwrap_or_default();
-        let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
-            pairs
-                .take_while(|(old, new)| old == new)
-                .map(|(old, _)| old.len_utf8())
-                .sum()
-        };
-        let start = shared(&mut old.chars().zip(written.chars()));
-        let tail = shared(
-            &mut old[start..]
-                .chars()
-                .rev()
-                .zip(written[start..].chars().rev()),
-        );
-        let replaced = original.map(|old| old[start..old.len() - tail].to_owned());
-        Self {
-            format: 1,
-            written_sha256: sha256_hex(written),
-            start,
-            end: written.len() - tail,
-            replaced,
-        }
-    }
-
-    /// One file can have two edits, which are undone separately.
-    fn file(home: &Home, edited: &Path, purpose: &str) -> PathBuf {
-        let name = sha256_hex([edited.as_os_str().as_encoded_bytes(), purpose.as_bytes()].concat());
-        home.folder()
-            .join("undo")
-            .join(format!("{}.json", &name[..16]))
-    }
-
-    /// The outer `None` if `text` is no longer what was written; the inner one if there was no file.
-    fn original(home: &Home, edit: &Edit, text: &str) -> Option<Option<String>> {
-        let undo: Self = serde_json::from_slice(
-            &std::fs::read(Self::file(home, &edit.path, edit.purpose)).ok()?,
-        )
-        .ok()?;
-        let (head, tail) = (text.get(..undo.start)?, text.get(undo.end..)?);
-        (undo.written_sha256 == sha256_hex(text))
-            .then(|| undo.replaced.map(|middle| [head, &middle, tail].concat()))
-    }
 }
 
 impl Edit<'_> {
@@ -110,154 +74,152 @@ impl Edit<'_> {
             Some(text) if outcome == Outcome::Updated => self.without_ours(home, &text)?,
             other => other,
         };
-        // Entries that came with the project, in a committed file, are not for `deinit` to take out.
-        let keep_undo = outcome == Outcome::Unchanged
-            && (self.per_user || Undo::file(home, &self.path, self.purpose).exists());
-        let undo = (!keep_undo).then(|| Undo::new(original.as_deref(), &after));
+        // Entries that are there without a note came with the project, in a committed file. They get a note that
+        // changes nothing, so that `deinit` leaves them.
+        let keeps_note = outcome == Outcome::Unchanged
+            && (self.scope == Scope::User || self.undo_path(home).exists());
+        let undo = if keeps_note {
+            None
+        } else {
+            Some(Undo::new(original.as_deref(), &after))
+        };
         Ok(Planned {
-            path: self.path.clone(),
-            purpose: self.purpose,
-            outcome,
-            is_as_before: false,
-            per_user: self.per_user,
-            text: Some(after),
             undo,
+            ..self.planned(home, outcome, Some(after))
         })
     }
 
     pub fn plan_removing(&self, home: &Home) -> Result<Planned> {
-        let before = self.read()?;
-        let after = before
-            .as_ref()
-            .map(|text| self.without_ours(home, text))
-            .transpose()?
-            .flatten();
+        let Some(before) = self.read()? else {
+            return Ok(Planned {
+                is_as_before: true,
+                ..self.planned(home, Outcome::Unchanged, None)
+            });
+        };
+        let after = self.without_ours(home, &before)?;
         let outcome = match &after {
-            _ if after == before => Outcome::Unchanged,
+            Some(after) if *after == before => Outcome::Unchanged,
             Some(_) => Outcome::Updated,
             None => Outcome::Removed,
         };
         Ok(Planned {
-            path: self.path.clone(),
-            purpose: self.purpose,
-            outcome,
-            is_as_before: before
-                .as_ref()
-                .is_none_or(|text| Undo::original(home, self, text).is_some()),
-            per_user: self.per_user,
-            text: after,
-            undo: None,
+            is_as_before: self.original(home, &before).is_some(),
+            ..self.planned(home, outcome, after)
         })
     }
 
-    fn without_ours(&self, home: &Home, text: &str) -> Result<Option<String>> {
-        // A link stays, so its target cannot simply go.
-        Undo::original(home, self, text)
-            .filter(|original| original.is_some() || !self.path.is_symlink())
-            .map_or_else(|| self.rewritten(&self.remove, text).map(Some), Ok)
-    }
-
-    fn read(&self) -> Result<Option<String>> {
-        match std::fs::read_to_string(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                Err(self.unparsed("it is not saved as UTF-8"))
-            }
-            read => read
-                .map(Some)
-                .cannot(format_args!("read {}", self.path.display())),
+    fn planned(&self, home: &Home, outcome: Outcome, text: Option<String>) -> Planned {
+        Planned {
+            path: self.path.clone(),
+            purpose: self.purpose,
+            outcome,
+            scope: self.scope.clone(),
+            is_as_before: false,
+            text,
+            undo_path: self.undo_path(home),
+            undo: None,
         }
     }
 
-    fn rewritten(&self, rewrite: &Rewrite, text: &str) -> Result<String> {
-        let body = without_bom(text);
-        let new = rewrite(body).map_err(|cause| self.unparsed(cause.trim()))?;
-        Ok(text[..text.len() - body.len()].to_owned() + &carry_over(body, body, &new))
+    fn undo_path(&self, home: &Home) -> PathBuf {
+        Undo::path(home, &self.path, self.undo_key)
     }
 
-    fn unparsed(&self, cause: &str) -> Refusal {
-        let hint = "No file was changed. Mend this one, then run the command again.";
+    /// The file before the edit, if there is a note and `text` is still what was written.
+    fn original(&self, home: &Home, text: &str) -> Option<Original> {
+        Undo::read(&self.undo_path(home))?.original(text)
+    }
+
+    /// The file's text with the edit taken back, or `None` if the whole file is to go.
+    fn without_ours(&self, home: &Home, text: &str) -> Result<Option<String>> {
+        match self.original(home, text) {
+            Some(Original::Text(original)) => Ok(Some(original)),
+            // A link stays, so its target must stay too.
+            Some(Original::Missing) if !self.path.is_symlink() => Ok(None),
+            _ => Ok(Some(self.rewritten(&self.remove, text)?)),
+        }
+    }
+
+    /// `None` if there is no file.
+    fn read(&self) -> Result<Option<String>> {
+        match std::fs::read_to_string(&self.path) {
+            Ok(text) => Ok(Some(text)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(self.cannot_edit("it is not saved as UTF-8"))
+            }
+            Err(error) => Err(error).cannot(format_args!("read {}", self.path.display())),
+        }
+    }
+
+    /// Applies `rewrite`, keeping the byte-order mark and the kind of line end.
+    fn rewritten(&self, rewrite: &Rewrite, text: &str) -> Result<String> {
+        let body = without_bom(text);
+        let bom = &text[..text.len() - body.len()];
+        let new = rewrite(body).map_err(|cause| self.cannot_edit(cause.trim()))?;
+        Ok(bom.to_owned() + &carry_over(body, body, &new))
+    }
+
+    fn cannot_edit(&self, cause: &str) -> Refusal {
         Refusal::invalid(
             format!("{} cannot be edited: {cause}", self.path.display()),
-            hint,
+            "No file was changed. Fix this one, then run the command again.",
         )
     }
 }
 
-/// Applies to `original` the change from `before` to `after`, where `before` is `original` as some library writes it
-/// out: with the same number of lines, but perhaps other line ends or another order.
-pub fn carry_over(original: &str, before: &str, after: &str) -> String {
-    let lines = |text| -> Vec<&str> { str::split_inclusive(text, '\n').collect() };
-    let (before, after) = (before.replace("\r\n", "\n"), after.replace("\r\n", "\n"));
-    let (kept, old, new) = (lines(original), lines(&before), lines(&after));
-    let line_end = if original.contains("\r\n") {
-        "\r\n"
-    } else {
-        "\n"
-    };
-    let mut text = String::new();
-    for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new) {
-        let part = match operation.tag() {
-            similar::DiffTag::Equal if kept.len() == old.len() => {
-                kept[operation.old_range()].concat()
-            }
-            _ => new[operation.new_range()].concat().replace('\n', line_end),
-        };
-        // The original's last line may have had no end.
-        text += if text.is_empty() || text.ends_with('\n') || part.is_empty() {
-            ""
-        } else {
-            line_end
-        };
-        text += &part;
-    }
-    text
-}
-
 impl Planned {
-    /// So that a command fails before its first write, not between two.
-    pub fn check_writable(&self) -> Result<()> {
-        let nearest = self
-            .path
-            .ancestors()
-            .skip(1)
-            .find(|folder| folder.symlink_metadata().is_ok());
-        let tried = nearest
-            .filter(|_| self.outcome != Outcome::Unchanged)
-            .map(tempfile::tempfile_in)
-            .transpose();
-        tried
-            .map(drop)
-            .cannot(format_args!("write {}", self.path.display()))
+    fn check_writable(&self) -> Result<()> {
+        if self.outcome == Outcome::Unchanged {
+            return Ok(());
+        }
+        let mut folders = self.path.ancestors().skip(1);
+        if let Some(nearest) = folders.find(|folder| folder.symlink_metadata().is_ok()) {
+            tempfile::tempfile_in(nearest).cannot(format_args!("write {}", self.path.display()))?;
+        }
+        Ok(())
     }
 
     pub fn apply(&self, home: &Home) -> Result<()> {
-        let undo_file = Undo::file(home, &self.path, self.purpose);
         if let Some(undo) = &self.undo {
             home.create()?;
-            replace(&undo_file, serde_json::json!(undo).to_string().as_bytes())
-                .cannot("note how to undo the edit")?;
+            let note = serde_json::json!(undo).to_string();
+            replace(&self.undo_path, note.as_bytes()).cannot("note how to undo the edit")?;
         }
-        match (&self.text, self.outcome) {
-            (_, Outcome::Unchanged) => Ok(()),
-            (Some(text), _) => replace(&self.path, text.as_bytes()),
-            // A client's own folder stays, even empty.
-            (None, _) => std::fs::remove_file(&self.path).map(|()| {
-                drop(
-                    self.path
-                        .parent()
-                        .filter(|_| !self.per_user)
-                        .map(std::fs::remove_dir),
-                )
-            }),
+        if self.outcome == Outcome::Unchanged {
+            return Ok(());
         }
-        .cannot(format_args!("write {}", self.path.display()))
+        let written = match &self.text {
+            Some(text) => replace(&self.path, text.as_bytes()),
+            None => self.remove_file(),
+        };
+        written.cannot(format_args!("write {}", self.path.display()))
     }
 
-    /// After a removal has been applied.
-    pub fn forget(&self, home: &Home) {
-        let _ = std::fs::remove_file(Undo::file(home, &self.path, self.purpose));
+    /// Also removes the file's folder if that is now empty, unless it is a client's own.
+    fn remove_file(&self) -> io::Result<()> {
+        std::fs::remove_file(&self.path)?;
+        if self.scope != Scope::User
+            && let Some(folder) = self.path.parent()
+        {
+            let _ = std::fs::remove_dir(folder);
+        }
+        Ok(())
     }
+
+    /// Deletes the note, after a removal has been applied.
+    pub fn forget(&self) {
+        let _ = std::fs::remove_file(&self.undo_path);
+    }
+}
+
+pub fn plan_adding(edits: &[Edit], home: &Home) -> Result<Vec<Planned>> {
+    edits.iter().map(|edit| edit.plan_adding(home)).collect()
+}
+
+/// Lets a command fail before its first write, and not between two.
+pub fn check_writable(files: &[Planned]) -> Result<()> {
+    files.iter().try_for_each(Planned::check_writable)
 }
 
 /// Replaces a file of the user's in one step, and makes its folder if that is missing.

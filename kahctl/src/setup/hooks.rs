@@ -1,6 +1,6 @@
-//! The `hooks` object, which both clients lay out alike.
+//! The `hooks` object, which several clients lay out alike.
 //!
-//! The entries have no matcher and no option, so that they stay the same across versions and Codex's trust lasts.
+//! The entries have no matcher and no option, so that they stay the same across versions and the user need not trust them again.
 
 use jsonc_parser::cst::{CstNode, CstObject};
 use serde_json::{Value, json};
@@ -14,54 +14,44 @@ fn is_ours(handler: &Value) -> bool {
 }
 
 /// Our handlers for `event`, each with the group that it is in.
-fn ours(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstNode)> {
-    let groups = hooks
-        .array_value(event)
-        .into_iter()
-        .flat_map(|groups| groups.elements());
-    let handlers = groups
-        .filter_map(|group| group.as_object())
-        .flat_map(|group| {
-            let handlers = group
-                .array_value("hooks")
-                .map(|handlers| handlers.elements())
-                .unwrap_or_default();
-            handlers
-                .into_iter()
-                .map(move |handler| (group.clone(), handler))
-        });
-    handlers
-        .filter(|(_, handler)| {
-            handler
-                .to_serde_value()
-                .is_some_and(|handler| is_ours(&handler))
-        })
-        .collect()
+fn our_handlers(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstNode)> {
+    let mut ours = Vec::new();
+    for group in json::items(hooks, event) {
+        let Some(group) = group.as_object() else {
+            continue;
+        };
+        for handler in json::items(&group, "hooks") {
+            if handler.to_serde_value().as_ref().is_some_and(is_ours) {
+                ours.push((group.clone(), handler));
+            }
+        }
+    }
+    ours
 }
 
-/// New groups go last: Codex's trust in the user's own hooks is kept by position.
+/// Has `handler` run on each of the events. Where one of ours is there already, only its command is brought up to date.
 pub fn add(file: &CstObject, events: &[&str], handler: &Value) -> Result<(), String> {
     let hooks = json::object_in(file, "hooks")?;
     for event in events {
-        match ours(&hooks, event)
-            .first()
-            .and_then(|(_, present)| present.as_object())
-        {
-            Some(present) => json::set(&present, "command", &handler["command"]),
-            None => drop(
-                json::array_in(&hooks, event)?.append(json::input(&json!({"hooks": [handler]}))),
-            ),
+        let ours = our_handlers(&hooks, event);
+        if let Some(present) = ours.first().and_then(|(_, present)| present.as_object()) {
+            json::set(&present, "command", &handler["command"]);
+        } else {
+            // The new group goes last, because a client may remember by position which hooks the user trusts.
+            let group = json!({"hooks": [handler]});
+            json::array_in(&hooks, event)?.append(json::input(&group));
         }
     }
     Ok(())
 }
 
+/// Takes out our handlers, and any group, list or object that this leaves empty.
 pub fn remove(file: &CstObject, events: &[&str]) {
     let Some(hooks) = file.object_value("hooks") else {
         return;
     };
     for event in events {
-        for (group, handler) in ours(&hooks, event) {
+        for (group, handler) in our_handlers(&hooks, event) {
             handler.remove();
             if json::get(&group, "hooks") == json!([]) {
                 group.remove();

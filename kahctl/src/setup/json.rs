@@ -1,12 +1,12 @@
 //! Edits to JSON that keep its comments, order and layout.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::edit::Rewrite;
+use super::Rewrite;
 
-/// Comments are let through; the library's other liberties would hide real mistakes.
+/// Comments are allowed. The library's other extensions of JSON would hide real mistakes.
 fn options() -> ParseOptions {
     ParseOptions {
         allow_comments: true,
@@ -20,15 +20,15 @@ fn options() -> ParseOptions {
     }
 }
 
+/// Turns a change to a file's top object into a change to its text.
 pub fn rewrite<'a>(change: impl Fn(&CstObject) -> Result<(), String> + 'a) -> Rewrite<'a> {
     Box::new(move |text| {
         let text = if text.trim().is_empty() { "{}\n" } else { text };
         let document = CstRootNode::parse(text, &options()).map_err(|error| error.to_string())?;
-        change(
-            &document
-                .object_value_or_create()
-                .ok_or("it is not a JSON object")?,
-        )?;
+        let object = document
+            .object_value_or_create()
+            .ok_or("it is not a JSON object")?;
+        change(&object)?;
         Ok(document.to_string())
     })
 }
@@ -42,6 +42,7 @@ pub fn read(path: &std::path::Path) -> Option<Value> {
         .filter(Value::is_object)
 }
 
+/// A value in the form in which the library inserts it.
 pub fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
@@ -55,6 +56,7 @@ pub fn input(value: &Value) -> CstInputValue {
     }
 }
 
+/// Null if the key is missing.
 pub fn get(object: &CstObject, key: &str) -> Value {
     object
         .get(key)
@@ -67,55 +69,64 @@ pub fn set(object: &CstObject, key: &str, value: &Value) {
     match object.get(key) {
         Some(property) if property.to_serde_value().as_ref() == Some(value) => {}
         Some(property) => property.set_value(input(value)),
-        None => drop(object.append(key, input(value))),
+        None => {
+            object.append(key, input(value));
+        }
     }
 }
 
+/// The object under `key`, which is created if it is missing.
 pub fn object_in(object: &CstObject, key: &str) -> Result<CstObject, String> {
     object
         .object_value_or_create(key)
         .ok_or_else(|| format!("`{key}` is not an object"))
 }
 
+/// The list under `key`, which is created if it is missing.
 pub fn array_in(object: &CstObject, key: &str) -> Result<CstArray, String> {
     object
         .array_value_or_create(key)
         .ok_or_else(|| format!("`{key}` is not a list"))
 }
 
+/// The items of the list under `key`, or none if there is no such list.
+pub fn items(object: &CstObject, key: &str) -> Vec<CstNode> {
+    match object.array_value(key) {
+        Some(list) => list.elements(),
+        None => Vec::new(),
+    }
+}
+
+fn is_string(item: &CstNode, text: &str) -> bool {
+    item.to_serde_value().is_some_and(|item| item == text)
+}
+
 /// Adds `name` to a list unless it is there.
 pub fn include(object: &CstObject, key: &str, name: &str) -> Result<(), String> {
     let list = array_in(object, key)?;
-    if !list
-        .elements()
-        .iter()
-        .any(|item| item.to_serde_value().is_some_and(|item| item == name))
-    {
+    if !list.elements().iter().any(|item| is_string(item, name)) {
         list.append(name.into());
     }
     Ok(())
 }
 
-/// Returns whether `name` was in the list.
+/// Takes `name` out of a list, and removes the list if that leaves it empty. Returns whether `name` was in it.
 pub fn exclude(object: &CstObject, key: &str, name: &str) -> bool {
     let mut found = false;
-    let items = object
-        .array_value(key)
-        .into_iter()
-        .flat_map(|list| list.elements());
-    for item in items.filter(|item| item.to_serde_value().is_some_and(|item| item == name)) {
-        item.remove();
-        remove_if_empty(object, key);
-        found = true;
+    for item in items(object, key) {
+        if is_string(&item, name) {
+            item.remove();
+            remove_if_empty(object, key);
+            found = true;
+        }
     }
     found
 }
 
 pub fn remove(object: &CstObject, key: &str) {
-    object
-        .get(key)
-        .into_iter()
-        .for_each(|property| property.remove());
+    if let Some(property) = object.get(key) {
+        property.remove();
+    }
 }
 
 pub fn remove_if_empty(object: &CstObject, key: &str) {

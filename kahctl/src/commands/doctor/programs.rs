@@ -1,33 +1,39 @@
+//! Checks of the programs that kah needs, its own included.
+
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use kah_proto::Refusal;
 use kah_proto::handshake::Version;
 use kah_proto::home::Home;
 
-use super::{Finding, fault};
+use crate::clients::Finding;
 use crate::daemon::{launch, running_daemon};
 use crate::setup::Installation;
 
+/// The first line that it prints for `--version`.
 fn version_of(program: &Path) -> Option<String> {
     let output = Command::new(program)
         .arg("--version")
         .stdin(Stdio::null())
         .output()
         .ok()?;
-    let line = String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .next()?
-        .to_owned();
-    output.status.success().then_some(line)
+    if !output.status.success() {
+        return None;
+    }
+    let printed = String::from_utf8_lossy(&output.stdout);
+    printed.lines().next().map(String::from)
 }
 
+/// `kahd` must be beside `kahctl`, and of the same version.
 pub fn ours(installation: &Installation) -> Finding {
-    let (daemon, ours) = (launch::sibling("kahd")?, Version::CURRENT);
+    let daemon = launch::sibling("kahd")?;
+    let ours = Version::CURRENT;
     match version_of(&daemon) {
         Some(version) if version == format!("kahd {ours}") => {
             Ok(format!("{} and kahd, version {ours}", installation.program))
         }
-        found => Err(fault(
+        found => Err(Refusal::invalid(
             format!(
                 "kahctl is {ours}, and {} is {}.",
                 daemon.display(),
@@ -38,6 +44,7 @@ pub fn ours(installation: &Installation) -> Finding {
     }
 }
 
+/// kyw-agent-harness also has a program named `kah`, which may come first on `PATH`.
 pub fn not_shadowed() -> Finding {
     let Ok(found) = which::which("kah") else {
         return Ok("not on PATH; `kahctl` does the same".into());
@@ -48,7 +55,7 @@ pub fn not_shadowed() -> Finding {
         return Ok(found.display().to_string());
     }
     let fix = "If it is the original, remove it: `npm uninstall -g @kimyw/kyw-agent-harness`. Or put ours first on PATH.";
-    Err(fault(
+    Err(Refusal::invalid(
         format!(
             "`kah` is {}, which is not this installation.",
             found.display()
@@ -66,13 +73,14 @@ pub fn client(name: &str) -> Finding {
         .ok()
         .and_then(|program| version_of(&program));
     version.ok_or_else(|| {
-        fault(
+        Refusal::invalid(
             format!("`{name}` is not on PATH, or does not start."),
             "Install it, and sign in once.",
         )
     })
 }
 
+/// Starts the daemon if there is none, but never replaces one.
 pub fn daemon(home: &Home) -> Finding {
     if running_daemon(home)?.is_none() {
         launch::start(home)?;
@@ -80,15 +88,15 @@ pub fn daemon(home: &Home) -> Finding {
     let ours = Version::CURRENT;
     match running_daemon(home)? {
         Some((version, pid)) if version == ours => Ok(format!("running, pid {pid}")),
-        Some((version, _)) if version < ours => Err(fault(
+        Some((version, _)) if version < ours => Err(Refusal::invalid(
             format!("The running daemon is {version}, older than this kahctl ({ours})."),
             "Run `kahctl daemon restart`.",
         )),
-        Some((version, _)) => Err(fault(
+        Some((version, _)) => Err(Refusal::invalid(
             format!("The running daemon is {version}, newer than this kahctl ({ours})."),
             "Use the newer kahctl and remove this one. To go back instead, run `kahctl daemon restart`.",
         )),
-        None => Err(fault(
+        None => Err(Refusal::invalid(
             "It ended as soon as it had started.",
             "See `kahctl daemon logs`.",
         )),

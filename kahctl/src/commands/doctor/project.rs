@@ -1,13 +1,16 @@
+//! Checks of the project, most of them through the daemon.
+
 use std::path::Path;
 
 use kah_proto::text::count;
 use kah_proto::{
-    BRIDGE_DIR, Code, Policy, Presence, Request, Result, SENTENCE_TO_TYPE, SlotStatus, TaskList,
+    BRIDGE_DIR, Code, Policy, Presence, Refusal, Request, Result, SENTENCE_TO_TYPE, SlotStatus,
+    TaskList,
 };
 
-use super::{Finding, fault};
+use crate::clients::Finding;
 use crate::daemon::Daemon;
-use crate::git;
+use crate::{git, multiplexer};
 
 fn daemon(root: &str) -> Result<Daemon> {
     Daemon::new(Some(root.into()))
@@ -28,31 +31,30 @@ pub fn served(root: &str) -> Finding {
 
 pub fn policy(root: &str) -> Finding {
     let policy: Policy = daemon(root)?.call(Request::Policy)?;
+    if !policy.enabled {
+        return Ok("tasks are off".into());
+    }
     let designer = policy.designer_model.as_deref().unwrap_or("any model");
-    Ok(if policy.enabled {
-        format!("tasks are on, designed by {designer}")
-    } else {
-        "tasks are off".into()
-    })
+    Ok(format!("tasks are on, designed by {designer}"))
 }
 
 pub fn store(root: &str) -> Finding {
     let list: TaskList = daemon(root)?.call(Request::ListTasks)?;
-    let of_slots = slots(root)?.into_iter().flat_map(|slot| slot.problems);
-    let damage = list
-        .problems
-        .into_iter()
-        .chain(of_slots)
-        .find(|problem| problem.code != Code::InvalidInput);
-    damage.map_or_else(
-        || Ok(format!("sound, with {}", count(list.tasks.len(), "task"))),
-        Err,
-    )
+    let mut problems = list.problems;
+    for slot in slots(root)? {
+        problems.extend(slot.problems);
+    }
+    // A broken policy has its own check.
+    problems.retain(|problem| problem.code != Code::InvalidInput);
+    match problems.into_iter().next() {
+        Some(damage) => Err(damage),
+        None => Ok(format!("sound, with {}", count(list.tasks.len(), "task"))),
+    }
 }
 
 pub fn untracked(root: &Path) -> Finding {
     if git::tracks(root, BRIDGE_DIR) {
-        return Err(fault(
+        return Err(Refusal::invalid(
             "Git tracks .bridge/, with its messages.",
             "Run `git rm -r --cached .bridge`, and commit.",
         ));
@@ -60,37 +62,32 @@ pub fn untracked(root: &Path) -> Finding {
     Ok(".bridge/ is not tracked".into())
 }
 
+/// Every connected agent must have a route.
 pub fn wake_routes(root: &str) -> Finding {
     let mut found = Vec::new();
     for slot in slots(root)? {
-        for agent in slot
-            .agents
-            .iter()
-            .filter(|agent| agent.presence != Presence::NotConnected)
-        {
+        for agent in &slot.agents {
+            if agent.presence == Presence::NotConnected {
+                continue;
+            }
+            let title = agent.agent.title();
             if agent.wake_route == "none" {
-                return Err(fault(
-                    format!(
-                        "{} in slot `{}` cannot be woken.",
-                        agent.agent.title(),
-                        slot.slot
-                    ),
+                return Err(Refusal::invalid(
+                    format!("{title} in slot `{}` cannot be woken.", slot.slot),
                     format!(
                         "Update it, start it with `kahctl up`, or check `wake_routes` in workflow.json. Meanwhile type: {SENTENCE_TO_TYPE}"
                     ),
                 ));
             }
-            found.push(format!("{}: {}", agent.agent.title(), agent.wake_route));
+            found.push(format!("{title}: {}", agent.wake_route));
         }
     }
-    let keys = if crate::multiplexer::program().is_ok() {
-        "tmux is installed"
-    } else {
-        "without tmux, only the clients' own routes"
+    if !found.is_empty() {
+        return Ok(found.join("; "));
+    }
+    let routes = match multiplexer::program() {
+        Some(_) => "tmux is installed",
+        None => "without tmux, only the clients' own routes",
     };
-    Ok(if found.is_empty() {
-        format!("no agent is connected; {keys}")
-    } else {
-        found.join("; ")
-    })
+    Ok(format!("no agent is connected; {routes}"))
 }

@@ -7,18 +7,20 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
 use super::{Event, Link};
-use crate::mcp::wake::{self, Client};
+use crate::clients::Session;
+use crate::mcp::wake;
 
-/// Codex lists a new window's thread only once the window has finished starting.
+/// The pauses between attempts. A shared server lists a new window's thread only once the window has finished starting.
 const IDENTIFY_AFTER: [Duration; 3] = [
     Duration::from_millis(300),
     Duration::from_secs(1),
     Duration::from_secs(4),
 ];
 
+/// A handle for the work that may block on the client. Each result is posted to the link as an event.
 #[derive(Clone)]
 pub struct Presence {
-    pub client: Arc<dyn Client>,
+    pub client: Arc<dyn Session>,
     pub thread: watch::Sender<Option<String>>,
     pub link: Link,
 }
@@ -43,6 +45,7 @@ impl Presence {
         }
     }
 
+    /// Finds out again how the session can be woken.
     pub async fn describe(self) {
         let thread = self.thread.borrow().clone();
         if let Ok(targets) = spawn_blocking(move || wake::targets(&*self.client, thread)).await {

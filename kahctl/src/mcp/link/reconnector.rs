@@ -17,9 +17,10 @@ use super::open_calls::OpenCalls;
 use super::presence::Presence;
 use super::unsettled::Unsettled;
 use super::{Event, Link, receipt_of};
+use crate::clients::{self, PROBE_CLIENT};
 use crate::daemon::{Obstacle, Retry};
 use crate::mcp::sampling::Sampler;
-use crate::mcp::{PROBE_CLIENT, wake};
+use crate::mcp::wake;
 use crate::project::Hints;
 
 /// While there is no daemon, the pause between looks for one doubles from the first to the longest.
@@ -215,7 +216,7 @@ impl Reconnector {
 
     fn introduce(&mut self, name: String) {
         self.join.client = wake::client_process();
-        let client = wake::client(&name, self.join.client);
+        let client = clients::session(&name, self.join.client);
         self.join.targets = wake::targets(&*client, None);
         self.join.subagent = name == PROBE_CLIENT;
         self.join.client_name = name;

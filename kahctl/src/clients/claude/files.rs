@@ -1,0 +1,31 @@
+//! Where Claude Code keeps its files.
+
+use std::path::PathBuf;
+
+use kah_proto::Result;
+use kah_proto::home::{path_from_env, user_home};
+
+pub const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+/// The project's MCP servers.
+pub const SERVERS: &str = ".mcp.json";
+/// The project's settings for everyone, which are usually committed.
+pub const SHARED_SETTINGS: &str = ".claude/settings.json";
+/// The project's settings for this user alone.
+pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+
+pub fn user_folder() -> Result<PathBuf> {
+    match path_from_env(FOLDER_VARIABLE) {
+        Some(folder) => Ok(folder),
+        None => Ok(user_home()?.join(".claude")),
+    }
+}
+
+/// The user's settings for all projects.
+pub fn user_settings() -> Result<PathBuf> {
+    Ok(user_folder()?.join("settings.json"))
+}
+
+/// The folder in which the session began. Claude gives it to hooks and to the status line.
+pub fn project_folder() -> Option<PathBuf> {
+    path_from_env("CLAUDE_PROJECT_DIR")
+}

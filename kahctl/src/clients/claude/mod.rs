@@ -1,0 +1,88 @@
+//! Claude Code.
+
+mod doctor;
+mod files;
+mod session;
+mod setup;
+pub mod statusline;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kah_proto::home::path_from_env;
+use kah_proto::process::Process;
+use kah_proto::{Agent, Result};
+
+use super::{Check, Client, Hooks, PromptHistory, Session};
+use crate::setup::{Edit, Installation};
+
+const AGENT: Agent = Agent::Claude;
+
+pub struct Claude;
+
+impl Client for Claude {
+    fn agent(&self) -> Agent {
+        AGENT
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn program(&self) -> &'static str {
+        "claude"
+    }
+
+    fn has_mcp_name(&self, name: &str) -> bool {
+        name == "claude-code"
+    }
+
+    fn edits<'a>(&self, installation: &'a Installation, root: &Path) -> Result<Vec<Edit<'a>>> {
+        setup::edits(installation, root)
+    }
+
+    fn is_set_up_in(&self, root: &Path) -> bool {
+        setup::registered_shim(root).is_some()
+    }
+
+    fn first_start_notice(&self) -> Option<&'static str> {
+        Some("Claude: \"Trust this folder?\" Its default is No; choose Yes.")
+    }
+
+    fn checks(&self, installation: &Installation, root: &Path) -> Vec<Check> {
+        doctor::checks(installation, root)
+    }
+
+    fn variables(&self) -> &'static [&'static str] {
+        &[files::FOLDER_VARIABLE]
+    }
+
+    fn hooks(&self) -> &dyn Hooks {
+        self
+    }
+
+    fn session(&self, process: Process) -> Arc<dyn Session> {
+        Arc::new(session::ClaudeSession { process })
+    }
+
+    fn prompt_history(&self) -> Result<Option<PromptHistory>> {
+        let file = match path_from_env("KAH_HISTORY_JSONL") {
+            Some(file) => file,
+            None => files::user_folder()?.join("history.jsonl"),
+        };
+        Ok(Some(PromptHistory {
+            archive_name: "archive.jsonl",
+            paste_folder: Some(file.with_file_name("paste-cache")),
+            project_finder: None,
+            is_named_in_exports: false,
+            file,
+        }))
+    }
+}
+
+impl Hooks for Claude {
+    /// The folder in the input follows Claude's shell, which may have left the project.
+    fn start_folder(&self) -> Option<PathBuf> {
+        files::project_folder()
+    }
+}

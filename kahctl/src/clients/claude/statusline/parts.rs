@@ -1,0 +1,108 @@
+//! What the line says.
+
+use anstyle::Style;
+use kah_proto::{Party, Presence, SlotStatus};
+
+use super::Input;
+use super::layout::{Part, Rank};
+use crate::clients::claude::AGENT;
+use crate::output::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW};
+
+const STANDS_OUT: Style = YELLOW.bold().invert();
+
+/// The parts about Claude itself: its model, and how much of its context and limits it has used.
+pub fn session(input: &Input) -> Vec<Part> {
+    let mut parts = Vec::new();
+    if let Some(model) = input.model() {
+        parts.push(Part::new(Rank::Useful, BOLD, model));
+    }
+    let quotas = [
+        (Rank::Useful, "ctx", input.context_used()),
+        (Rank::Detail, "5h", input.limit_used("five_hour")),
+        (Rank::Detail, "7d", input.limit_used("seven_day")),
+    ];
+    for (rank, label, percent) in quotas {
+        if let Some(percent) = percent {
+            let text = format!("{label} {percent:.0}%");
+            parts.push(Part::new(rank, usage_style(percent), text));
+        }
+    }
+    parts
+}
+
+fn usage_style(percent: f64) -> Style {
+    if percent >= 90.0 {
+        RED
+    } else if percent >= 70.0 {
+        YELLOW
+    } else {
+        PLAIN
+    }
+}
+
+/// Stands for the bridge's parts when the daemon gives no status.
+pub fn trouble(what: &str) -> Part {
+    Part::new(Rank::Useful, DIM, format!("kah: {what}"))
+}
+
+/// The parts about the slot: the task's stage, whose turn it is, the other agents, and Claude's unread messages.
+pub fn bridge(status: &SlotStatus) -> Vec<Part> {
+    let mut parts = vec![stage(status)];
+    add_turn(status, &mut parts);
+    let mut unread = 0;
+    for agent in &status.agents {
+        if agent.agent == AGENT {
+            unread = agent.unread;
+            continue;
+        }
+        let style = if agent.presence == Presence::NotConnected {
+            DIM
+        } else {
+            GREEN
+        };
+        let text = format!("{} {}", agent.agent.title(), agent.presence);
+        parts.push(Part::new(Rank::Useful, style, text));
+    }
+    if unread > 0 {
+        let text = format!("{unread} unread");
+        parts.push(Part::new(Rank::Important, YELLOW, text));
+    }
+    if !status.problems.is_empty() {
+        parts.push(Part::new(Rank::Important, RED, "run kahctl doctor"));
+    }
+    parts
+}
+
+fn stage(status: &SlotStatus) -> Part {
+    let stage = match &status.task {
+        Some(task) => task.state.name().replace('_', " "),
+        None => "no task".into(),
+    };
+    let text = if status.slot == "default" {
+        format!("kah: {stage}")
+    } else {
+        format!("kah ({}): {stage}", status.slot)
+    };
+    Part::new(Rank::Important, CYAN, text)
+}
+
+fn add_turn(status: &SlotStatus, parts: &mut Vec<Part>) {
+    let Some(task) = &status.task else {
+        return;
+    };
+    if task.paused {
+        parts.push(Part::new(Rank::Vital, YELLOW, "paused"));
+        return;
+    }
+    let mut agents = status.agents.iter().map(|status| status.agent);
+    let on_turn = agents.find(|&agent| task.waiting_on == Some(agent.into()));
+    let (style, text) = match on_turn {
+        Some(agent) if status.needs_user => (YELLOW.bold(), format!("{} needs you", agent.title())),
+        Some(agent) => (PLAIN, format!("{}'s turn", agent.title())),
+        None => (STANDS_OUT, " YOUR TURN ".into()),
+    };
+    parts.push(Part::new(Rank::Vital, style, text));
+    if task.waiting_on == Some(Party::User) {
+        parts.push(Part::new(Rank::Detail, DIM, "kahctl task review"));
+    }
+}

@@ -1,0 +1,135 @@
+//! The hook format of Claude Code and Codex, which differ only in the names of a few events and tools.
+
+use std::path::PathBuf;
+
+use kah_proto::text::{excerpt, tail};
+use kah_proto::{Agent, HookEvent, HookReport, WAKE_PREFIX};
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::clients::HookInput;
+
+const LAST_WORDS_BYTES: usize = 1000;
+const MODEL_BYTES: usize = 200;
+const EDIT_TOOLS: [&str; 5] = ["Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"];
+/// The lines of a patch that name a file.
+const PATCH_HEADINGS: [&str; 4] = [
+    "*** Add File:",
+    "*** Update File:",
+    "*** Delete File:",
+    "*** Move to:",
+];
+
+/// Values stay raw until they are needed. So a large tool input is only scanned, and a value of an unexpected type
+/// does not spoil the rest.
+#[derive(Deserialize)]
+struct Input<'a> {
+    hook_event_name: String,
+    session_id: Option<String>,
+    cwd: Option<PathBuf>,
+    agent_id: Option<&'a RawValue>,
+    model: Option<&'a RawValue>,
+    to_model: Option<&'a RawValue>,
+    tool_name: Option<String>,
+    #[serde(borrow)]
+    tool_input: Option<&'a RawValue>,
+    prompt: Option<&'a RawValue>,
+    notification_type: Option<String>,
+    last_assistant_message: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+}
+
+/// The input of any of the [`EDIT_TOOLS`].
+#[derive(Deserialize)]
+struct EditInput<'a> {
+    file_path: Option<String>,
+    notebook_path: Option<String>,
+    /// A patch.
+    #[serde(borrow)]
+    command: Option<&'a RawValue>,
+}
+
+pub fn parse(agent: Agent, input: &[u8]) -> Option<HookInput> {
+    let input: Input = serde_json::from_slice(input).ok()?;
+    let event = input.event()?;
+    let model = text(input.to_model.or(input.model));
+    let report = HookReport {
+        agent,
+        session_id: input.session_id.unwrap_or_default(),
+        from_subagent: input.agent_id.is_some(),
+        model: model.map(|model| excerpt(&model, MODEL_BYTES).into_owned()),
+        event,
+    };
+    Some(HookInput {
+        report,
+        folder: input.cwd,
+    })
+}
+
+pub fn denial(reason: &str) -> String {
+    let decision = json!({
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    });
+    json!({"hookSpecificOutput": decision}).to_string()
+}
+
+impl Input<'_> {
+    /// `None` for an edit whose input cannot be read.
+    fn event(&self) -> Option<HookEvent> {
+        let tool = self.tool_name.as_deref().unwrap_or_default();
+        let event = match self.hook_event_name.as_str() {
+            "UserPromptSubmit" => {
+                let prompt = text(self.prompt).unwrap_or_default();
+                HookEvent::Prompt {
+                    is_wake_up: prompt.trim_start().starts_with(WAKE_PREFIX),
+                }
+            }
+            "PreToolUse" if EDIT_TOOLS.contains(&tool) => {
+                HookEvent::BeforeEdit(edited_paths(self.tool_input?)?)
+            }
+            "PreToolUse" if tool.starts_with("mcp__bridge") => HookEvent::BeforeBridgeTool,
+            "PreToolUse" | "PostToolUse" | "PostToolUseFailure" => HookEvent::Working,
+            "PermissionRequest" | "Elicitation" => HookEvent::Dialog,
+            "Stop" | "StopFailure" => {
+                let words = text(self.last_assistant_message)
+                    .or_else(|| text(self.error))
+                    .unwrap_or_default();
+                HookEvent::Stopped(tail(&words, LAST_WORDS_BYTES).trim().into())
+            }
+            "Interrupt" => HookEvent::Idle,
+            "Notification" => match self.notification_type.as_deref() {
+                Some("idle_prompt") => HookEvent::Idle,
+                Some("permission_prompt") => HookEvent::Dialog,
+                _ => HookEvent::Other,
+            },
+            _ => HookEvent::Other,
+        };
+        Some(event)
+    }
+}
+
+/// `None` unless the value is a string.
+fn text(raw: Option<&RawValue>) -> Option<String> {
+    serde_json::from_str(raw?.get()).ok()
+}
+
+fn edited_paths(tool_input: &RawValue) -> Option<Vec<String>> {
+    let input: EditInput = serde_json::from_str(tool_input.get()).ok()?;
+    let patch = text(input.command).unwrap_or_default();
+    let mut paths = Vec::new();
+    paths.extend(input.file_path);
+    paths.extend(input.notebook_path);
+    paths.extend(patch.lines().filter_map(path_in_heading).map(String::from));
+    Some(paths)
+}
+
+fn path_in_heading(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let path = PATCH_HEADINGS
+        .iter()
+        .find_map(|heading| line.strip_prefix(heading))?;
+    Some(path.trim())
+}

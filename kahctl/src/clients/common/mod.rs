@@ -1,0 +1,6 @@
+//! Parts that several clients share.
+
+pub mod doctor;
+pub mod history;
+pub mod hook;
+pub mod talk;
