@@ -3,13 +3,14 @@
 
 use std::borrow::Cow;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use kah_proto::text::excerpt;
 use kah_proto::{Refusal, Result};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 const WILDCARDS: [char; 3] = ['*', '?', '{'];
 
+/// A list of globs, compiled.
 pub struct Globs {
     all: GlobSet,
     /// Those that spell a file's name out.
@@ -36,6 +37,13 @@ fn invalid(glob: &str, cause: impl std::fmt::Display) -> Refusal {
     )
 }
 
+/// Compiles one of the patterns that the user's `glob` stands for.
+fn compile(glob: &str, pattern: &str) -> Result<Glob> {
+    let mut builder = GlobBuilder::new(pattern);
+    builder.literal_separator(true).backslash_escape(true);
+    builder.build().map_err(|error| invalid(glob, error.kind()))
+}
+
 impl Globs {
     pub fn new(globs: &[String]) -> Result<Self> {
         let mut all = GlobSetBuilder::new();
@@ -55,17 +63,8 @@ impl Globs {
                 .strip_prefix("./")
                 .unwrap_or(&path)
                 .trim_start_matches('/');
-            let compile = |pattern: String| {
-                let built = GlobBuilder::new(&pattern)
-                    .literal_separator(true)
-                    .backslash_escape(true)
-                    .build();
-                built.map_err(|error| invalid(glob, error.kind()))
-            };
-            let has_plain_name = path
-                .rsplit('/')
-                .next()
-                .is_some_and(|name| !name.contains(WILDCARDS));
+            let name = path.rsplit('/').next().unwrap_or(path);
+            let has_plain_name = !name.contains(WILDCARDS);
             // Folders named like `[id]` are common in web projects, so the plain text matches too.
             let mut spellings = vec![
                 path.to_owned(),
@@ -73,12 +72,12 @@ impl Globs {
             ];
             spellings.dedup();
             for spelling in spellings {
-                let itself = compile(format!("{anywhere}{spelling}"))?;
+                let itself = compile(glob, &format!("{anywhere}{spelling}"))?;
                 if has_plain_name {
                     by_name.add(itself.clone());
                 }
                 all.add(itself);
-                all.add(compile(format!("{anywhere}{spelling}/**"))?);
+                all.add(compile(glob, &format!("{anywhere}{spelling}/**"))?);
             }
             let fixed_parts: Vec<_> = path
                 .split('/')
@@ -121,6 +120,7 @@ impl Globs {
         self.reaches_everywhere || self.fixed_starts.iter().any(overlaps)
     }
 
+    /// For `src/app/*.rs` this has `src/app`. A glob that starts with a wildcard adds nothing.
     pub fn fixed_starts(&self) -> &[String] {
         &self.fixed_starts
     }

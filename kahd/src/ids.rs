@@ -8,13 +8,17 @@ const LENGTH: usize = 12;
 /// `prefix`, then twelve of `a-z0-9`.
 pub fn random(prefix: &str) -> String {
     let mut rng = rand::rng();
-    prefix
-        .chars()
-        .chain((0..LENGTH).map(|_| ALPHABET[rng.random_range(..ALPHABET.len())] as char))
-        .collect()
+    let mut id = prefix.to_owned();
+    for _ in 0..LENGTH {
+        let index = rng.random_range(..ALPHABET.len());
+        id.push(ALPHABET[index].into());
+    }
+    id
 }
 
 pub fn is_task_id(text: &str) -> bool {
-    text.strip_prefix("task_")
-        .is_some_and(|rest| rest.len() == LENGTH && rest.bytes().all(|b| ALPHABET.contains(&b)))
+    let Some(rest) = text.strip_prefix("task_") else {
+        return false;
+    };
+    rest.len() == LENGTH && rest.bytes().all(|byte| ALPHABET.contains(&byte))
 }

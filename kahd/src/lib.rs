@@ -1,6 +1,7 @@
 //! The per-user daemon. `docs/code-map.md` says what each module may never do.
 
 mod agents;
+mod confined;
 mod globs;
 mod ids;
 mod mailbox;

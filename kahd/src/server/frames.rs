@@ -24,15 +24,19 @@ pub async fn read<T: Decode<()>>(stream: &mut (impl AsyncRead + Unpin)) -> io::R
     if length <= FIRST_ALLOCATION as u64 {
         stream.take(length).read_to_end(&mut body).await?;
     } else {
-        // Not in a queue, where the largest frames would hold up those for which there is room.
-        while share.is_none() {
-            match BYTES.try_acquire_many(length as u32) {
-                Ok(permit) => share = Some(permit),
-                Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
-            }
-        }
+        share = Some(wait_for_share(length as u32).await);
         body.reserve_exact(length as usize);
         tokio::time::timeout(TIMEOUT, stream.take(length).read_to_end(&mut body)).await??;
     }
     Ok((codec::finish(length, &body)?, share))
+}
+
+/// This polls, because in the semaphore's queue the largest frames would delay those that fit.
+async fn wait_for_share(bytes: u32) -> SemaphorePermit<'static> {
+    loop {
+        if let Ok(permit) = BYTES.try_acquire_many(bytes) {
+            return permit;
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
 }

@@ -28,18 +28,18 @@ fn today() -> Date {
 
 impl<W: Write> Write for Bounded<W> {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        if std::mem::replace(&mut self.day, today()) != self.day {
+        let day = today();
+        if day != self.day {
+            self.day = day;
             self.written = 0;
         }
         if self.written < BYTES_A_DAY {
             self.written += line.len() as u64;
-            let last = "The log is full; it goes on tomorrow.\n".as_bytes();
             self.files.write_all(line)?;
-            self.files.write_all(if self.written < BYTES_A_DAY {
-                &[]
-            } else {
-                last
-            })?;
+            if self.written >= BYTES_A_DAY {
+                self.files
+                    .write_all(b"The log is full; it goes on tomorrow.\n")?;
+            }
         }
         Ok(line.len())
     }
@@ -53,30 +53,28 @@ pub fn start(home: &Home, also_stderr: bool) -> Result<()> {
     std::fs::create_dir_all(home.logs()).cannot("create the log folder")?;
     let files = RollingFileAppender::builder()
         .rotation(Rotation::DAILY)
-        .max_log_files(KEPT_DAYS);
-    let files = files
+        .max_log_files(KEPT_DAYS)
         .filename_prefix("kahd")
         .filename_suffix("log")
         .build(home.logs());
-    let files = files
-        .map_err(std::io::Error::other)
-        .cannot("open the log")?;
-    let written = home
-        .logs()
-        .join(format!("kahd.{}.log", today()))
-        .metadata()
-        .map_or(0, |file| file.len());
-    let writer = Mutex::new(Bounded {
+    let files = files.map_err(io::Error::other).cannot("open the log")?;
+    // An earlier daemon may have written to today's file.
+    let day = today();
+    let file_of_today = home.logs().join(format!("kahd.{day}.log"));
+    let written = file_of_today.metadata().map_or(0, |file| file.len());
+    let bounded = Bounded {
         files,
-        day: today(),
+        day,
         written,
-    })
-    .and(std::io::stderr.with_filter(move |_| also_stderr));
+    };
+    let stderr = io::stderr.with_filter(move |_| also_stderr);
+    let writer = Mutex::new(bounded).and(stderr);
     tracing_subscriber::fmt()
         .with_writer(writer)
         .with_target(false)
         .log_internal_errors(false)
         .init();
+    // A panic's message may quote a secret, so only its location is logged.
     std::panic::set_hook(Box::new(
         |panic| tracing::error!(place = ?panic.location(), "panic"),
     ));

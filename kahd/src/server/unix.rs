@@ -1,3 +1,5 @@
+//! The parts of the server that are particular to Unix: detaching, signals and the socket.
+
 use std::io::{self, PipeWriter};
 
 use daemonize::{Daemonize, Outcome};
@@ -12,9 +14,11 @@ use tokio::signal::unix::{SignalKind, signal};
 /// All else that the launcher had, such as an agent's keys and marks, is dropped.
 const KEPT_VARIABLES: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "TZ"];
 
+/// Which of the two processes this is, after [`detach`].
 pub enum Detached {
-    /// With what the daemon said.
+    /// The one that was started, with what the daemon reported to it.
     Launcher(String),
+    /// The one in the background, with the pipe for its report.
     Daemon(PipeWriter),
 }
 
@@ -22,24 +26,28 @@ pub enum Detached {
 pub fn detach(_: &Home) -> Result<Detached> {
     // SAFETY: this process has one thread, and has opened no descriptor of its own.
     unsafe { close_fds::close_open_fds(3, &[]) };
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().all(|kept| name != kept))
-    {
-        // SAFETY: this process has one thread.
-        unsafe { std::env::remove_var(name) };
+    for (name, _) in std::env::vars_os() {
+        if KEPT_VARIABLES.iter().all(|kept| name != *kept) {
+            // SAFETY: this process has one thread.
+            unsafe { std::env::remove_var(name) };
+        }
     }
     let (reader, writer) = io::pipe().cannot("make a pipe")?;
     match Daemonize::new().umask(0o077).execute() {
-        Outcome::Parent(parent) => parent.map(|_| {
+        Outcome::Parent(Ok(_)) => {
+            // The reading ends only when no process has the other end open.
             drop(writer);
-            Detached::Launcher(io::read_to_string(reader).unwrap_or_default())
-        }),
-        Outcome::Child(child) => child.map(|_| Detached::Daemon(writer)),
+            let report = io::read_to_string(reader).unwrap_or_default();
+            Ok(Detached::Launcher(report))
+        }
+        Outcome::Child(Ok(_)) => Ok(Detached::Daemon(writer)),
+        Outcome::Parent(Err(error)) | Outcome::Child(Err(error)) => {
+            Err(io::Error::other(error)).cannot("detach")
+        }
     }
-    .map_err(io::Error::other)
-    .cannot("detach")
 }
 
+/// Makes new files private, and raises the limit on open files.
 pub fn prepare_process() {
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
     // Each connection and each open project takes descriptors. macOS refuses more than 10,240.
@@ -61,11 +69,10 @@ pub fn listen(options: impl Fn() -> io::Result<ListenerOptions<'static>>) -> io:
     options()?.create_tokio()
 }
 
+/// The future ends when the system asks the daemon to stop.
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

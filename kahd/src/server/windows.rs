@@ -1,3 +1,5 @@
+//! The parts of the server that are particular to Windows: detaching, the service and the pipe.
+
 use std::fs::File;
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
@@ -38,9 +40,11 @@ const KEPT_VARIABLES: [&str; 10] = [
     "TZ",
 ];
 
+/// Which of the two processes this is, after [`detach`].
 pub enum Detached {
-    /// With what the daemon said.
+    /// The one that was started, with what the daemon reported to it.
     Launcher(String),
+    /// The one in the background, with the file for its report.
     Daemon(File),
 }
 
@@ -54,14 +58,15 @@ pub fn detach(home: &Home) -> Result<Detached> {
     let verdict: PathBuf = home.folder().join(crate::ids::random("start-"));
     // SAFETY: changing the environment is always safe on Windows.
     unsafe {
-        let dropped = std::env::vars_os().filter(|(name, _)| {
-            KEPT_VARIABLES
+        for (name, _) in std::env::vars_os() {
+            let is_kept = KEPT_VARIABLES
                 .iter()
-                .all(|kept| !name.eq_ignore_ascii_case(kept))
-        });
-        dropped
-            .filter(|(name, _)| !name.to_string_lossy().starts_with('='))
-            .for_each(|(name, _)| std::env::remove_var(name));
+                .any(|kept| name.eq_ignore_ascii_case(kept));
+            // Names like `=C:` belong to Windows, and cannot be removed.
+            if !is_kept && !name.to_string_lossy().starts_with('=') {
+                std::env::remove_var(name);
+            }
+        }
         std::env::set_var("KAH_HOME", home.folder());
         std::env::set_var(VERDICT_VARIABLE, &verdict);
     }
@@ -83,27 +88,18 @@ pub fn detach(home: &Home) -> Result<Detached> {
 /// `Command` would pass on every inheritable handle, and the daemon would hold a client's pipes open for ever.
 fn start_again(home: &Home, flags: u32) -> io::Result<OwnedHandle> {
     let wide = |text: &std::ffi::OsStr| U16CString::from_os_str(text).map_err(io::Error::other);
-    let (program, folder) = (
-        wide(std::env::current_exe()?.as_os_str())?,
-        wide(home.folder().as_os_str())?,
-    );
-    // They have been parsed, so they are plain flags.
-    let mut line = wide(
-        format!(
-            "kahd {}",
-            Vec::from_iter(std::env::args().skip(1)).join(" ")
-        )
-        .as_ref(),
-    )?;
+    let program = wide(std::env::current_exe()?.as_os_str())?;
+    let folder = wide(home.folder().as_os_str())?;
+    // The arguments have been parsed, so they are plain flags and need no quotes.
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let mut line = wide(format!("kahd {}", arguments.join(" ")).as_ref())?;
     // Its standard handles are null, not copies of ours.
-    let (startup, mut started) = (
-        STARTUPINFOW {
-            cb: size_of::<STARTUPINFOW>() as u32,
-            dwFlags: STARTF_USESTDHANDLES,
-            ..Default::default()
-        },
-        PROCESS_INFORMATION::default(),
-    );
+    let startup = STARTUPINFOW {
+        cb: size_of::<STARTUPINFOW>() as u32,
+        dwFlags: STARTF_USESTDHANDLES,
+        ..Default::default()
+    };
+    let mut started = PROCESS_INFORMATION::default();
     let flags = flags | CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
     // SAFETY: the strings end in NUL and outlive the call, and the handles that it gives are ours.
     unsafe {
@@ -127,8 +123,8 @@ fn start_again(home: &Home, flags: u32) -> io::Result<OwnedHandle> {
     }
 }
 
-/// Tries for about this long.
-fn patiently<T, E>(milliseconds: u32, mut attempt: impl FnMut() -> Result<T, E>) -> Result<T, E> {
+/// Repeats `attempt` until it works, for about this long.
+fn retry_for<T, E>(milliseconds: u32, mut attempt: impl FnMut() -> Result<T, E>) -> Result<T, E> {
     for _ in 0..milliseconds / 10 {
         match attempt() {
             Err(_) => std::thread::sleep(Duration::from_millis(10)),
@@ -142,7 +138,7 @@ fn patiently<T, E>(milliseconds: u32, mut attempt: impl FnMut() -> Result<T, E>)
 pub fn supervise(home: &Home) -> Result<()> {
     let lock =
         File::create(home.folder().join("service.lock")).cannot("open the service's lock")?;
-    if patiently(300, || fs4::FileExt::try_lock(&lock)).is_err() {
+    if retry_for(300, || fs4::FileExt::try_lock(&lock)).is_err() {
         return Ok(());
     }
     let mut daemon =
@@ -171,13 +167,11 @@ pub fn prepare_process() {}
 
 /// By default every user may read a pipe.
 pub fn listen(options: impl Fn() -> io::Result<ListenerOptions<'static>>) -> io::Result<Listener> {
-    let only_us = U16CString::from_str(format!(
-        "D:P(A;;GA;;;{})",
-        process::user_of(std::process::id())?
-    ))
-    .map_err(io::Error::other)?;
+    let user = process::user_of(std::process::id())?;
+    // An access list that allows everything to this user, and nothing to others.
+    let only_us = U16CString::from_str(format!("D:P(A;;GA;;;{user})")).map_err(io::Error::other)?;
     // The name is taken until the last daemon's clients have closed their ends.
-    patiently(2000, || {
+    retry_for(2000, || {
         options()?
             .security_descriptor(SecurityDescriptor::deserialize(&only_us)?)
             .create_tokio()
@@ -185,10 +179,8 @@ pub fn listen(options: impl Fn() -> io::Result<ListenerOptions<'static>>) -> io:
 }
 
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut close) = (
-        tokio::signal::windows::ctrl_c()?,
-        tokio::signal::windows::ctrl_close()?,
-    );
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    let mut close = tokio::signal::windows::ctrl_close()?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -1,8 +1,10 @@
 //! `.bridge/` in a Git repository.
 //!
-//! `git clean -xfd` and `git stash -a` take every ignored folder, unless it is a repository of its own. So `.bridge/`
-//! gets the least that Git takes for one. `git add -A` fails on such a folder unless a rule outside it ignores it, so
-//! that `.git` exists only while one does.
+//! `git clean -xfd` and `git stash -a` remove every ignored folder, unless it is a repository of
+//! its own. So `.bridge/` gets a minimal `.git`, which is called the protection.
+//!
+//! But `git add -A` fails on such a repository, unless a rule outside it ignores it. So kah adds a
+//! line to `info/exclude`, and keeps that `.git` only while the line works.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -86,10 +88,8 @@ impl Store {
 
     /// Makes or repairs the protection. Without it kah still works, so a failure is only logged.
     pub fn protect_from_git(&self, root: &Path) {
-        if self
-            .git_settings()
-            .is_ok_and(|settings| settings.unprotected)
-        {
+        let settings = self.git_settings();
+        if settings.is_ok_and(|settings| settings.unprotected) {
             return;
         }
         let _one_at_a_time = self
@@ -114,25 +114,23 @@ impl Store {
 
     /// The same, but only if the line has gone. This reads one small file.
     pub fn repair_protection(&self, root: &Path) {
-        if tree::exclude_file(root)
-            .is_some_and(|file| !has_line(&std::fs::read(file).unwrap_or_default()))
-        {
+        let Some(file) = tree::exclude_file(root) else {
+            return;
+        };
+        let text = std::fs::read(file).unwrap_or_default();
+        if !has_line(&text) {
             self.protect_from_git(root);
         }
     }
 
-    /// Returns whether it does.
+    /// Adds the line, and returns whether Git then ignores `.bridge/`.
     fn have_git_ignore_bridge(&self, root: &Path, exclude_file: &Path) -> io::Result<bool> {
         add_line(exclude_file)?;
-        // Only a rule that starts with `!` can take back what the line ignores.
-        let has_such_a_rule = |file: PathBuf| {
-            file.is_file() && std::fs::read(file).is_ok_and(|text| text.contains(&b'!'))
-        };
-        let mut rule_files = root
+        // Only a rule that starts with `!` can undo the line. Without one, Git need not be loaded.
+        let may_be_undone = root
             .ancestors()
-            .map(|folder| folder.join(".gitignore"))
-            .chain([exclude_file.into()]);
-        if rule_files.any(has_such_a_rule) {
+            .any(|folder| may_have_negation(&folder.join(".gitignore")));
+        if may_be_undone || may_have_negation(exclude_file) {
             self.workspace(root).ignores_bridge()
         } else {
             Ok(true)
@@ -155,6 +153,10 @@ impl Store {
         }
         Ok(())
     }
+}
+
+fn may_have_negation(file: &Path) -> bool {
+    file.is_file() && std::fs::read(file).is_ok_and(|text| text.contains(&b'!'))
 }
 
 fn has_line(text: &[u8]) -> bool {

@@ -35,22 +35,25 @@ impl From<Refusal> for OpenError {
 impl Claim {
     pub(super) fn take(root: &Path) -> Result<Self, OpenError> {
         let folder = open_folder(root)?;
-        let lock = folder
-            .open_file(LOCK_FILE, Open::Update)
-            .or_else(|_| folder.open_file(LOCK_FILE, Open::CreateNew));
+        let path = root.join(BRIDGE_DIR);
+        let lock = match folder.open_file(LOCK_FILE, Open::Update) {
+            Ok(lock) => Ok(lock),
+            Err(_) => folder.open_file(LOCK_FILE, Open::CreateNew),
+        };
         let lock = lock.cannot(format_args!(
             "open {}/{BRIDGE_DIR}/{LOCK_FILE}",
             root.display()
         ))?;
         match fs4::FileExt::try_lock(&lock) {
-            Ok(()) => Ok(Self {
-                folder,
-                path: root.join(BRIDGE_DIR),
-                _lock: lock,
-            }),
-            Err(fs4::TryLockError::WouldBlock) => Err(OpenError::InUse),
-            Err(fs4::TryLockError::Error(error)) => Ok(Err(error).cannot("lock the project")?),
+            Ok(()) => {}
+            Err(fs4::TryLockError::WouldBlock) => return Err(OpenError::InUse),
+            Err(fs4::TryLockError::Error(error)) => Err(error).cannot("lock the project")?,
         }
+        Ok(Self {
+            folder,
+            path,
+            _lock: lock,
+        })
     }
 
     /// False once the folder has been moved, deleted or replaced.
@@ -72,26 +75,30 @@ impl Store {
         Ok((store, Claim::take(root)?))
     }
 
+    /// Whether this user's `kahctl init` made the folder, here and not in a clone.
     pub(super) fn is_ours(&self) -> Result<bool> {
-        if !self.list("")?.iter().any(|name| name == NOT_A_CLONE)
-            || !self
-                .disk
-                .list(NOT_A_CLONE)
-                .is_ok_and(|names| names.is_empty())
-        {
+        let has_mark = self.list("")?.iter().any(|name| name == NOT_A_CLONE);
+        if !has_mark {
             return Ok(false);
         }
-        let json = self
-            .read(PROJECT_FILE)?
-            .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-        match json {
-            Some(json) if self.secret.verifies("project", &json) => format::PROJECT
-                .check(PROJECT_FILE, json["format"].as_u64())
-                .map(|_| true),
-            _ => Ok(false),
+        let in_mark = self.disk.list(NOT_A_CLONE);
+        if !in_mark.is_ok_and(|names| names.is_empty()) {
+            return Ok(false);
         }
+        let Some(bytes) = self.read(PROJECT_FILE)? else {
+            return Ok(false);
+        };
+        let Ok(json) = serde_json::from_slice::<Value>(&bytes) else {
+            return Ok(false);
+        };
+        if !self.secret.verifies("project", &json) {
+            return Ok(false);
+        }
+        format::PROJECT.check(PROJECT_FILE, json["format"].as_u64())?;
+        Ok(true)
     }
 
+    /// Writes what `is_ours` looks for.
     pub(super) fn seal_project(&self) -> Result<()> {
         self.create_folders(NOT_A_CLONE)
             .cannot("seal the project")?;

@@ -11,6 +11,7 @@ use super::format::{self, Format};
 use super::{Store, damaged, migration};
 use crate::workflow::{Implementation, Task, task_folder};
 
+// The extensions of the three files.
 const LIST: &str = "json";
 const PATCH: &str = "diff";
 const HUNKS: &str = "hunks";
@@ -71,12 +72,17 @@ impl Store {
         Ok(CodeChanges { files, diffs })
     }
 
+    /// Reads one of the files. Agents can edit it, so it must still have the hash in `seen`.
     fn intact(&self, task: &str, seen: &Implementation, extension: &str) -> Result<Vec<u8>> {
         let path = seen.file(task, extension);
-        let bytes = self
-            .read(&path)?
-            .filter(|bytes| Some(&sha256_hex(bytes)) == seen.sha256.get(extension));
-        bytes.ok_or_else(|| damaged(&path, "it was edited or removed since kah wrote it"))
+        let expected = seen.sha256.get(extension);
+        match self.read(&path)? {
+            Some(bytes) if expected == Some(&sha256_hex(&bytes)) => Ok(bytes),
+            _ => Err(damaged(
+                &path,
+                "it was edited or removed since kah wrote it",
+            )),
+        }
     }
 
     fn intact_json<T: DeserializeOwned>(
@@ -97,35 +103,31 @@ impl Store {
     pub(super) fn discard_early_diffs(&self, task: &Task) {
         let folder = task_folder(&task.id);
         let names = self.list(&folder).unwrap_or_default();
-        let version_of = |name: &str| {
-            name.strip_prefix("implementation-")?
-                .split('.')
-                .next()?
-                .parse::<usize>()
-                .ok()
+        // A later version is from a step that was refused or was not saved.
+        let newest = match &task.implementation {
+            Some(seen) => seen.version,
+            None => usize::MAX,
         };
-        // A later one is from a step that was refused or did not land.
-        let newest = task
-            .implementation
-            .as_ref()
-            .map_or(usize::MAX, |seen| seen.version);
         let mut last_of_round = BTreeMap::new();
-        for version in names
-            .iter()
-            .filter_map(|name| version_of(name))
-            .filter(|version| *version <= newest)
-        {
-            let last = last_of_round
-                .entry(task.round_of(version))
-                .or_insert(version);
-            *last = version.max(*last);
+        for version in names.iter().filter_map(|name| version_of(name)) {
+            if version <= newest {
+                let last = last_of_round.entry(task.round_of(version)).or_default();
+                *last = version.max(*last);
+            }
         }
         for name in &names {
-            if version_of(name)
-                .is_some_and(|version| last_of_round.get(&task.round_of(version)) != Some(&version))
-            {
+            let Some(version) = version_of(name) else {
+                continue;
+            };
+            if last_of_round.get(&task.round_of(version)) != Some(&version) {
                 self.discard(&format!("{folder}/{name}"));
             }
         }
     }
+}
+
+/// The 3 in `implementation-3.diff`.
+fn version_of(name: &str) -> Option<usize> {
+    let rest = name.strip_prefix("implementation-")?;
+    rest.split('.').next()?.parse().ok()
 }

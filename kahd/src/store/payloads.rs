@@ -26,7 +26,8 @@ impl Store {
         };
         let name: String = excerpt(name, NAME_BYTES).chars().map(plain).collect();
         let path = format!("payloads/{message_id}/{index}-{name}");
-        self.write(&path, bytes).map(|()| shown(&path))
+        self.write(&path, bytes)?;
+        Ok(shown(&path))
     }
 
     /// For a message that was not sent after all.
@@ -37,6 +38,7 @@ impl Store {
     /// The same list always gets the same file.
     pub fn save_list(&self, text: &str) -> Result<String> {
         let path = format!("payloads/list-{}.txt", &sha256_hex(text)[..16]);
-        self.write(&path, text.as_bytes()).map(|()| shown(&path))
+        self.write(&path, text.as_bytes())?;
+        Ok(shown(&path))
     }
 }

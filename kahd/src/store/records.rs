@@ -1,5 +1,8 @@
 //! Records of the working tree, and the content that Git does not hold. They live in the task's folder under
 //! `active/`, and go with it.
+//!
+//! A record's file has one line of JSON for the header, and then one for each folder. A *pack* is
+//! the content of many files, one after the other. The record has each file's offset and size.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,6 +37,23 @@ struct PackWriter {
 }
 
 impl Packs<'_> {
+    fn create_pack(&self) -> io::Result<PackWriter> {
+        let file = self.store.create(&self.file(self.new_pack))?;
+        Ok(PackWriter {
+            file: BufWriter::with_capacity(WRITE_BUFFER_BYTES, file),
+            length: 0,
+        })
+    }
+
+    /// Waits until the new pack is on the disk, if anything was copied.
+    fn finish(self) -> io::Result<()> {
+        if let Ok(Some(mut writer)) = self.writer.into_inner() {
+            writer.file.flush()?;
+            writer.file.get_mut().sync()?;
+        }
+        Ok(())
+    }
+
     fn file(&self, pack: u32) -> String {
         format!("{}/content-{pack:08x}.pack", active_folder(self.task))
     }
@@ -47,13 +67,7 @@ impl Vault for Packs<'_> {
             .map_err(|_| io::Error::other("another copy failed"))?;
         let writer = match guard.take() {
             Some(writer) => writer,
-            None => PackWriter {
-                file: BufWriter::with_capacity(
-                    WRITE_BUFFER_BYTES,
-                    self.store.create(&self.file(self.new_pack))?,
-                ),
-                length: 0,
-            },
+            None => self.create_pack()?,
         };
         let writer = guard.insert(writer);
         let offset = writer.length;
@@ -75,7 +89,8 @@ impl Vault for Packs<'_> {
         };
         file.seek(SeekFrom::Start(offset))?;
         let mut content = Vec::with_capacity(size as usize);
-        file.take(size).read_to_end(&mut content).map(|_| content)
+        file.take(size).read_to_end(&mut content)?;
+        Ok(content)
     }
 }
 
@@ -99,53 +114,45 @@ impl Store {
     ) -> Result<String> {
         let packs = self.packs(task);
         let pack_file = packs.file(packs.new_pack);
-        let kept = keep(snapshot, &packs);
-        let writer = packs.writer.into_inner().ok().flatten();
-        let saved = kept.and_then(|()| {
-            if let Some(PackWriter { mut file, .. }) = writer {
-                file.flush()
-                    .and_then(|()| file.get_mut().sync())
-                    .cannot(format_args!("write {}", shown(&pack_file)))?;
-            }
-            let mut text = format!("{}\n", format::RECORD.stamped(&snapshot.header)).into_bytes();
-            for folder in &snapshot.folders {
-                serde_json::to_writer(&mut text, &folder).expect("folders have only string keys");
-                text.push(b'\n');
-            }
-            let id = sha256_hex(&text);
-            self.write(&record_file(task, &id), &text)?;
-            Ok(id)
-        });
-        saved.inspect_err(|_| self.discard(&pack_file))
+        // The pack comes first, so that no record on the disk names content that is missing.
+        let save = || {
+            keep(snapshot, &packs)?;
+            let finished = packs.finish();
+            finished.cannot(format_args!("write {}", shown(&pack_file)))?;
+            self.write_record(task, snapshot)
+        };
+        let saved = save();
+        if saved.is_err() {
+            self.discard(&pack_file);
+        }
+        saved
     }
 
+    fn write_record(&self, task: &str, snapshot: &Snapshot) -> Result<String> {
+        let header = format::RECORD.stamped(&snapshot.header);
+        let mut text = format!("{header}\n").into_bytes();
+        for folder in &snapshot.folders {
+            serde_json::to_writer(&mut text, &folder).expect("folders have only string keys");
+            text.push(b'\n');
+        }
+        let id = sha256_hex(&text);
+        self.write(&record_file(task, &id), &text)?;
+        Ok(id)
+    }
+
+    /// Refuses a file that was changed: its hash must be `id`.
     pub fn load_record(&self, task: &str, id: &str) -> Result<Snapshot> {
         let path = record_file(task, id);
-        let lost = || {
-            let message = "The record of the working tree is missing or damaged, so the tree cannot be checked.";
-            Refusal::new(
-                Code::StoreDamaged,
-                message,
-                "The user takes a new one with `kahctl task accept-changes`.",
-            )
+        let bytes = match self.read(&path) {
+            Ok(Some(bytes)) if sha256_hex(&bytes) == id => bytes,
+            _ => return Err(record_lost()),
         };
-        let bytes = self
-            .read(&path)
-            .ok()
-            .flatten()
-            .filter(|bytes| sha256_hex(bytes) == id)
-            .ok_or_else(lost)?;
         let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
-        let header: serde_json::Value =
-            serde_json::from_slice(lines.next().ok_or_else(lost)?).map_err(|_| lost())?;
+        let header: serde_json::Value = parse_line(lines.next().unwrap_or_default())?;
         let number = format::RECORD.check(&path, header["format"].as_u64())?;
-        let folders = lines
-            .map(serde_json::from_slice::<(_, _)>)
-            .collect::<Result<_, _>>()
-            .map_err(|_| lost())?;
         let mut record = Snapshot {
-            header: serde_json::from_value(header).map_err(|_| lost())?,
-            folders,
+            header: serde_json::from_value(header).map_err(|_| record_lost())?,
+            folders: lines.map(parse_line::<(_, _)>).collect::<Result<_>>()?,
         };
         if number == 1 {
             migration::record_from_format_1(&mut record);
@@ -156,21 +163,19 @@ impl Store {
     /// Removes the records that `task` does not name, and all packs but those in `used`.
     pub fn discard_unused(&self, task: &Task, used: &BTreeSet<u32>) {
         let packs = self.packs(&task.id);
-        let records = [&task.record]
-            .into_iter()
-            .chain(&task.baseline)
-            .map(|id| record_file(&task.id, id));
-        let wanted: BTreeSet<_> = used
-            .iter()
-            .map(|pack| packs.file(*pack))
-            .chain(records)
-            .collect();
+        let mut wanted = BTreeSet::new();
+        for pack in used {
+            wanted.insert(packs.file(*pack));
+        }
+        wanted.insert(record_file(&task.id, &task.record));
+        if let Some(baseline) = &task.baseline {
+            wanted.insert(record_file(&task.id, baseline));
+        }
         let folder = active_folder(&task.id);
         for name in self.list(&folder).unwrap_or_default() {
             let path = format!("{folder}/{name}");
-            if (name.starts_with("record-") || name.starts_with("content-"))
-                && !wanted.contains(&path)
-            {
+            let is_record_data = name.starts_with("record-") || name.starts_with("content-");
+            if is_record_data && !wanted.contains(&path) {
                 self.discard(&path);
             }
         }
@@ -179,4 +184,16 @@ impl Store {
     pub fn discard_record(&self, task: &str, id: &str) {
         self.discard(&record_file(task, id));
     }
+}
+
+fn parse_line<T: serde::de::DeserializeOwned>(line: &[u8]) -> Result<T> {
+    serde_json::from_slice(line).map_err(|_| record_lost())
+}
+
+fn record_lost() -> Refusal {
+    Refusal::new(
+        Code::StoreDamaged,
+        "The record of the working tree is missing or damaged, so the tree cannot be checked.",
+        "The user takes a new one with `kahctl task accept-changes`.",
+    )
 }

@@ -28,12 +28,14 @@ pub enum Survives {
     Half,
 }
 
+/// A file's bytes, or a folder's names, each with the index of its node.
 #[derive(Clone, Default)]
 struct Content {
     bytes: Vec<u8>,
     entries: BTreeMap<String, usize>,
 }
 
+/// A file or a folder, as programs see it now and as it was last synced.
 #[derive(Clone, Default)]
 struct Node {
     now: Content,
@@ -42,7 +44,9 @@ struct Node {
 
 #[derive(Default)]
 struct State {
+    /// The first is the top folder.
     nodes: Vec<Node>,
+    /// How many writing operations there have been.
     operations: usize,
     fault: Option<(usize, Fault)>,
 }
@@ -58,13 +62,15 @@ struct File {
 
 impl State {
     fn find(&self, path: &str) -> io::Result<usize> {
-        let child = |node: usize, name| self.nodes[node].now.entries.get(name).copied();
-        path.split('/')
-            .filter(|name| !name.is_empty())
-            .try_fold(0, child)
-            .ok_or(ErrorKind::NotFound.into())
+        let mut node = 0;
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            let entries = &self.nodes[node].now.entries;
+            node = *entries.get(name).ok_or(ErrorKind::NotFound)?;
+        }
+        Ok(node)
     }
 
+    /// The names in the folder that holds `path`, and the last part of `path`.
     fn entry(&mut self, path: &str) -> io::Result<(&mut BTreeMap<String, usize>, String)> {
         let folder = self.find(parent(path))?;
         Ok((
@@ -78,15 +84,15 @@ impl State {
             return Err(ErrorKind::AlreadyExists.into());
         }
         let node = self.nodes.len();
-        self.entry(path)
-            .map(|(folder, name)| folder.insert(name, node))?;
+        let (folder, name) = self.entry(path)?;
+        folder.insert(name, node);
         self.nodes.push(Node::default());
         Ok(node)
     }
 
     fn take(&mut self, path: &str) -> io::Result<usize> {
-        self.entry(path)
-            .and_then(|(folder, name)| folder.remove(&name).ok_or(ErrorKind::NotFound.into()))
+        let (folder, name) = self.entry(path)?;
+        folder.remove(&name).ok_or(ErrorKind::NotFound.into())
     }
 
     fn sync(&mut self, node: usize) -> io::Result<()> {
@@ -113,6 +119,7 @@ impl Simulated {
         self.state().operations
     }
 
+    /// A new disk with what a power cut would leave of this one.
     pub fn after_restart(&self, survives: Survives) -> Self {
         let left = |Node { now, synced }: &Node| {
             let mut left = if let Survives::Nothing = survives {
@@ -134,6 +141,7 @@ impl Simulated {
         })))
     }
 
+    /// Counts a writing operation, and runs it unless the fault says otherwise.
     fn write<T>(&self, work: impl FnOnce(&mut State) -> io::Result<T>) -> io::Result<T> {
         let mut state = self.state();
         state.operations += 1;
@@ -184,11 +192,10 @@ impl Disk for Simulated {
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         self.write(|state| {
-            state.take(from).and_then(|node| {
-                state
-                    .entry(to)
-                    .map(|(folder, name)| _ = folder.insert(name, node))
-            })
+            let node = state.take(from)?;
+            let (folder, name) = state.entry(to)?;
+            folder.insert(name, node);
+            Ok(())
         })
     }
 
@@ -203,12 +210,10 @@ impl Disk for Simulated {
 
 impl Read for File {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let length = self.disk.state().nodes[self.node]
-            .now
-            .bytes
-            .get(self.position as usize..)
-            .unwrap_or_default()
-            .read(into)?;
+        let state = self.disk.state();
+        let bytes = &state.nodes[self.node].now.bytes;
+        let mut rest = bytes.get(self.position as usize..).unwrap_or_default();
+        let length = rest.read(into)?;
         self.position += length as u64;
         Ok(length)
     }
@@ -220,13 +225,12 @@ impl Write for File {
             let is_short = state.fault == Some((state.operations, Fault::ShortWrite));
             let mut file = Cursor::new(&mut state.nodes[self.node].now.bytes);
             file.set_position(self.position);
-            file.write(
-                &bytes[..if is_short {
-                    bytes.len().div_ceil(2)
-                } else {
-                    bytes.len()
-                }],
-            )
+            let length = if is_short {
+                bytes.len().div_ceil(2)
+            } else {
+                bytes.len()
+            };
+            file.write(&bytes[..length])
         })?;
         self.position += length as u64;
         Ok(length)

@@ -9,6 +9,9 @@ use super::git::Blobs;
 use super::os::Directory;
 use super::{File, Kind, Snapshot, Source, Status, Vault, names, split};
 
+const CHUNK_BYTES: u64 = 1 << 18;
+
+/// Reads content from wherever its [`Source`] says it is, and checks its hash.
 pub struct Contents<'a> {
     root: &'a Path,
     blobs: Blobs<'a>,
@@ -31,16 +34,20 @@ impl<'a> Contents<'a> {
             return None;
         }
         match &file.source {
-            // The tree may still have it.
-            Source::NotKept => read_now(&open_folder(self.root, split(path).0).ok()?, file)
-                .filter(|it| file.has(it)),
-            Source::Pack(pack, offset) => self
-                .vault
-                .get(*pack, *offset, file.size)
-                .ok()
-                .filter(|it| file.has(it)),
+            // The tree may still have the same content.
+            Source::NotKept => {
+                let (folder, _) = split(path);
+                let directory = Directory::below(self.root, folder).ok()?;
+                let content = read_now(&directory, file)?;
+                file.has(&content).then_some(content)
+            }
+            Source::Pack(pack, offset) => {
+                let content = self.vault.get(*pack, *offset, file.size).ok()?;
+                file.has(&content).then_some(content)
+            }
             Source::Git(id) => {
-                with_recorded_line_ends(self.blobs.read(record.repository_of(path), id)?, file)
+                let blob = self.blobs.read(record.repository_of(path), id)?;
+                with_recorded_line_ends(blob, file)
             }
         }
     }
@@ -52,38 +59,54 @@ impl File {
     }
 }
 
-pub fn open_folder(root: &Path, folder: &str) -> io::Result<Directory> {
-    Directory::open(names::under(root, folder).components().as_path())
+impl Directory {
+    /// Opens the project's `folder`. It must not be a link.
+    pub fn below(root: &Path, folder: &str) -> io::Result<Self> {
+        // This drops a `/` at the end, with which the system would follow a link.
+        Self::open(names::under(root, folder).components().as_path())
+    }
 }
 
 pub fn status_at(root: &Path, path: &str) -> io::Result<Status> {
     let (folder, name) = split(path);
-    open_folder(root, folder)?.status(name)
+    Directory::below(root, folder)?.status(name)
 }
 
-/// What the tree has for `file` now, if it is long enough. Whoever uses it as that file's content checks its hash.
-pub fn read_now(folder: &Directory, file: &File) -> Option<Vec<u8>> {
-    let mut content = Vec::with_capacity(file.size as usize);
-    if file.kind == Kind::Link {
-        content = folder.link_target(&file.name).ok()?;
-    } else {
-        folder
-            .open_file(&file.name)
-            .ok()?
-            .take(file.size)
-            .read_to_end(&mut content)
-            .ok()?;
+/// The SHA-256 of `content`, in little memory. An error from `go_on` stops the reading.
+pub fn hash_in_chunks(
+    mut content: impl Read,
+    expected_size: u64,
+    go_on: impl Fn() -> io::Result<()>,
+) -> io::Result<[u8; 32]> {
+    let mut chunk = Vec::with_capacity(expected_size.min(CHUNK_BYTES) as usize);
+    let mut hasher = Sha256::new();
+    while content.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)? > 0 {
+        go_on()?;
+        hasher.update(&chunk);
+        chunk.clear();
     }
-    (file.kind == Kind::Link || content.len() as u64 == file.size).then_some(content)
+    Ok(hasher.finalize().into())
 }
 
-/// The content of `file`, if that is `blob` with the same line ends or the other kind.
+/// What the tree has for `file` now, unless it has become shorter. It may have changed since the
+/// scan, so its hash must be checked before it is used as the recorded content.
+pub fn read_now(folder: &Directory, file: &File) -> Option<Vec<u8>> {
+    if file.kind == Kind::Link {
+        return folder.link_target(&file.name).ok();
+    }
+    let opened = folder.open_file(&file.name).ok()?;
+    let mut content = Vec::with_capacity(file.size as usize);
+    opened.take(file.size).read_to_end(&mut content).ok()?;
+    (content.len() as u64 == file.size).then_some(content)
+}
+
+/// The content of `file`, made from its `blob`. Git may have converted the line ends.
 pub fn with_recorded_line_ends(blob: Vec<u8>, file: &File) -> Option<Vec<u8>> {
     if file.has(&blob) {
-        Some(blob)
-    } else {
-        Some(with_other_line_ends(&blob)).filter(|content| file.has(content))
+        return Some(blob);
     }
+    let converted = with_other_line_ends(&blob);
+    file.has(&converted).then_some(converted)
 }
 
 /// Turns CRLF into LF, or in a text without any CRLF the other way round.

@@ -13,6 +13,7 @@ pub const LARGEST_DIFFED_FILE: u64 = 2 << 20;
 const LARGEST_DIFF: usize = 24 << 20;
 /// New files that nobody planned, such as a folder of dependencies, get only this much of it.
 const MOST_FOR_UNPLANNED_ADDITIONS: usize = 4 << 20;
+/// After this time the diffs are still correct, but may be longer than they need to be.
 const TIME_FOR_SHORTEST_DIFFS: Duration = Duration::from_secs(3);
 
 /// One for each of `changes`, in the same order.
@@ -25,6 +26,7 @@ pub fn of_each(
     let is_bulk = |change: &Change| {
         change.change == ChangeKind::Added && (!change.in_design || change.origin.is_some())
     };
+    // The room is limited, so the files that matter most to a reviewer come first.
     let mut by_urgency: Vec<_> = changes.iter().enumerate().collect();
     by_urgency.sort_by_cached_key(|(_, change)| {
         let size = after
@@ -76,29 +78,11 @@ fn of_one(
         old_path: change.renamed_from.as_deref().map(names::shown),
         ..FileDiff::default()
     };
-    if change.change == ChangeKind::Ignored {
-        diff.remarks
-            .push("Not shown: Git ignores it, so it will not be committed".into());
+    if let Some(remark) = remark_in_place_of_diff(before, after, change) {
+        diff.remarks.push(remark);
         return diff;
     }
-    if after.is_private(&change.path) {
-        diff.remarks
-            .push("Not shown: Git ignored it before the work began, so it may hold secrets".into());
-        return diff;
-    }
-    let heads = [before, after].map(|tree| {
-        tree.folders
-            .get(&change.path)
-            .and_then(|folder| folder.head.as_deref())
-    });
-    if heads != [None, None] {
-        let [old, new] = heads.map(|head| head.unwrap_or("none"));
-        diff.remarks.push(format!(
-            "A repository of its own. Its commit was {old}, and is {new}"
-        ));
-        return diff;
-    }
-    // A file of a repository that has been dissolved was there before, and is added all the same.
+    // If a nested repository loses its `.git`, its files count as added although they were there.
     let nothing = Snapshot::default();
     let before = if change.change == ChangeKind::Added {
         &nothing
@@ -130,6 +114,28 @@ fn of_one(
     diff
 }
 
+/// What to say of a change whose content must not or cannot be shown.
+fn remark_in_place_of_diff(before: &Snapshot, after: &Snapshot, change: &Change) -> Option<String> {
+    if change.change == ChangeKind::Ignored {
+        return Some("Not shown: Git ignores it, so it will not be committed".into());
+    }
+    if after.is_private(&change.path) {
+        let remark = "Not shown: Git ignored it before the work began, so it may hold secrets";
+        return Some(remark.into());
+    }
+    let old = before.head_at(&change.path);
+    let new = after.head_at(&change.path);
+    if old.is_none() && new.is_none() {
+        return None;
+    }
+    let old = old.unwrap_or("none");
+    let new = new.unwrap_or("none");
+    Some(format!(
+        "A repository of its own. Its commit was {old}, and is {new}"
+    ))
+}
+
+/// The mode as a patch of Git's writes it.
 fn git_mode(file: &File) -> u32 {
     if file.kind == Kind::Link {
         0o120000

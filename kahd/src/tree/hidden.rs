@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use kah_proto::Result;
 
-use super::contents::open_folder;
 use super::exemptions::{Exemptions, Treatment};
+use super::os::Directory;
 use super::rules::{Chain, Rules};
 use super::{Kind, Snapshot, Workspace, folders_of, join, names, split};
 use crate::globs::{Globs, is_at_or_below};
@@ -14,7 +14,7 @@ use crate::globs::{Globs, is_at_or_below};
 /// An ignored folder with more names than this stands for all that is in it, now or later.
 const MOST_LISTED: usize = 2000;
 
-/// Folders that tools fill by themselves. They are not listed, and it is no news that Git ignores them.
+/// Folders that tools fill by themselves. They are not listed, and it is expected that Git ignores them.
 const CACHES: [&str; 12] = [
     ".hypothesis",
     ".mypy_cache",
@@ -29,6 +29,7 @@ const CACHES: [&str; 12] = [
     "target",
     "venv",
 ];
+/// The endings of files that a build or a run leaves behind.
 const BY_PRODUCTS: [&str; 5] = [".class", ".log", ".o", ".pyc", ".tsbuildinfo"];
 
 pub(super) fn is_cache(folder: &str) -> bool {
@@ -47,11 +48,14 @@ impl Workspace {
         let mut to_visit = vec![hidden.clone()];
         let mut seen = 0;
         while let Some(path) = to_visit.pop() {
-            let Some(folder) = path.strip_suffix('/').filter(|folder| !is_cache(folder)) else {
-                found.push(path);
-                continue;
+            let folder = match path.strip_suffix('/') {
+                Some(folder) if !is_cache(folder) => folder,
+                _ => {
+                    found.push(path);
+                    continue;
+                }
             };
-            let Ok(directory) = open_folder(&self.root, folder) else {
+            let Ok(directory) = Directory::below(&self.root, folder) else {
                 return vec![hidden];
             };
             let Ok(names) = directory.names() else {
@@ -62,10 +66,12 @@ impl Workspace {
                 return vec![hidden];
             }
             for name in names {
-                let is_folder = directory
-                    .status(&name)
-                    .is_ok_and(|status| status.kind == Kind::Folder);
-                to_visit.push(join(folder, &name) + if is_folder { "/" } else { "" });
+                let mut inner = join(folder, &name);
+                let status = directory.status(&name);
+                if status.is_ok_and(|status| status.kind == Kind::Folder) {
+                    inner.push('/');
+                }
+                to_visit.push(inner);
             }
         }
         found
@@ -80,13 +86,9 @@ impl Workspace {
         let is_meant = |path: &String| {
             let is_by_product =
                 is_in_cache(path) || BY_PRODUCTS.iter().any(|end| path.ends_with(end));
-            let is_namesake = planned.names(path) && names_in_view.contains(split(path).1);
+            let is_copy = planned.names(path) && names_in_view.contains(split(path).1);
             let counts = exemptions.of_file(path, false) == Treatment::Counts;
-            planned.matches(path)
-                && counts
-                && !now.is_private(path)
-                && !is_by_product
-                && !is_namesake
+            planned.matches(path) && counts && !now.is_private(path) && !is_by_product && !is_copy
         };
         let mut found = Vec::new();
         for hidden in now.hidden() {
@@ -94,17 +96,13 @@ impl Workspace {
             if !planned.may_match_inside(place) {
                 continue;
             }
-            let mut meant: Vec<_> = self
-                .files_at(hidden.clone())
-                .into_iter()
-                .filter(is_meant)
-                .collect();
+            let mut meant = self.files_at(hidden.clone());
+            meant.retain(is_meant);
             // A glob that leads into the folder means it, however large or old it is.
-            for start in planned
-                .fixed_starts()
-                .iter()
-                .filter(|start| is_at_or_below(start, place))
-            {
+            for start in planned.fixed_starts() {
+                if !is_at_or_below(start, place) {
+                    continue;
+                }
                 let Ok(metadata) = names::under(&self.root, start).symlink_metadata() else {
                     continue;
                 };
@@ -150,11 +148,10 @@ pub(super) fn newly_ignored(
             let was_hidden = chain
                 .as_ref()
                 .is_some_and(|chain| chain.ignores(place, hidden.ends_with('/')));
-            if !was_hidden
-                && !earlier.hides(place)
-                && !is_in_cache(&hidden)
-                && exemptions.of_file(place, false) == Treatment::Counts
-            {
+            if was_hidden || earlier.hides(place) || is_in_cache(&hidden) {
+                continue;
+            }
+            if exemptions.of_file(place, false) == Treatment::Counts {
                 found.push(hidden);
             }
         }

@@ -2,12 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::Arc;
 
 use git2::{Oid, ReflogEntry, Repository, RepositoryState};
 
 use super::contents::with_recorded_line_ends;
-use super::{Folder, Snapshot, git, names};
+use super::{Snapshot, git, names};
 
 /// Why undoing every change since `record` would undo Git's work too, if it would.
 pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
@@ -17,25 +16,19 @@ pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
     if git::head(root) != record.header.head {
         return Some("HEAD has moved since the record".into());
     }
-    for (path, folder) in record
-        .folders
-        .iter()
-        .filter(|(_, folder)| folder.head.is_some())
-    {
+    for (path, folder) in &record.folders {
+        if folder.head.is_none() {
+            continue;
+        }
         let Some(repository) = git::open(root, path) else {
             continue;
         };
+        let path = names::shown(path);
         if let Some(operation) = operation_in(&repository) {
-            return Some(format!(
-                "{operation} is in progress in {}",
-                names::shown(path)
-            ));
+            return Some(format!("{operation} is in progress in {path}"));
         }
         if git::head_of(&repository) != folder.head {
-            return Some(format!(
-                "The submodule {} has moved since the record",
-                names::shown(path)
-            ));
+            return Some(format!("The submodule {path} has moved since the record"));
         }
     }
     None
@@ -43,41 +36,34 @@ pub fn git_activity(root: &Path, record: &Snapshot) -> Option<String> {
 
 /// The folders of `now` that have become submodules or clones since `record`.
 pub fn new_repositories(root: &Path, record: &Snapshot, now: &Snapshot) -> Vec<String> {
-    let is_new = |(path, folder): &(&String, &Arc<Folder>)| {
-        let is_known = record
-            .folders
-            .get(*path)
-            .is_some_and(|old| old.rules.repository || !old.is_bare());
-        !path.is_empty()
-            && !is_known
-            && !folder.is_bare()
-            && names::under(root, path).join(".git").exists()
-    };
-    now.folders
-        .iter()
-        .filter(is_new)
-        .map(|(path, _)| path.clone())
-        .collect()
+    let mut found = Vec::new();
+    for (path, folder) in &now.folders {
+        let old = record.folders.get(path);
+        let is_known = old.is_some_and(|old| old.rules.repository || !old.is_empty());
+        if path.is_empty() || is_known || folder.is_empty() {
+            continue;
+        }
+        if names::under(root, path).join(".git").exists() {
+            found.push(path.clone());
+        }
+    }
+    found
 }
 
+/// The id of the newest entry of `git stash`.
 pub fn stash(root: &Path) -> Option<String> {
-    Some(
-        git::open(root, "")?
-            .refname_to_id("refs/stash")
-            .ok()?
-            .to_string(),
-    )
+    let repository = git::open(root, "")?;
+    let id = repository.refname_to_id("refs/stash").ok()?;
+    Some(id.to_string())
 }
 
+/// The unfinished operation that the repository is in, as the start of a sentence.
 fn operation_in(repository: &Repository) -> Option<&'static str> {
     use RepositoryState::*;
     match repository.state() {
         // A squashed merge leaves only its message.
-        Clean | Bisect => repository
-            .path()
-            .join("SQUASH_MSG")
-            .exists()
-            .then_some("A merge"),
+        Clean | Bisect if repository.path().join("SQUASH_MSG").exists() => Some("A merge"),
+        Clean | Bisect => None,
         Merge => Some("A merge"),
         Revert | RevertSequence => Some("A revert"),
         CherryPick | CherryPickSequence => Some("A cherry-pick"),
@@ -102,35 +88,32 @@ impl Pulled {
         }
         let project = git::path_in(&repository, root)?;
         let reflog = repository.reflog("HEAD").ok()?;
-        let message_of = |entry: &ReflogEntry| {
-            String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned()
+        let mut own = HashSet::new();
+        for entry in reflog.iter() {
+            if makes_a_commit(&message_of(&entry)) {
+                own.insert(entry.id_new());
+            }
+        }
+        let prefix = if project.is_empty() {
+            project
+        } else {
+            project + "/"
         };
-        let own: HashSet<_> = reflog
-            .iter()
-            .filter(|entry| makes_a_commit(&message_of(entry)))
-            .map(|entry| entry.id_new())
-            .collect();
         let mut blobs = HashMap::new();
-        // Newest first, so the newest pull of a file wins.
-        for entry in reflog
-            .iter()
-            .take_while(|entry| entry.id_new().to_string() != start)
-        {
+        // The reflog has the newest entry first, so the newest pull of a file wins.
+        for entry in reflog.iter() {
+            if entry.id_new().to_string() == start {
+                break;
+            }
+            let ours = entry.id_old();
             let message = message_of(&entry);
-            let Some(theirs) =
-                commit_brought_in(&repository, &message, entry.id_old(), entry.id_new())
+            let Some(theirs) = commit_brought_in(&repository, &message, ours, entry.id_new())
             else {
                 continue;
             };
-            for (path, blob) in
-                brought(&repository, entry.id_old(), theirs, &own).unwrap_or_default()
-            {
-                let inside = if project.is_empty() {
-                    Some(&*path)
-                } else {
-                    path.strip_prefix(&format!("{project}/"))
-                };
-                if let Some(inside) = inside {
+            let files = brought(&repository, ours, theirs, &own).unwrap_or_default();
+            for (path, blob) in files {
+                if let Some(inside) = path.strip_prefix(&prefix) {
                     blobs.entry(inside.to_owned()).or_insert(blob);
                 }
             }
@@ -154,7 +137,13 @@ impl Pulled {
     }
 }
 
-/// The commit of others that a move of HEAD took in. The implementer's own commits and branches are none.
+fn message_of(entry: &ReflogEntry) -> String {
+    let bytes = entry.message_bytes().unwrap_or_default();
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// The commit from a remote that a move of HEAD brought in. `None` for the implementer's own
+/// commits and branches. `message` is the reflog's.
 fn commit_brought_in(repository: &Repository, message: &str, old: Oid, new: Oid) -> Option<Oid> {
     let (command, outcome) = message.split_once(": ")?;
     let theirs = if outcome.starts_with("Fast-forward") || command.ends_with("(start)") {
@@ -179,6 +168,7 @@ fn is_on_a_remote(repository: &Repository, commit: Oid) -> bool {
     tips.any(|tip| tip == commit || repository.graph_descendant_of(tip, commit).unwrap_or(false))
 }
 
+/// Whether a reflog entry with this message stands for a commit that was made here.
 fn makes_a_commit(message: &str) -> bool {
     let command = message.split(": ").next().unwrap_or_default();
     ["commit", "commit (amend)", "cherry-pick", "revert", "am"].contains(&command)
@@ -187,6 +177,7 @@ fn makes_a_commit(message: &str) -> bool {
             .any(|step| command.ends_with(step))
 }
 
+/// By path in the repository. `None` for a file that was deleted.
 type Blobs = HashMap<String, Option<Oid>>;
 
 /// What `theirs` changed since it parted from `ours`. Work that was made here, pushed and pulled again is left out.
@@ -215,12 +206,13 @@ fn changed_between(repository: &Repository, old: Oid, new: Oid) -> Result<Blobs,
     let old = repository.find_commit(old)?.tree()?;
     let new = repository.find_commit(new)?.tree()?;
     let diff = repository.diff_tree_to_tree(Some(&old), Some(&new), None)?;
-    let change = |delta: git2::DiffDelta| {
+    let mut blobs = Blobs::new();
+    for delta in diff.deltas() {
         let file = delta.new_file();
-        Some((
-            names::from_bytes(file.path_bytes()?),
-            file.exists().then(|| file.id()),
-        ))
-    };
-    Ok(diff.deltas().filter_map(change).collect())
+        if let Some(path) = file.path_bytes() {
+            let blob = file.exists().then(|| file.id());
+            blobs.insert(names::from_bytes(path), blob);
+        }
+    }
+    Ok(blobs)
 }

@@ -11,7 +11,7 @@ use super::git::Checkout;
 use super::os::Directory;
 use super::rules::{Chain, Rules};
 use super::{Workspace, join, names, split};
-use crate::store::{Confined, Open};
+use crate::confined::{Confined, Open};
 
 /// The path in the project of what `given` really is, with every link resolved.
 fn resolve(root: &Path, given: &str) -> io::Result<String> {
@@ -43,10 +43,8 @@ impl Workspace {
             )
         };
         let path = resolve(&self.root, given).map_err(|error| refused(&error))?;
-        if path
-            .split('/')
-            .any(|part| part.eq_ignore_ascii_case(".git"))
-        {
+        let mut parts = path.split('/');
+        if parts.any(|part| part.eq_ignore_ascii_case(".git")) {
             return Err(refused(&"it is in .git"));
         }
         let file = open(&self.root, &path).map_err(|error| refused(&error))?;
@@ -89,16 +87,17 @@ impl Workspace {
             checkout = starts_here.or(checkout);
             chain = Chain::extend(chain, &folder, &rules);
             let path = join(&folder, name);
-            ignored = ignored
-                || chain
-                    .as_ref()
-                    .is_some_and(|chain| chain.ignores(&path, path != file));
-            if ignored
-                && !checkout
-                    .as_ref()
-                    .map_or(Ok(false), |checkout| checkout.tracks(&path))?
-            {
-                return Ok(true);
+            if !ignored && let Some(chain) = &chain {
+                ignored = chain.ignores(&path, path != file);
+            }
+            if ignored {
+                let is_tracked = match &checkout {
+                    Some(checkout) => checkout.tracks(&path)?,
+                    None => false,
+                };
+                if !is_tracked {
+                    return Ok(true);
+                }
             }
             folder = path;
         }
@@ -116,34 +115,35 @@ impl Workspace {
         folder: &str,
         outer: Option<&Checkout>,
     ) -> io::Result<(Rules, Option<Checkout>)> {
-        Rules::read(
-            self,
-            folder,
-            &Directory::open(&names::under(&self.root, folder))?,
-            outer,
-        )
+        let directory = Directory::open(&names::under(&self.root, folder))?;
+        Rules::read(self, folder, &directory, outer)
     }
 }
 
 /// A sentence for each fact whose file or line the project does not have.
 pub fn false_citations(root: &Path, facts: &[RepositoryFact]) -> Vec<String> {
-    let check = |fact: &RepositoryFact| -> io::Result<()> {
-        let file = open(root, &resolve(root, &fact.path)?)?;
-        let Some(line) = fact.line else { return Ok(()) };
-        let (mut reader, mut lines) = (BufReader::new(file), 0);
-        while lines < line.max(1) && reader.skip_until(b'\n')? > 0 {
-            lines += 1;
+    let mut faults = Vec::new();
+    for fact in facts {
+        if let Err(error) = check_citation(root, fact) {
+            let path = excerpt(&fact.path, 200);
+            faults.push(format!("the cited file `{path}`: {error}"));
         }
-        if lines == line && line > 0 {
-            Ok(())
-        } else {
-            Err(io::Error::other(format!("it has no line {line}")))
-        }
+    }
+    faults
+}
+
+fn check_citation(root: &Path, fact: &RepositoryFact) -> io::Result<()> {
+    let file = open(root, &resolve(root, &fact.path)?)?;
+    let Some(line) = fact.line else {
+        return Ok(());
     };
-    let fault = |fact| {
-        check(fact)
-            .err()
-            .map(|error| format!("the cited file `{}`: {error}", excerpt(&fact.path, 200)))
-    };
-    facts.iter().filter_map(fault).collect()
+    let mut reader = BufReader::new(file);
+    let mut lines = 0;
+    while lines < line && reader.skip_until(b'\n')? > 0 {
+        lines += 1;
+    }
+    if line == 0 || lines < line {
+        return Err(io::Error::other(format!("it has no line {line}")));
+    }
+    Ok(())
 }

@@ -7,17 +7,26 @@ use std::sync::Arc;
 use kah_proto::{IoContext, Result};
 use rayon::prelude::*;
 
-use super::contents::{open_folder, read_now, with_other_line_ends};
+use super::contents::{read_now, with_other_line_ends};
 use super::git::{Blobs, Committed};
+use super::os::Directory;
 use super::{
     File, Kind, LARGEST_COPY, Snapshot, Source, Vault, Workspace, background_threads, join, names,
 };
 use crate::globs::Globs;
 
-/// By folder, the places of some of its files.
+/// By folder, the indexes of some of its files.
 type Chosen = BTreeMap<String, Vec<usize>>;
 /// A folder, and where the content of some of its files is.
 type Sources = (String, Vec<(usize, Source)>);
+
+/// A file whose content may be kept.
+struct Candidate<'a> {
+    folder: &'a str,
+    /// In the folder's list of files.
+    index: usize,
+    file: &'a File,
+}
 
 impl Workspace {
     /// Copies at most `budget` bytes: planned files first, then the smallest. The rest stays only hashed.
@@ -31,8 +40,8 @@ impl Workspace {
         let threads = background_threads()?;
 
         let in_git = threads.install(|| {
-            let find = |blobs: &mut Blobs, (folder, places)| {
-                self.find_in_git(blobs, snapshot, folder, places)
+            let find = |blobs: &mut Blobs, (folder, indexes)| {
+                self.find_in_git(blobs, snapshot, folder, indexes)
             };
             by_folder(snapshot.keepable())
                 .into_par_iter()
@@ -44,7 +53,7 @@ impl Workspace {
             .cannot("compare the tree with Git")?;
 
         let copied = threads.install(|| {
-            let copy = |(folder, places)| self.copy(snapshot, vault, folder, places);
+            let copy = |(folder, indexes)| self.copy(snapshot, vault, folder, indexes);
             snapshot
                 .within_budget(&planned, budget)
                 .into_par_iter()
@@ -56,57 +65,62 @@ impl Workspace {
             .cannot("copy the files that Git does not hold")
     }
 
+    /// Finds those of the chosen files in `folder` that the checked-out commit holds.
     fn find_in_git(
         &self,
         blobs: &mut Blobs,
         snapshot: &Snapshot,
         folder: String,
-        places: Vec<usize>,
+        indexes: Vec<usize>,
     ) -> io::Result<Sources> {
         let files = &snapshot.folders[&folder].files;
+        // `repository_of` takes the path of a file. Any name will do.
         let inside = join(&folder, "file");
         let committed = blobs.committed_in(snapshot.repository_of(&inside), &folder);
-        let (Some(committed), Ok(directory)) = (committed, open_folder(&self.root, &folder)) else {
+        let (Some(committed), Ok(directory)) = (committed, Directory::below(&self.root, &folder))
+        else {
             return Ok((folder, Vec::new()));
         };
         let mut sources = Vec::new();
-        for place in places {
-            self.go_on()?;
-            let Some(blob) = committed.get(&files[place].name) else {
+        for index in indexes {
+            self.check_not_stopped()?;
+            let Some(blob) = committed.get(&files[index].name) else {
                 continue;
             };
-            if read_now(&directory, &files[place])
-                .is_some_and(|content| can_be_had_from(blob, &content))
-            {
-                sources.push((place, Source::Git(blob.id.to_string().into())));
+            let Some(content) = read_now(&directory, &files[index]) else {
+                continue;
+            };
+            if can_be_had_from(blob, &content) {
+                sources.push((index, Source::Git(blob.id.to_string().into())));
             }
         }
         Ok((folder, sources))
     }
 
+    /// Copies the chosen files in `folder` into `vault`.
     fn copy(
         &self,
         snapshot: &Snapshot,
         vault: &dyn Vault,
         folder: String,
-        places: Vec<usize>,
+        indexes: Vec<usize>,
     ) -> io::Result<Sources> {
         let files = &snapshot.folders[&folder].files;
-        let Ok(directory) = open_folder(&self.root, &folder) else {
+        let Ok(directory) = Directory::below(&self.root, &folder) else {
             return Ok((folder, Vec::new()));
         };
         let mut sources = Vec::new();
-        for place in places {
-            self.go_on()?;
-            if let Some(content) = read_now(&directory, &files[place]) {
-                sources.push((place, vault.put(&content)?));
+        for index in indexes {
+            self.check_not_stopped()?;
+            if let Some(content) = read_now(&directory, &files[index]) {
+                sources.push((index, vault.put(&content)?));
             }
         }
         Ok((folder, sources))
     }
 }
 
-/// Mixed line ends do not survive the way there and back, so such a file is copied.
+/// Whether `content` can be made from `blob`. Mixed line ends cannot, so such a file is copied.
 fn can_be_had_from(blob: &Committed, content: &[u8]) -> bool {
     if blob.is(content) {
         return true;
@@ -116,40 +130,46 @@ fn can_be_had_from(blob: &Committed, content: &[u8]) -> bool {
 }
 
 impl Snapshot {
-    /// The files that are not known to be in Git and may be copied, each with its folder and its place in that.
-    fn keepable(&self) -> impl Iterator<Item = (&String, usize, &File)> {
-        let all = self.folders.iter().flat_map(|(path, folder)| {
-            folder
-                .files
-                .iter()
-                .enumerate()
-                .map(move |(place, file)| (path, place, file))
-        });
-        all.filter(|(folder, _, file)| {
-            let is_wanted = !matches!(file.source, Source::Git(_)) && file.kind != Kind::Unreadable;
-            is_wanted && file.size <= LARGEST_COPY && !self.is_private(&join(folder, &file.name))
-        })
+    /// The files that may be copied, and are not known to be in Git.
+    fn keepable(&self) -> Vec<Candidate<'_>> {
+        let mut candidates = Vec::new();
+        for (folder, found) in &self.folders {
+            for (index, file) in found.files.iter().enumerate() {
+                let is_in_git = matches!(file.source, Source::Git(_));
+                if is_in_git || file.kind == Kind::Unreadable || file.size > LARGEST_COPY {
+                    continue;
+                }
+                if !self.is_private(&join(folder, &file.name)) {
+                    candidates.push(Candidate {
+                        folder,
+                        index,
+                        file,
+                    });
+                }
+            }
+        }
+        candidates
     }
 
-    /// What an earlier record copied takes its share of the budget too.
+    /// The files to copy. What an earlier record copied takes its share of the budget too.
     fn within_budget(&self, planned: &Globs, budget: u64) -> Chosen {
-        let mut files: Vec<_> = self.keepable().collect();
-        files.sort_by_cached_key(|(folder, _, file)| {
-            (!planned.matches(&join(folder, &file.name)), file.size)
+        let mut candidates = self.keepable();
+        candidates.sort_by_cached_key(|Candidate { folder, file, .. }| {
+            let is_planned = planned.matches(&join(folder, &file.name));
+            (!is_planned, file.size)
         });
         let mut left = budget;
-        files.retain(|(_, _, file)| {
-            let fits = file.size <= left;
-            if fits {
-                left -= file.size;
+        let mut to_copy = Vec::new();
+        for candidate in candidates {
+            if candidate.file.size > left {
+                continue;
             }
-            fits
-        });
-        by_folder(
-            files
-                .into_iter()
-                .filter(|(_, _, file)| file.source == Source::NotKept),
-        )
+            left -= candidate.file.size;
+            if candidate.file.source == Source::NotKept {
+                to_copy.push(candidate);
+            }
+        }
+        by_folder(to_copy)
     }
 
     fn note_sources(&mut self, found: io::Result<Vec<Sources>>) -> io::Result<()> {
@@ -158,8 +178,8 @@ impl Snapshot {
                 .folders
                 .get_mut(&path)
                 .expect("the folders were chosen from this snapshot");
-            for (place, source) in sources {
-                Arc::make_mut(folder).files[place].source = source;
+            for (index, source) in sources {
+                Arc::make_mut(folder).files[index].source = source;
             }
         }
         Ok(())
@@ -168,10 +188,10 @@ impl Snapshot {
     /// For each name at the top of the project, how many bytes at or below it were only hashed. Largest first.
     pub fn bytes_not_kept(&self) -> Vec<(String, u64)> {
         let mut totals = BTreeMap::<String, u64>::new();
-        for (folder, file) in self
-            .files()
-            .filter(|(_, file)| file.source == Source::NotKept)
-        {
+        for (folder, file) in self.files() {
+            if file.source != Source::NotKept {
+                continue;
+            }
             let top = match folder.split('/').next() {
                 Some("") | None => file.name.clone(),
                 Some(top) => format!("{top}/"),
@@ -186,10 +206,10 @@ impl Snapshot {
     }
 }
 
-fn by_folder<'a>(files: impl Iterator<Item = (&'a String, usize, &'a File)>) -> Chosen {
+fn by_folder(candidates: Vec<Candidate>) -> Chosen {
     let mut chosen = Chosen::new();
-    for (folder, place, _) in files {
-        chosen.entry(folder.clone()).or_default().push(place);
+    for Candidate { folder, index, .. } in candidates {
+        chosen.entry(folder.into()).or_default().push(index);
     }
     chosen
 }

@@ -8,8 +8,8 @@ use super::contents::Contents;
 use super::git::Checkout;
 use super::history::Pulled;
 use super::{
-    Kind, Snapshot, Source, Vault, Workspace, changes, contents, diff, hidden, join,
-    moved_repositories, names, renames,
+    Kind, Snapshot, Vault, Workspace, changes, contents, diff, hidden, join, moved_repositories,
+    names, renames,
 };
 use crate::globs::{Globs, is_at_or_below};
 
@@ -26,43 +26,24 @@ impl Implemented<'_> {
     pub fn code_changes(&self, with_diffs: bool) -> Result<CodeChanges> {
         let planned = Globs::new(&self.now.header.planned)?;
         let mut contents = Contents::new(&self.workspace.root, self.vault);
-        let mut files: Vec<_> = self
-            .kinds()?
-            .into_iter()
-            .map(|(path, kind)| Change::new(path, kind))
-            .collect();
+        let mut files = Vec::new();
+        for (path, kind) in self.kinds()? {
+            files.push(Change::new(path, kind));
+        }
         self.join_renames(&mut files, &planned, &mut contents);
 
         let pulled = Pulled::since(&self.workspace.root, self.baseline);
-        let checkout = Checkout::find(self.workspace, "")
-            .ok()
-            .flatten()
-            .map(|(checkout, _)| checkout);
+        let found = Checkout::find(self.workspace, "").unwrap_or(None);
         for file in &mut files {
-            file.not_staged = checkout
-                .as_ref()
-                .is_some_and(|checkout| self.is_passed_over(checkout, file));
-            let mut paths = [&file.path].into_iter().chain(&file.renamed_from);
-            let is_planned = |path: &String| {
-                planned.matches(path)
-                    || planned
-                        .fixed_starts()
-                        .contains(&path.trim_end_matches('/').into())
-            };
-            file.in_design = planned.is_empty() || paths.clone().all(is_planned);
-            let was_pulled = pulled
-                .as_ref()
-                .is_some_and(|pulled| paths.all(|path| pulled.explains(self.now, path)));
-            file.origin = if was_pulled {
-                Some(Origin::Pulled)
-            } else {
-                self.now.origin_in_checks(&file.path)
-            };
+            if let Some((checkout, _)) = &found {
+                file.not_staged = self.is_skipped_by_git_add(checkout, file);
+            }
+            file.in_design =
+                planned.is_empty() || paths_of(file).all(|path| is_planned(&planned, path));
+            file.origin = self.origin_of(file, pulled.as_ref());
             if file.change == ChangeKind::Mode {
-                file.recorded_mode = self
-                    .baseline
-                    .mode(&file.path)
-                    .map(|mode| format!("{mode:o}"));
+                let mode = self.baseline.mode(&file.path);
+                file.recorded_mode = mode.map(|mode| format!("{mode:o}"));
             }
         }
 
@@ -78,80 +59,101 @@ impl Implemented<'_> {
         Ok(CodeChanges { files, diffs })
     }
 
+    /// What made this change, if the implementer did not.
+    fn origin_of(&self, file: &Change, pulled: Option<&Pulled>) -> Option<Origin> {
+        if let Some(pulled) = pulled
+            && paths_of(file).all(|path| pulled.explains(self.now, path))
+        {
+            return Some(Origin::Pulled);
+        }
+        self.now.origin_in_checks(&file.path)
+    }
+
+    /// Each path to list, with its kind of change. Renames are not found yet.
     fn kinds(&self) -> Result<BTreeMap<String, ChangeKind>> {
-        let mut kinds = BTreeMap::from_iter(changes(self.baseline, self.now));
-        kinds.retain(|path, kind| match kind {
-            // It has only dropped out of view, by a rule of Git's or a glob of the user's. But a committed file that
-            // does so has left the index, and the next commit deletes it.
-            ChangeKind::Deleted
-                if self.is_still_a_file(path) && !is_committed(self.baseline, path) =>
-            {
-                *kind = ChangeKind::Ignored;
-                self.now.hides(path)
+        let mut kinds = BTreeMap::new();
+        for (path, kind) in changes(self.baseline, self.now) {
+            if let Some(kind) = self.listed_as(&path, kind) {
+                kinds.insert(path, kind);
             }
-            // The baseline did not look at it, and it is as the baseline's commit has it.
-            ChangeKind::Added if self.now.is_exempt(path) => {
-                !is_committed(self.now, path) || self.now.header.head != self.baseline.header.head
-            }
-            ChangeKind::Added => !self.was_only_checked_out(path),
-            _ => true,
-        });
+        }
         for (repository, kind) in moved_repositories(self.baseline, self.now) {
             if kind == ChangeKind::Deleted {
-                // Whatever is left of it is the project's own now, and new to Git.
-                let inside = self
-                    .now
-                    .files()
-                    .filter(|(folder, _)| is_at_or_below(folder, &repository));
-                kinds.extend(
-                    inside.map(|(folder, file)| (join(folder, &file.name), ChangeKind::Added)),
-                );
+                // What is left of the repository belongs to the project, and is new to Git.
+                for (folder, file) in self.now.files() {
+                    if is_at_or_below(folder, &repository) {
+                        kinds.insert(join(folder, &file.name), ChangeKind::Added);
+                    }
+                }
             }
             kinds.entry(repository).or_insert(kind);
         }
-        let ignored = hidden::newly_ignored(self.workspace, self.baseline, self.now)?;
-        for path in ignored
-            .into_iter()
-            .chain(self.workspace.planned_but_ignored(self.now)?)
-        {
+        let mut ignored = hidden::newly_ignored(self.workspace, self.baseline, self.now)?;
+        ignored.extend(self.workspace.planned_but_ignored(self.now)?);
+        for path in ignored {
             kinds.entry(path).or_insert(ChangeKind::Ignored);
         }
+
+        // A private file that is in view would go into the next commit, so it is always listed.
         for (folder, file) in self.now.files() {
             let path = join(folder, &file.name);
-            let was_committed_before =
-                matches!(file.source, Source::Git(_)) && !kinds.contains_key(&path);
-            if self.now.is_private(&path) && !was_committed_before {
+            if !self.now.is_private(&path) {
+                continue;
+            }
+            // But not if Git holds it already and it is unchanged.
+            let was_committed_before = self.now.is_committed(&path) && !kinds.contains_key(&path);
+            if !was_committed_before {
                 kinds.insert(path, ChangeKind::NoLongerIgnored);
             }
         }
         Ok(kinds)
     }
 
-    /// Whether `path` is as a submodule has it that was not checked out before, and is at the same commit.
-    fn was_only_checked_out(&self, path: &str) -> bool {
-        let repository = self.now.repository_of(path);
-        let Some((old, new)) = self
-            .baseline
-            .folders
-            .get(repository)
-            .zip(self.now.folders.get(repository))
-        else {
-            return false;
-        };
-        old.is_bare() && old.head.is_some() && old.head == new.head && is_committed(self.now, path)
+    /// How a difference between the two snapshots is listed. `None` if it is no real change.
+    fn listed_as(&self, path: &str, kind: ChangeKind) -> Option<ChangeKind> {
+        match kind {
+            // A rule of Git's or a glob of the user's has taken the file out of view. This is not
+            // for a committed file: that has left the index, so the next commit deletes it.
+            ChangeKind::Deleted
+                if self.is_still_a_file(path) && !self.baseline.is_committed(path) =>
+            {
+                self.now.hides(path).then_some(ChangeKind::Ignored)
+            }
+            ChangeKind::Added if self.was_there_unseen(path) => None,
+            other => Some(other),
+        }
     }
 
-    /// Git takes a repository below the project only as the commit that it is at.
-    fn is_passed_over(&self, checkout: &Checkout, file: &Change) -> bool {
+    /// Whether the baseline lacks this file although its commit had the same content.
+    fn was_there_unseen(&self, path: &str) -> bool {
+        if !self.now.is_committed(path) {
+            return false;
+        }
+        // The baseline may not have looked at an exempt file.
+        if self.now.is_exempt(path) {
+            return self.now.header.head == self.baseline.header.head;
+        }
+        // A submodule may have been checked out since, at the same commit.
+        let repository = self.now.repository_of(path);
+        let Some(old) = self.baseline.folders.get(repository) else {
+            return false;
+        };
+        old.is_empty() && old.head.is_some() && old.head.as_deref() == self.now.head_at(repository)
+    }
+
+    /// Whether `git add -A` would leave this change out.
+    fn is_skipped_by_git_add(&self, checkout: &Checkout, file: &Change) -> bool {
         let repository = self.now.repository_of(&file.path);
         if repository.is_empty() {
-            return checkout.overlooks(&file.path);
+            return checkout.skips(&file.path);
         }
+        // Of a repository below the project, Git takes only the commit that it is at.
         let is_submodule = checkout.tracks(repository).unwrap_or(false);
-        let head = |snapshot: &Snapshot| snapshot.folders.get(repository)?.head.clone();
         let is_committed_there = match file.change {
-            ChangeKind::Deleted => head(self.baseline) != head(self.now),
-            _ => is_committed(self.now, &file.path),
+            ChangeKind::Deleted => {
+                self.baseline.head_at(repository) != self.now.head_at(repository)
+            }
+            _ => self.now.is_committed(&file.path),
         };
         !(is_submodule && is_committed_there)
     }
@@ -161,23 +163,20 @@ impl Implemented<'_> {
         status.is_ok_and(|status| matches!(status.kind, Kind::File | Kind::Link))
     }
 
-    /// Makes one change of each deletion and addition that are a rename.
+    /// Where a deletion and an addition are a rename, makes one change of the two.
     fn join_renames(&self, files: &mut Vec<Change>, planned: &Globs, contents: &mut Contents) {
-        let paths = |kind| {
-            files
-                .iter()
-                .filter(move |file| file.change == kind)
-                .map(|file| file.path.as_str())
-        };
-        let mut added: Vec<_> = paths(ChangeKind::Added).collect();
+        let mut added = Vec::new();
+        let mut deleted = Vec::new();
+        for file in files.iter() {
+            match file.change {
+                ChangeKind::Added => added.push(file.path.as_str()),
+                ChangeKind::Deleted => deleted.push(file.path.as_str()),
+                _ => {}
+            }
+        }
+        // A planned path is the most likely new name.
         added.sort_by_cached_key(|path| !planned.matches(path));
-        let renames = renames::find(
-            contents,
-            self.baseline,
-            self.now,
-            paths(ChangeKind::Deleted).collect(),
-            added,
-        );
+        let renames = renames::find(contents, self.baseline, self.now, deleted, added);
         let old_paths: HashSet<_> = renames.values().collect();
         files.retain(|file| !old_paths.contains(&file.path));
         for file in files {
@@ -189,8 +188,13 @@ impl Implemented<'_> {
     }
 }
 
-fn is_committed(snapshot: &Snapshot, path: &str) -> bool {
-    snapshot
-        .file(path)
-        .is_some_and(|file| matches!(file.source, Source::Git(_)))
+/// The file's path, and its old one if it was renamed.
+fn paths_of(file: &Change) -> impl Iterator<Item = &String> {
+    std::iter::once(&file.path).chain(&file.renamed_from)
+}
+
+/// An ignored folder is listed as a whole, and is planned if a glob leads to it.
+fn is_planned(planned: &Globs, path: &str) -> bool {
+    let folder = path.trim_end_matches('/');
+    planned.matches(path) || planned.fixed_starts().iter().any(|start| start == folder)
 }

@@ -1,13 +1,20 @@
-//! Records of the working tree: taking one, comparing the tree with it, and putting it back. Content decides, and
-//! Git's own view of what changed is never asked: it misses second edits and runs the repository's filters. Nothing
-//! here writes to `.git` or starts a program.
+//! Records of the working tree: taking one, comparing the tree with it, and putting it back.
+//!
+//! 1. `scan` walks the tree and hashes its files. The result is a [`Snapshot`].
+//! 2. `keep` finds each file's content in Git, or copies it. The store saves that as a *record*.
+//! 3. `compare` says how two snapshots differ. `listing` and `diff` describe that for a review.
+//! 4. `restore` undoes the differences.
+//!
+//! Only content decides what has changed. `git status` is not used, because it misses a second edit
+//! of a changed file and runs the repository's filters. Nothing here writes to `.git` or starts a
+//! program. Paths start at the project's root, and have `/` between their parts on every system.
 //!
 //! | A path is | If |
 //! |---|---|
 //! | hidden | Git ignores it now and does not track it. A record has only its name. |
-//! | private | it was hidden before the work began. Its content is never kept or shown, even once it is not hidden. |
-//! | left out | it is untracked, and a glob of the user's or the fixed list of temporary files covers it. |
-//! | exempt | it is tracked, and a glob of the user's covers it. It is listed, and no gate rests on its content. |
+//! | private | it was hidden before the work began. Its content is never kept or shown. |
+//! | left out | it is untracked, and one of the `exemptions` covers it. |
+//! | exempt | it is tracked, but set aside. It is listed, and no gate depends on its content. |
 
 mod compare;
 mod contents;
@@ -75,7 +82,7 @@ impl Workspace {
         }
     }
 
-    fn go_on(&self) -> io::Result<()> {
+    fn check_not_stopped(&self) -> io::Result<()> {
         if self.stop.load(Ordering::Relaxed) {
             Err(io::Error::other("it was stopped"))
         } else {
@@ -84,15 +91,14 @@ impl Workspace {
     }
 }
 
-/// Threads that give way to messages and hooks.
+/// Threads with a low priority, so that a scan does not delay messages and hooks.
 fn background_threads() -> Result<rayon::ThreadPool> {
-    let count =
-        std::thread::available_parallelism().map_or(1, |count| count.get().min(MOST_THREADS));
+    let cores = std::thread::available_parallelism().map_or(1, |count| count.get());
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(count)
-        .start_handler(|_| os::lower_thread_priority());
-    pool.build()
-        .map_err(io::Error::other)
+        .num_threads(cores.min(MOST_THREADS))
+        .start_handler(|_| os::lower_thread_priority())
+        .build();
+    pool.map_err(io::Error::other)
         .cannot("start a scan of the tree")
 }
 
@@ -110,8 +116,9 @@ struct Status {
     size: u64,
     /// In nanoseconds since the epoch.
     modified: i128,
-    /// The same, for the time that no program can set back.
+    /// When the content or the metadata last changed. No program can set this back.
     changed: i128,
+    /// The inode number, or 0 on Windows.
     number: u64,
 }
 

@@ -25,13 +25,19 @@ pub fn to_bytes(name: &str) -> Cow<'_, [u8]> {
     bytes.into()
 }
 
-/// For people.
+/// The path as people see it, with `\xNN` for each byte that is not UTF-8.
 pub fn shown(path: &str) -> String {
     path.replace('\0', "\\x")
 }
 
+/// A snapshot's path as the system spells it.
+pub fn to_path(path: &str) -> PathBuf {
+    super::os::path_from_bytes(&to_bytes(path))
+}
+
+/// The full path of `path` in the project at `root`.
 pub fn under(root: &Path, path: &str) -> PathBuf {
-    root.join(super::os::path_from_bytes(&to_bytes(path)))
+    root.join(to_path(path))
 }
 
 /// A relative path with `/` between its parts on every system.

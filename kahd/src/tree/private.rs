@@ -14,13 +14,14 @@ use super::rules::{Chain, Rules};
 use super::{Snapshot, Source, Workspace, folders_of, join, names, split};
 use crate::globs::Globs;
 
+/// The private paths of a task. Each record hands them on to the next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Private {
     /// A folder's path ends with `/`, and stands for all that is in it.
     paths: BTreeSet<String>,
     /// Planned paths in such a folder that did not exist before the work.
     still_to_come: BTreeSet<String>,
-    /// By what a move leaves as it is, the path that each had.
+    /// The path that each had, by its `identity`. With this a file is known after a move.
     by_identity: BTreeMap<u64, String>,
     /// The rules of the project's root at the start, for the places that no scan enters.
     root_rules: Option<Rules>,
@@ -28,26 +29,30 @@ pub struct Private {
 
 impl Private {
     pub fn contains(&self, path: &str) -> bool {
-        let is_in_private_folder =
-            || folders_of(path).any(|folder| self.paths.contains(&path[..=folder.len()]));
-        let is_new = || {
-            folders_of(path)
-                .chain([path])
-                .any(|place| self.still_to_come.contains(place))
-        };
-        self.paths.contains(path) || (is_in_private_folder() && !is_new())
+        if self.paths.contains(path) {
+            return true;
+        }
+        if !folders_with_slash(path).any(|folder| self.paths.contains(folder)) {
+            return false;
+        }
+        let mut with_folders = folders_of(path).chain([path]);
+        !with_folders.any(|path| self.still_to_come.contains(path))
     }
 
     fn root_rules_ignore(&self, path: &str) -> bool {
-        let Some(chain) = self
-            .root_rules
-            .as_ref()
-            .and_then(|rules| Chain::extend(None, "", rules))
-        else {
+        let Some(rules) = &self.root_rules else {
+            return false;
+        };
+        let Some(chain) = Chain::extend(None, "", rules) else {
             return false;
         };
         folders_of(path).any(|folder| chain.ignores(folder, true)) || chain.ignores(path, false)
     }
+}
+
+/// The folders that lead to `path`, each with a `/` at its end.
+fn folders_with_slash(path: &str) -> impl Iterator<Item = &str> {
+    folders_of(path).map(|folder| &path[..=folder.len()])
 }
 
 impl Workspace {
@@ -67,94 +72,85 @@ impl Workspace {
                 self.files_at(hidden)
             };
             for path in paths {
-                private.by_identity.extend(
-                    self.identity(&path)
-                        .map(|identity| (identity, path.clone())),
-                );
+                if let Some(identity) = self.identity(&path) {
+                    private.by_identity.insert(identity, path.clone());
+                }
                 private.paths.insert(path);
             }
         }
-        let is_absent = |path: &&String| names::under(&self.root, path).symlink_metadata().is_err();
-        private.still_to_come = planned
-            .fixed_starts()
-            .iter()
-            .filter(is_absent)
-            .cloned()
-            .collect();
+        private.still_to_come.clear();
+        for start in planned.fixed_starts() {
+            if self.is_absent(start) {
+                private.still_to_come.insert(start.clone());
+            }
+        }
         Ok(())
+    }
+
+    fn is_absent(&self, path: &str) -> bool {
+        names::under(&self.root, path).symlink_metadata().is_err()
     }
 
     /// The private paths that have gone, or that the user has committed.
     fn no_longer_secret(&self, snapshot: &Snapshot) -> BTreeSet<String> {
-        let mut blobs = Blobs::new(&self.root);
-        let mut committed = BTreeMap::new();
-        let is_released = |path: &&String| {
-            if !snapshot.has(path) {
-                return names::under(&self.root, path).symlink_metadata().is_err();
-            }
-            let (folder, name) = split(path);
-            let look_up = || {
-                blobs
-                    .committed_in(snapshot.repository_of(path), folder)
-                    .unwrap_or_default()
-            };
-            committed
-                .entry(folder.to_owned())
-                .or_insert_with(look_up)
-                .contains_key(name)
+        let mut released = BTreeSet::new();
+        let Some(private) = &snapshot.header.private else {
+            return released;
         };
-        snapshot
-            .header
-            .private
-            .iter()
-            .flat_map(|private| &private.paths)
-            .filter(is_released)
-            .cloned()
-            .collect()
+        let mut blobs = Blobs::new(&self.root);
+        let mut committed_by_folder = BTreeMap::new();
+        for path in &private.paths {
+            let is_released = if snapshot.has(path) {
+                let (folder, name) = split(path);
+                let committed = committed_by_folder.entry(folder).or_insert_with(|| {
+                    let repository = snapshot.repository_of(path);
+                    blobs.committed_in(repository, folder).unwrap_or_default()
+                });
+                committed.contains_key(name)
+            } else {
+                self.is_absent(path)
+            };
+            if is_released {
+                released.insert(path.clone());
+            }
+        }
+        released
     }
 
-    /// Makes private what is a private file or folder under a new name, as after `git mv` of the folder around it.
+    /// Keeps a private file or folder private under a new name, as after `git mv` of its folder.
     pub fn follow_private_moves(&self, snapshot: &mut Snapshot) {
-        let mut candidates = BTreeSet::new();
-        // The content of all other files was there before, and is kept.
-        for (folder, file) in snapshot
-            .files()
-            .filter(|(_, file)| file.source == Source::NotKept)
-        {
+        let mut moved = BTreeSet::new();
+        for (folder, file) in snapshot.files() {
+            // Content that is kept was in view before, so it is not from a private file.
+            if file.source != Source::NotKept {
+                continue;
+            }
             let path = join(folder, &file.name);
-            candidates.extend(folders_of(&path).map(|folder| format!("{folder}/")));
-            candidates.insert(path);
+            moved.extend(folders_with_slash(&path).map(String::from));
+            moved.insert(path);
         }
-        candidates.retain(|path| self.earlier_private_name(snapshot, path).is_some());
-        if let Some(private) = snapshot
-            .header
-            .private
-            .as_mut()
-            .filter(|_| !candidates.is_empty())
+        moved.retain(|path| self.earlier_private_name(snapshot, path).is_some());
+        if !moved.is_empty()
+            && let Some(private) = &mut snapshot.header.private
         {
-            Arc::make_mut(private).paths.extend(candidates);
+            Arc::make_mut(private).paths.extend(moved);
         }
     }
 
+    /// The private path that was moved to exactly `path`.
     fn earlier_private_name<'a>(&self, record: &'a Snapshot, path: &str) -> Option<&'a str> {
-        let known = &record
-            .header
-            .private
-            .as_ref()
-            .filter(|private| !private.by_identity.is_empty())?
-            .by_identity;
-        known
-            .get(&self.identity(path)?)
-            .map(String::as_str)
-            .filter(|earlier| *earlier != path)
+        let known = &record.header.private.as_ref()?.by_identity;
+        if known.is_empty() {
+            return None;
+        }
+        let earlier = known.get(&self.identity(path)?)?;
+        if earlier == path { None } else { Some(earlier) }
     }
 
     /// The private file or folder that was moved to `path`, or to a folder that leads to it.
     pub(super) fn private_moved_to<'a>(&self, record: &'a Snapshot, path: &str) -> Option<&'a str> {
-        let folders = folders_of(path).map(|folder| &path[..=folder.len()]);
-        folders
-            .chain([path])
-            .find_map(|place| self.earlier_private_name(record, place))
+        let mut with_folders = folders_with_slash(path).chain([path]);
+        with_folders.find_map(|path| self.earlier_private_name(record, path))
     }
 
     /// Whether the file at `path` must not be attached, although Git may not ignore it now.
@@ -166,7 +162,8 @@ impl Workspace {
         private.contains(path) || was_out_of_view || self.private_moved_to(record, path).is_some()
     }
 
-    /// A file's number is soon given to another, so its time of birth must agree too, or else its size and write time.
+    /// A number for the file at `path` that stays the same when the file is moved. The system soon
+    /// reuses an inode number, so the creation time is a part of it, or else the size and write time.
     fn identity(&self, path: &str) -> Option<u64> {
         let status = status_at(&self.root, path.trim_end_matches('/')).ok()?;
         let born = names::under(&self.root, path)

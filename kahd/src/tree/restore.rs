@@ -1,19 +1,27 @@
-//! Putting recorded content back. Nothing is removed before a copy of it is on disk, so it may stop at any point and
-//! be run again.
+//! Putting the tree back as a record has it.
+//!
+//! [`Restore::plan`] decides what can be undone. [`Restore::run`] then:
+//! 1. makes a safety copy of each file that it will touch, and waits until that is on the disk;
+//! 2. removes the added files;
+//! 3. writes the recorded content of the others.
+//!
+//! A file is removed only while it equals its safety copy. So a restore loses nothing if it stops
+//! at any point, and it can be run again.
 
-mod place;
+mod files;
+mod plan;
 #[cfg(all(test, unix))]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
 use kah_proto::{ChangeKind, IoContext, Result, Unrestorable};
 
 use super::contents::Contents;
-use super::{Kind, LARGEST_COPY, Snapshot, Source, Vault, Workspace, folders_of, names};
-use place::{Found, Place};
+use super::{Kind, Snapshot, Vault, folders_of, names};
+use files::{Files, Found};
 
 /// The changes that can be undone, and those that cannot.
 pub struct Restore {
@@ -22,77 +30,8 @@ pub struct Restore {
 }
 
 impl Restore {
-    /// Keeps those of `changes` whose recorded content can be had, and whose place can be cleared without loss.
-    /// `changes` lead from `record` to `now`.
-    pub fn plan(
-        root: &Path,
-        record: &Snapshot,
-        now: &Snapshot,
-        vault: &dyn Vault,
-        changes: Vec<(String, ChangeKind)>,
-    ) -> Result<Self> {
-        let tree = Place::open(root).cannot("open the project")?;
-        let mut contents = Contents::new(root, vault);
-        let workspace = Workspace::at(root);
-        let mut reasons = BTreeMap::new();
-        let mut lost_content = HashMap::new();
-        for (path, change) in &changes {
-            if let Some(reason) = why_lost(&mut contents, record, path, *change) {
-                reasons.insert(path.clone(), reason.to_owned());
-                lost_content.insert(record.sha256(path), path.clone());
-            }
-        }
-
-        let mut plan = Self {
-            changes: Vec::new(),
-            skipped: Vec::new(),
-        };
-        let mut removed = BTreeSet::new();
-        let (added, others): (Vec<_>, _) = changes
-            .into_iter()
-            .partition(|(_, change)| *change == ChangeKind::Added);
-        for (path, change) in added.into_iter().chain(others) {
-            let obstacle = if let Some(reason) = reasons.remove(&path) {
-                Some(reason)
-            } else if let Some(old_path) = now
-                .file(&path)
-                .and_then(|file| lost_content.get(&Some(file.sha256)))
-            {
-                Some(format!(
-                    "it has the only copy of {}",
-                    names::shown(old_path)
-                ))
-            } else if let Some(old_path) = workspace.private_moved_to(record, &path) {
-                Some(format!(
-                    "it is the ignored {} under a new name; move that back",
-                    names::shown(old_path)
-                ))
-            } else if change == ChangeKind::Added
-                && now.file(&path).is_some_and(|file| file.size > LARGEST_COPY)
-            {
-                // It may be a large file that was renamed and then changed.
-                Some("files over 64 MiB are left alone".into())
-            } else {
-                tree.obstacle(&path, &removed)
-            };
-            if let Some(reason) = obstacle {
-                plan.skipped.push(Unrestorable {
-                    path: names::shown(&path),
-                    reason,
-                });
-                continue;
-            }
-            if change == ChangeKind::Added {
-                removed.insert(path.clone());
-            }
-            plan.changes.push((path, change));
-        }
-        plan.changes.sort();
-        Ok(plan)
-    }
-
-    /// Copies into the new folder `safety`, then restores. An error from `go_on`, which is asked between any two
-    /// writes, ends it.
+    /// Makes the safety copy in the new folder `safety`, then restores. `go_on` is called between
+    /// any two writes, and an error from it stops the restore.
     pub fn run(
         &self,
         root: &Path,
@@ -101,111 +40,125 @@ impl Restore {
         safety: &Path,
         go_on: &dyn Fn() -> io::Result<()>,
     ) -> Result<()> {
-        let tree = Place::open(root).cannot("open the project")?;
+        let tree = Files::open(root).cannot("open the project")?;
         let saved = self
             .save(&tree, safety, go_on)
             .cannot(format_args!("make a safety copy in {}", safety.display()))?;
-        let remove = |path: &str| {
-            go_on()?;
-            match tree.find(path)? {
-                None => Ok(()),
-                Some(found) if saved.get(path) == Some(&found) => tree.remove(path),
-                Some(_) => Err(io::Error::other(
-                    "it has changed since the safety copy was made",
-                )),
-            }
+        let writer = Writer {
+            tree,
+            saved,
+            record,
+            go_on,
         };
-        for (path, _) in self
-            .changes
-            .iter()
-            .filter(|(_, change)| *change == ChangeKind::Added)
-        {
-            remove(path).cannot(format_args!("remove {}", names::shown(path)))?;
-            let mut new_folders = folders_of(path)
-                .rev()
-                .take_while(|folder| !record.folders.contains_key(*folder));
-            new_folders.all(|folder| tree.remove_empty_folder(folder).is_ok());
-        }
-        let mut contents = Contents::new(root, vault);
-        let folder_mode = |folder: &str| {
-            record
-                .folders
-                .get(folder)
-                .map_or(0o755, |folder| folder.mode)
-        };
+
         for (path, change) in &self.changes {
-            let Some(file) = record.file(path) else {
-                continue;
-            };
-            let mut put_back = || {
-                if *change == ChangeKind::Mode {
-                    return go_on().and_then(|()| tree.set_mode(path, file.mode));
-                }
-                let content = contents
-                    .of(record, path)
-                    .ok_or_else(|| io::Error::other("its recorded content has gone"))?;
-                // Removed and made anew, so that nothing is written through a hard link either.
-                tree.remove_empty_folders(path)
-                    .and_then(|()| remove(path))
-                    .and_then(|()| go_on())?;
-                match file.kind {
-                    Kind::Link => tree.create_link(path, &content, &folder_mode),
-                    _ => tree.create_file(path, &mut &content[..], file.mode, &folder_mode),
-                }
-            };
-            put_back().cannot(format_args!("restore {}", names::shown(path)))?;
+            if *change == ChangeKind::Added {
+                let removed = writer.remove(path);
+                removed.cannot(format_args!("remove {}", names::shown(path)))?;
+                writer.remove_new_folders_above(path);
+            }
         }
-        let written = self
-            .changes
-            .iter()
-            .filter(|(_, change)| *change != ChangeKind::Added);
-        tree.sync(&Vec::from_iter(written.map(|(path, _)| path.as_str())))
-            .cannot("sync the restored files")
+
+        let mut contents = Contents::new(root, vault);
+        let mut written = Vec::new();
+        for (path, change) in &self.changes {
+            let restored = writer.put_back(&mut contents, path, *change);
+            restored.cannot(format_args!("restore {}", names::shown(path)))?;
+            if *change != ChangeKind::Added {
+                written.push(path.as_str());
+            }
+        }
+        writer.tree.sync(&written).cannot("sync the restored files")
     }
 
-    /// Returns what the copy holds, read back from it.
+    /// Makes the safety copy. Returns what it holds, as read back from it.
     fn save(
         &self,
-        tree: &Place,
+        tree: &Files,
         safety: &Path,
         go_on: &dyn Fn() -> io::Result<()>,
     ) -> io::Result<BTreeMap<&str, Found>> {
-        let copy = Place::create(safety)?;
+        let copy = Files::create(safety)?;
         let mut saved = BTreeMap::new();
         for (path, _) in &self.changes {
             go_on()?;
             // Where letter case does not count, two of the paths can name one file.
-            let is_there = copy
-                .find(path)?
-                .is_some_and(|there| tree.find(path).is_ok_and(|found| found == Some(there)));
-            if is_there || tree.copy_to(&copy, path)? {
-                saved.extend(copy.find(path)?.map(|found| (path.as_str(), found)));
+            let is_copied = match copy.find(path)? {
+                Some(copied) => tree.find(path).is_ok_and(|found| found == Some(copied)),
+                None => false,
+            };
+            if !is_copied && !tree.copy_to(&copy, path)? {
+                continue;
+            }
+            if let Some(copied) = copy.find(path)? {
+                saved.insert(path.as_str(), copied);
             }
         }
-        copy.sync(&Vec::from_iter(saved.keys().copied()))?;
+        let paths: Vec<_> = saved.keys().copied().collect();
+        copy.sync(&paths)?;
         Ok(saved)
     }
 }
 
-/// Why the recorded content of `path` is needed and cannot be had, if that is so.
-fn why_lost(
-    contents: &mut Contents,
-    record: &Snapshot,
-    path: &str,
-    change: ChangeKind,
-) -> Option<&'static str> {
-    let file = record.file(path)?;
-    if change == ChangeKind::Mode {
-        None
-    } else if file.size > LARGEST_COPY {
-        Some("files over 64 MiB are not kept")
-    } else if record.is_private(path) {
-        Some("Git ignored it when the task began, so it was never copied")
-    } else if contents.of(record, path).is_some() {
-        None
-    } else if file.source == Source::NotKept {
-        Some("it was past `max_record_mib`, so it was not copied")
-    } else {
-        Some("its recorded content is gone")
+/// Changes the tree, after the safety copy has been made.
+struct Writer<'a> {
+    tree: Files,
+    /// What the safety copy holds, by path.
+    saved: BTreeMap<&'a str, Found>,
+    record: &'a Snapshot,
+    go_on: &'a dyn Fn() -> io::Result<()>,
+}
+
+impl Writer<'_> {
+    /// Removes what is at `path`, but only if the safety copy has the same.
+    fn remove(&self, path: &str) -> io::Result<()> {
+        (self.go_on)()?;
+        let Some(found) = self.tree.find(path)? else {
+            return Ok(());
+        };
+        if self.saved.get(path) != Some(&found) {
+            return Err(io::Error::other(
+                "it has changed since the safety copy was made",
+            ));
+        }
+        self.tree.remove(path)
+    }
+
+    /// Removes the folders above `path` that are empty and are not in the record.
+    fn remove_new_folders_above(&self, path: &str) {
+        for folder in folders_of(path).rev() {
+            let is_recorded = self.record.folders.contains_key(folder);
+            if is_recorded || self.tree.remove_empty_folder(folder).is_err() {
+                break;
+            }
+        }
+    }
+
+    /// Makes `path` as the record has it. Does nothing if the record has no such file.
+    fn put_back(&self, contents: &mut Contents, path: &str, change: ChangeKind) -> io::Result<()> {
+        let Some(file) = self.record.file(path) else {
+            return Ok(());
+        };
+        if change == ChangeKind::Mode {
+            (self.go_on)()?;
+            return self.tree.set_mode(path, file.mode);
+        }
+        let Some(content) = contents.of(self.record, path) else {
+            return Err(io::Error::other("its recorded content has gone"));
+        };
+        // The file is removed and made again, so that nothing is written through a hard link.
+        self.tree.remove_empty_folders(path)?;
+        self.remove(path)?;
+        (self.go_on)()?;
+        let folder_mode = |folder: &str| match self.record.folders.get(folder) {
+            Some(recorded) => recorded.mode,
+            None => 0o755,
+        };
+        if file.kind == Kind::Link {
+            self.tree.create_link(path, &content, &folder_mode)
+        } else {
+            self.tree
+                .create_file(path, &mut &content[..], file.mode, &folder_mode)
+        }
     }
 }

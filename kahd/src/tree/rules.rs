@@ -1,18 +1,15 @@
 //! Git's ignore rules. A record keeps the rules of its time, so that a new rule cannot hide a change.
 
-use std::io::{self, Read};
+use std::io;
 use std::sync::{Arc, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use kah_proto::text::without_bom;
 use serde::{Deserialize, Serialize};
 
-use super::git::Checkout;
+use super::git::{Checkout, Layer};
 use super::os::Directory;
 use super::{Workspace, join};
 use crate::globs::composed;
-
-const LARGEST_IGNORE_FILE: u64 = 4 << 20;
 
 /// What one folder adds to the rules.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,22 +30,6 @@ pub struct Rules {
     pub ignored: bool,
 }
 
-/// One ignore file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Layer {
-    /// The path from where its patterns are anchored down to the folder that has the layer.
-    pub below: String,
-    pub patterns: String,
-}
-
-pub fn read_patterns(file: impl Read) -> Option<String> {
-    let mut bytes = Vec::new();
-    file.take(LARGEST_IGNORE_FILE)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    Some(without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
-}
-
 impl Rules {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
@@ -56,15 +37,11 @@ impl Rules {
 
     /// Whether both would ignore the same names.
     pub fn ignore_alike(&self, other: &Self) -> bool {
-        let settings = |rules: &Self| {
-            (
-                rules.repository,
-                rules.ignored,
-                rules.ignore_case,
-                rules.compose,
-            )
-        };
-        self.layers == other.layers && settings(self) == settings(other)
+        self.layers == other.layers
+            && self.repository == other.repository
+            && self.ignored == other.ignored
+            && self.ignore_case == other.ignore_case
+            && self.compose == other.compose
     }
 
     /// The rules that the folder at `path` has now, and the repository that starts there. `outer` is the one around it.
@@ -83,25 +60,17 @@ impl Rules {
         } else {
             None
         };
-        let (checkout, layers) = found.unzip();
-        let mut rules = Self {
-            layers: layers.unwrap_or_default(),
-            ..Self::default()
-        };
-        if let Some(patterns) = directory
-            .open_file(".gitignore")
-            .ok()
-            .and_then(read_patterns)
-        {
-            rules.layers.push(Layer {
-                below: String::new(),
-                patterns,
-            });
-        }
-        if let Some(checkout) = &checkout {
+        let mut rules = Self::default();
+        let mut checkout = None;
+        if let Some((found, outer_layers)) = found {
             rules.repository = true;
-            rules.ignore_case = checkout.ignore_case;
-            rules.compose = checkout.compose;
+            rules.ignore_case = found.ignore_case;
+            rules.compose = found.compose;
+            rules.layers = outer_layers;
+            checkout = Some(found);
+        }
+        if let Ok(file) = directory.open_file(".gitignore") {
+            rules.layers.extend(Layer::read(file, ""));
         }
         Ok((rules, checkout))
     }
@@ -118,6 +87,7 @@ pub struct Chain {
 }
 
 impl Chain {
+    /// Adds the `rules` of `folder` to those from `above`. `None` stands for no rules at all.
     pub fn extend(above: Option<Arc<Self>>, folder: &str, rules: &Rules) -> Option<Arc<Self>> {
         if rules.layers.is_empty() && !rules.ignore_case && !rules.compose {
             return above;
@@ -132,6 +102,7 @@ impl Chain {
         }))
     }
 
+    /// The nearest and strongest pattern that matches decides, as in Git.
     pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
         let compiled = self.compiled.get_or_init(|| {
             self.layers

@@ -1,35 +1,40 @@
-//! Walking the tree, in parallel. A file whose stamp is that of the last snapshot is not read, and such a folder is
-//! not listed.
+//! The scan: a parallel walk that makes a [`Snapshot`] of the working tree.
+//!
+//! A scan starts from the last snapshot, and for each folder it:
+//! 1. finds the ignore rules: the present ones, or those of the last snapshot;
+//! 2. reuses the last snapshot's folder, if nothing in it has changed;
+//! 3. otherwise decides which names count (`select`), and hashes the changed files (`files`);
+//! 4. queues the subfolders.
+//!
+//! Each step of a task needs a scan, so it must be fast. A *stamp* (see `files`) shows that a file
+//! or a folder is unchanged without reading it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, ErrorKind, Read};
+mod files;
+mod select;
+
+use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex};
 
-use kah_proto::{BRIDGE_DIR, IoContext, Result};
-use rayon::prelude::*;
-use sha2::{Digest, Sha256};
+use kah_proto::{IoContext, Result};
 
-use super::exemptions::{Exemptions, Treatment};
+use super::exemptions::Exemptions;
 use super::git::{self, Checkout};
 use super::hidden::is_cache;
 use super::os::Directory;
 use super::rules::{Chain, Rules};
 use super::snapshot::Header;
-use super::{
-    File, Folder, Kind, Snapshot, Source, Status, Workspace, background_threads, join, names,
-};
-
-const SECOND: i128 = 1_000_000_000;
-const CHUNK: u64 = 1 << 18;
+use super::{Folder, Snapshot, Workspace, background_threads, join, names};
 
 impl Workspace {
-    /// The present tree under the rules that `last` was taken with, so that no new rule can hide a change. Files that
-    /// a `newer` snapshot has hashed are not read again.
+    /// The present tree under the rules of `last`, so that a new rule cannot hide a change.
+    /// Files that a `newer` snapshot has hashed are not read again.
     pub fn as_recorded(&self, last: &Snapshot, newer: Option<&Snapshot>) -> Result<Snapshot> {
-        self.scan(last, newer.unwrap_or(last), last.header.clone(), false)
+        let newest = newer.unwrap_or(last);
+        self.scan(last, newest, last.header.clone(), RulesFrom::LastSnapshot)
     }
 
-    /// The present tree under the present rules: what `git add -A` would take, less the exemptions.
+    /// The present tree under the present rules: what `git add -A` would take, without the
+    /// exemptions. `ignore` has the user's globs, and `planned` the design's.
     pub fn afresh(
         &self,
         last: &Snapshot,
@@ -42,7 +47,7 @@ impl Workspace {
             planned,
             ..last.header.clone()
         };
-        self.scan(last, last, header, true)
+        self.scan(last, last, header, RulesFrom::Tree)
     }
 
     fn scan(
@@ -50,169 +55,142 @@ impl Workspace {
         last: &Snapshot,
         newest: &Snapshot,
         header: Header,
-        fresh_rules: bool,
+        rules_from: RulesFrom,
     ) -> Result<Snapshot> {
-        let has_other_globs =
-            header.ignore != last.header.ignore || header.planned != last.header.planned;
         let walk = Walk {
             workspace: self,
             last,
             newest,
-            fresh_rules,
+            rules_from,
             exemptions: Exemptions::of(self, &header)?,
             started: jiff::Timestamp::now().as_nanosecond(),
             found: Mutex::default(),
         };
-        background_threads()?.scope(|scope| {
-            walk.visit(
-                scope,
-                Visit {
-                    has_other_rules: has_other_globs,
-                    ..Visit::default()
-                },
-            )
-        });
-        let folders = walk
-            .found
-            .into_inner()
-            .expect("a panic would have ended the scope");
-        Ok(Snapshot {
-            header,
-            folders: folders.into_iter().collect::<Result<_>>()?,
-        })
+        let root = Visit {
+            has_other_rules: !header.has_globs_of(&last.header),
+            ..Visit::default()
+        };
+        background_threads()?.scope(|scope| walk.visit(scope, root));
+        let found = walk.found.into_inner();
+        let found = found.expect("a panic would have ended the scope");
+        let folders = found.into_iter().collect::<Result<_>>()?;
+        Ok(Snapshot { header, folders })
     }
 }
 
+/// Where a scan gets its ignore rules, and learns what Git tracks.
+#[derive(Clone, Copy, PartialEq)]
+enum RulesFrom {
+    Tree,
+    LastSnapshot,
+}
+
+/// A scanned folder with its path, or the reason why it could not be scanned.
 type Found = Result<(String, Arc<Folder>)>;
 
+/// What all threads of one scan share.
 struct Walk<'a> {
     workspace: &'a Workspace,
     last: &'a Snapshot,
+    /// The first place to look for a file's hash. It may be `last`.
     newest: &'a Snapshot,
-    fresh_rules: bool,
+    rules_from: RulesFrom,
     exemptions: Exemptions<'a>,
+    /// In nanoseconds since the epoch.
     started: i128,
     found: Mutex<Vec<Found>>,
 }
 
-/// A folder to visit, with what it inherits.
+/// A folder to visit, with what it inherits from the folders above.
 #[derive(Default)]
 struct Visit {
     path: String,
+    /// A rule ignores this folder. It is visited because Git tracks something in it.
     ignored: bool,
     /// A glob, or a rule here or above, differs from the last snapshot's.
     has_other_rules: bool,
     chain: Option<Arc<Chain>>,
-    /// Only under fresh rules. Otherwise the last snapshot says what is tracked.
+    /// The repository around this folder. `None` also where the rules are the last snapshot's.
     checkout: Option<Arc<Checkout>>,
 }
 
 impl Visit {
-    /// Whether Git tracks `name`, or anything below it. `known` has such names, and is kept sorted.
-    fn is_tracked(&self, name: &str, known: &mut Vec<String>) -> io::Result<bool> {
-        let Err(place) = known.binary_search_by(|other| other.as_str().cmp(name)) else {
-            return Ok(true);
-        };
-        let Some(checkout) = &self.checkout else {
-            return Ok(false);
-        };
-        let is_tracked = checkout.tracks(&join(&self.path, name))?;
-        if is_tracked {
-            known.insert(place, name.into());
-        }
-        Ok(is_tracked)
+    fn is_root(&self) -> bool {
+        self.path.is_empty()
     }
 
-    /// Whether Git's index still says what it said of each name in `last` whose treatment depends on that.
-    fn tracks_as_in(&self, last: &Folder) -> io::Result<bool> {
-        let Some(checkout) = &self.checkout else {
-            return Ok(true);
-        };
-        let tracked = last
-            .rules
-            .tracked
-            .iter()
-            .chain(&last.rules.tracked_exemptions)
-            .map(|name| (name, true));
-        let untracked = last
-            .hidden
-            .iter()
-            .chain(&last.left_out)
-            .map(|name| (name, false));
-        for (name, was_tracked) in tracked.chain(untracked) {
-            if checkout.tracks(&join(&self.path, name.trim_end_matches('/')))? != was_tracked {
-                return Ok(false);
-            }
+    /// The visit to the subfolder `name`. `rules` are this folder's.
+    fn below(&self, name: &String, rules: &Rules) -> Self {
+        Self {
+            path: join(&self.path, name),
+            ignored: rules.tracked.binary_search(name).is_ok(),
+            has_other_rules: self.has_other_rules,
+            chain: self.chain.clone(),
+            checkout: self.checkout.clone(),
         }
-        Ok(true)
     }
-}
-
-/// A file that belongs in the snapshot.
-struct Entry {
-    name: String,
-    status: Status,
-    exempt: bool,
 }
 
 impl Walk<'_> {
+    /// Scans one folder and queues its subfolders.
     fn visit<'s>(&'s self, scope: &rayon::Scope<'s>, mut visit: Visit) {
-        let place = names::under(&self.workspace.root, &visit.path);
-        let found = match Directory::open(place.components().as_path()) {
-            // Gone or closed to this user, so its files count as deleted.
-            Err(error) if !visit.path.is_empty() && is_out_of_reach(&error) => return,
-            opened => opened.and_then(|directory| self.read(&directory, &mut visit)),
+        let root = &self.workspace.root;
+        let read = match Directory::below(root, &visit.path) {
+            Ok(directory) => self.read_folder(&directory, &mut visit),
+            // It is gone or closed to this user, so its files count as deleted.
+            Err(error) if !visit.is_root() && is_out_of_reach(&error) => return,
+            Err(error) => Err(error),
         };
-        if let Ok(folder) = &found {
-            for name in &folder.folders {
-                let below = Visit {
-                    path: join(&visit.path, name),
-                    ignored: folder.rules.tracked.binary_search(name).is_ok(),
-                    has_other_rules: visit.has_other_rules,
-                    chain: visit.chain.clone(),
-                    checkout: visit.checkout.clone(),
-                };
-                scope.spawn(move |scope| self.visit(scope, below));
+        let found = match read {
+            Ok(folder) => {
+                for name in &folder.folders {
+                    let below = visit.below(name, &folder.rules);
+                    scope.spawn(move |scope| self.visit(scope, below));
+                }
+                Ok((visit.path, folder))
             }
-        }
-        let found = match found {
-            Err(error) if git::is_unreadable_repository(&error) => {
-                Err(git::unreadable_repository(&place, &error))
+            Err(error) => {
+                let full_path = names::under(root, &visit.path);
+                if git::is_unreadable_repository(&error) {
+                    Err(git::unreadable_repository(&full_path, &error))
+                } else {
+                    Err(error).cannot(format_args!("scan {}", full_path.display()))
+                }
             }
-            other => other.cannot(format_args!("scan {}", place.display())),
         };
-        self.found
-            .lock()
-            .expect("nothing panics under this lock")
-            .push(found.map(|folder| (visit.path, folder)));
+        let mut all = self.found.lock().expect("nothing panics under this lock");
+        all.push(found);
     }
 
-    fn read(&self, directory: &Directory, visit: &mut Visit) -> io::Result<Arc<Folder>> {
-        self.workspace.go_on()?;
+    /// Also adds the folder's rules to `visit`, for the subfolders to inherit.
+    fn read_folder(&self, directory: &Directory, visit: &mut Visit) -> io::Result<Arc<Folder>> {
+        self.workspace.check_not_stopped()?;
         let last = self.last.folders.get(&visit.path);
-        let own = directory.own_status()?;
+        let status = directory.own_status()?;
         let mut folder = Folder {
-            stamp: self.stamp(&own),
-            mode: own.mode,
+            stamp: self.stamp(&status),
+            mode: status.mode,
             ..Folder::default()
         };
-        let with_same_names =
-            last.filter(|last| folder.stamp.is_some() && last.stamp == folder.stamp);
-        let listed = if with_same_names.is_none() {
-            Some(directory.names()?)
-        } else {
+        let last_stamp = last.and_then(|last| last.stamp);
+        let has_same_names = folder.stamp.is_some() && folder.stamp == last_stamp;
+        let listed = if has_same_names {
             None
+        } else {
+            Some(directory.names()?)
         };
-        // A folder that has been recorded cannot drop out of view by becoming a worktree.
-        let may_be_worktree = !visit.path.is_empty() && last.is_none_or(|last| last.is_bare());
+
+        // A linked worktree is not a part of the project. But a folder with recorded files stays
+        // in view, or an agent could hide changes by making it a worktree.
+        let may_be_worktree = !visit.is_root() && last.is_none_or(|last| last.is_empty());
         if may_be_worktree && git::is_linked_worktree(&self.workspace.root, &visit.path, directory)
         {
             return Ok(Arc::new(folder));
         }
 
-        // A cache that appears with its own `.gitignore` hides nothing that was ever in view.
+        // A new cache may bring its own `.gitignore`. That hides nothing that was recorded.
         let is_new_cache = last.is_none() && is_cache(&visit.path);
-        if self.fresh_rules || is_new_cache {
+        if self.rules_from == RulesFrom::Tree || is_new_cache {
             self.read_rules(directory, listed.as_deref(), visit, &mut folder)?;
         } else if let Some(last) = last {
             folder.rules = last.rules.clone();
@@ -220,40 +198,28 @@ impl Walk<'_> {
         }
         visit.chain = Chain::extend(visit.chain.take(), &visit.path, &folder.rules);
 
-        if let Some(last) =
-            with_same_names.filter(|last| !visit.has_other_rules && last.head == folder.head)
+        if let Some(last) = last
+            && has_same_names
+            && !visit.has_other_rules
+            && last.head == folder.head
+            && self.are_all_untouched(directory, &last.files)
+            && visit.tracks_as_in(last)?
         {
-            let untouched = |file: &File| {
-                directory
-                    .status(&file.name)
-                    .is_ok_and(|now| self.is_untouched(file, &now))
-            };
-            if last.files.iter().all(untouched) && visit.tracks_as_in(last)? {
-                return Ok(last.clone());
-            }
+            return Ok(last.clone());
         }
 
-        let mut names = listed.map_or_else(|| directory.names(), Ok)?;
-        names.sort_unstable();
-        let entries = self.sort_out(directory, names, visit, &mut folder)?;
-        let newest = self.newest.folders.get(&visit.path);
-        let read = |entry: Entry| {
-            let earlier = newest
-                .into_iter()
-                .chain(last)
-                .find_map(|folder| folder.file(&entry.name));
-            self.read_file(directory, entry, earlier).transpose()
+        let mut names = match listed {
+            Some(names) => names,
+            None => directory.names()?,
         };
-        // One folder may hold all of a project's large files.
-        folder.files = entries
-            .into_par_iter()
-            .filter_map(read)
-            .collect::<io::Result<_>>()?;
-        folder.files.shrink_to_fit();
+        names.sort_unstable();
+        let entries = self.select(directory, names, visit, &mut folder)?;
+        folder.files = self.read_files(directory, &visit.path, entries)?;
         Ok(Arc::new(folder))
     }
 
-    /// Notes the present rules in `folder`, and any commit. `listed` is `None` if its names are the last snapshot's.
+    /// Notes the present rules in `folder`, and its commit if it is a repository.
+    /// `listed` is `None` if the folder has the same names as in the last snapshot.
     fn read_rules(
         &self,
         directory: &Directory,
@@ -263,31 +229,30 @@ impl Walk<'_> {
     ) -> io::Result<()> {
         let last = self.last.folders.get(&visit.path);
         let may_have_rules = match listed {
-            Some(names) => names
-                .iter()
-                .any(|name| name == ".git" || name.eq_ignore_ascii_case(".gitignore")),
+            Some(names) => names.iter().any(|name| may_bring_rules(name)),
             None => last.is_some_and(|last| !last.rules.is_empty()),
         };
-        if may_have_rules || visit.path.is_empty() {
-            let (rules, checkout) = Rules::read(
-                self.workspace,
-                &visit.path,
-                directory,
-                visit.checkout.as_deref(),
-            )?;
+        if may_have_rules || visit.is_root() {
+            let outer = visit.checkout.as_deref();
+            let (rules, checkout) = Rules::read(self.workspace, &visit.path, directory, outer)?;
             folder.rules = rules;
             if let Some(checkout) = checkout {
-                folder.head = checkout.head.clone().filter(|_| !visit.path.is_empty());
+                // The commit of the project itself is in the snapshot's header.
+                if !visit.is_root() {
+                    folder.head = checkout.head.clone();
+                }
                 visit.checkout = Some(Arc::new(checkout));
             }
         }
         folder.rules.ignored = visit.ignored && !folder.rules.repository;
-        visit.has_other_rules |= last.is_some_and(|last| !last.rules.ignore_alike(&folder.rules));
+        if last.is_some_and(|last| !last.rules.ignore_alike(&folder.rules)) {
+            visit.has_other_rules = true;
+        }
 
-        // A submodule that is not checked out is an empty folder, and Git commits what the index says of it.
+        // A submodule that is not checked out is an empty folder. Its commit is in Git's index.
         let is_empty = match listed {
             Some(names) => names.is_empty(),
-            None => last.is_some_and(|last| last.is_bare()),
+            None => last.is_some_and(|last| last.is_empty()),
         };
         if let Some(checkout) = &visit.checkout
             && is_empty
@@ -297,170 +262,13 @@ impl Walk<'_> {
         }
         Ok(())
     }
-
-    /// Notes the subfolders and the ignored names in `folder`, and returns the files to record.
-    fn sort_out(
-        &self,
-        directory: &Directory,
-        names: Vec<String>,
-        visit: &Visit,
-        folder: &mut Folder,
-    ) -> io::Result<Vec<Entry>> {
-        // Under the rules of a snapshot, all that it has stays in view.
-        let recorded = self
-            .last
-            .folders
-            .get(&visit.path)
-            .filter(|_| !self.fresh_rules);
-        let mut entries = Vec::new();
-        for name in names {
-            let status = match directory.status(&name) {
-                Err(error) if is_out_of_reach(&error) => continue,
-                status => status?,
-            };
-            let path = join(&visit.path, &name);
-            if status.kind == Kind::Special || name == ".git" || path == BRIDGE_DIR {
-                continue;
-            }
-            let is_folder = status.kind == Kind::Folder;
-            if let Some(file) = recorded
-                .and_then(|recorded| recorded.file(&name))
-                .filter(|_| !is_folder)
-            {
-                entries.push(Entry {
-                    name,
-                    status,
-                    exempt: file.exempt,
-                });
-                continue;
-            }
-            let is_ignored = folder.rules.ignored
-                || visit
-                    .chain
-                    .as_ref()
-                    .is_some_and(|chain| chain.ignores(&path, is_folder));
-            if is_ignored && !visit.is_tracked(&name, &mut folder.rules.tracked)? {
-                folder
-                    .hidden
-                    .push(if is_folder { name + "/" } else { name });
-                continue;
-            }
-            let treatment = match is_folder {
-                true => self.exemptions.of_folder(&path),
-                false => self.exemptions.of_file(&path, status.size == 0),
-            };
-            if treatment != Treatment::Counts
-                && !visit.is_tracked(&name, &mut folder.rules.tracked_exemptions)?
-            {
-                // Filling the file would leave the folder's time as it is.
-                if treatment == Treatment::EmptyPlaceholder {
-                    folder.stamp = None;
-                }
-                folder.left_out.push(name);
-            } else if is_folder {
-                folder.folders.push(name);
-            } else {
-                entries.push(Entry {
-                    name,
-                    status,
-                    exempt: treatment == Treatment::SetAside,
-                });
-            }
-        }
-        folder.hidden.sort_unstable();
-        Ok(entries)
-    }
-
-    /// `None` for a change so recent that a second one could get the same time.
-    fn stamp(&self, status: &Status) -> Option<u64> {
-        let resolution = if status.changed % SECOND == 0 {
-            2 * SECOND
-        } else {
-            SECOND / 50
-        };
-        let mut hasher = DefaultHasher::new();
-        (
-            status.changed as u64,
-            status.modified as u64,
-            status.size,
-            status.number,
-            status.mode,
-        )
-            .hash(&mut hasher);
-        // 53 bits, so that the number survives any JSON reader.
-        (status.changed + resolution < self.started).then(|| hasher.finish() >> 11)
-    }
-
-    fn is_untouched(&self, file: &File, now: &Status) -> bool {
-        file.stamp.is_some() && file.stamp == self.stamp(now)
-    }
-
-    /// `None` if the file has just gone.
-    fn read_file(
-        &self,
-        directory: &Directory,
-        entry: Entry,
-        last: Option<&File>,
-    ) -> io::Result<Option<File>> {
-        let Entry {
-            name,
-            status,
-            exempt,
-        } = entry;
-        if let Some(last) = last.filter(|last| self.is_untouched(last, &status)) {
-            return Ok(Some(File {
-                exempt,
-                ..last.clone()
-            }));
-        }
-        let (kind, sha256) = match self.hash(directory, &name, &status) {
-            Ok(sha256) => (status.kind, sha256),
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => (
-                Kind::Unreadable,
-                Sha256::digest(format!("{} {}", status.size, status.modified)).into(),
-            ),
-            Err(error) => {
-                return Err(io::Error::new(
-                    error.kind(),
-                    format!("{}: {error}", names::shown(&name)),
-                ));
-            }
-        };
-        let source = match last {
-            Some(last) if last.sha256 == sha256 => last.source.clone(),
-            _ => Source::NotKept,
-        };
-        let stamp = self.stamp(&status);
-        Ok(Some(File {
-            name,
-            kind,
-            mode: status.mode,
-            size: status.size,
-            sha256,
-            stamp,
-            source,
-            exempt,
-        }))
-    }
-
-    fn hash(&self, directory: &Directory, name: &str, status: &Status) -> io::Result<[u8; 32]> {
-        if status.kind == Kind::Link {
-            return Ok(Sha256::digest(directory.link_target(name)?).into());
-        }
-        // A file that is still growing is read up to the size that was seen.
-        let mut file = directory.open_file(name)?.take(status.size);
-        let mut chunk = Vec::with_capacity(status.size.min(CHUNK) as usize);
-        let mut hasher = Sha256::new();
-        while file.by_ref().take(CHUNK).read_to_end(&mut chunk)? > 0 {
-            self.workspace.go_on()?;
-            hasher.update(&chunk);
-            chunk.clear();
-        }
-        Ok(hasher.finalize().into())
-    }
 }
 
+fn may_bring_rules(name: &str) -> bool {
+    name == ".git" || name.eq_ignore_ascii_case(".gitignore")
+}
+
+/// Whether `error` says that a name is gone, or closed to this user.
 fn is_out_of_reach(error: &io::Error) -> bool {
     matches!(
         error.kind(),

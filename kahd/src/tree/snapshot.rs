@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::rules::Rules;
 use super::{Private, folders_of, join, split};
 
+/// The result of a scan. Cloning it is cheap, because the folders are shared.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub header: Header,
@@ -17,6 +18,7 @@ pub struct Snapshot {
     pub folders: BTreeMap<String, Arc<Folder>>,
 }
 
+/// What a snapshot knows besides its folders.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Header {
@@ -36,7 +38,7 @@ pub struct Header {
 /// What a run of the checks left at a path.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Written {
-    /// True of the file only while it has this content.
+    /// This is true only while the file has the content of `sha256`.
     pub origin: Origin,
     #[serde(with = "hex")]
     pub sha256: [u8; 32],
@@ -44,9 +46,10 @@ pub struct Written {
     pub created: bool,
 }
 
+/// What is directly in one folder.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Folder {
-    /// While this holds, no name in the folder has changed.
+    /// While the folder has this stamp, no name in it has changed. See `scan::files`.
     pub(super) stamp: Option<u64>,
     #[serde(default, skip_serializing_if = "Rules::is_empty")]
     pub(super) rules: Rules,
@@ -65,6 +68,7 @@ pub struct Folder {
     pub(super) head: Option<String>,
 }
 
+/// A file or a link.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct File {
     pub name: String,
@@ -73,10 +77,10 @@ pub(super) struct File {
     pub size: u64,
     #[serde(with = "hex")]
     pub sha256: [u8; 32],
-    /// While this holds, the file need not be read again.
+    /// While it has this stamp, the file need not be read again.
     pub stamp: Option<u64>,
     pub source: Source,
-    /// A tracked file that the user has set aside. It is listed, but no gate rests on its content.
+    /// A tracked file that the user has set aside. It is listed, but no gate depends on its content.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub exempt: bool,
 }
@@ -94,9 +98,11 @@ pub(super) enum Kind {
     Special,
 }
 
+/// Where a file's recorded content can be found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
+    /// Only its hash is known.
     NotKept,
     /// A blob of the commit that was checked out, perhaps with the other kind of line end.
     Git(Box<str>),
@@ -104,16 +110,23 @@ pub enum Source {
     Pack(u32, u64),
 }
 
+impl Header {
+    /// Whether both have the same globs of the user and of the design.
+    pub(super) fn has_globs_of(&self, other: &Self) -> bool {
+        self.ignore == other.ignore && self.planned == other.planned
+    }
+}
+
 impl Folder {
     pub(super) fn file(&self, name: &str) -> Option<&File> {
-        self.files
-            .binary_search_by(|file| file.name.as_str().cmp(name))
-            .ok()
-            .map(|index| &self.files[index])
+        let index = self
+            .files
+            .binary_search_by(|file| file.name.as_str().cmp(name));
+        Some(&self.files[index.ok()?])
     }
 
     /// Whether a scan found nothing here that counts.
-    pub(super) fn is_bare(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.files.is_empty() && self.folders.is_empty()
     }
 }
@@ -142,7 +155,7 @@ impl Snapshot {
         hex::encode(hasher.finalize())
     }
 
-    /// Each with its folder.
+    /// All files, each with the path of its folder.
     pub(super) fn files(&self) -> impl Iterator<Item = (&str, &File)> {
         self.folders
             .iter()
@@ -152,6 +165,17 @@ impl Snapshot {
     pub(super) fn file(&self, path: &str) -> Option<&File> {
         let (folder, name) = split(path);
         self.folders.get(folder)?.file(name)
+    }
+
+    /// The commit of the submodule or nested repository at `folder`.
+    pub(super) fn head_at(&self, folder: &str) -> Option<&str> {
+        self.folders.get(folder)?.head.as_deref()
+    }
+
+    /// Whether the file at `path` is as the checked-out commit has it.
+    pub(super) fn is_committed(&self, path: &str) -> bool {
+        self.file(path)
+            .is_some_and(|file| matches!(file.source, Source::Git(_)))
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -182,12 +206,10 @@ impl Snapshot {
 
     /// Whether a scan under the rules of `record` would have found the very files that this one found.
     pub fn sees_like(&self, record: &Self) -> bool {
-        let has_same_globs = self.header.ignore == record.header.ignore
-            && self.header.planned == record.header.planned;
         let is_edit = |(_, change): &(String, ChangeKind)| {
             matches!(change, ChangeKind::Modified | ChangeKind::Mode)
         };
-        has_same_globs
+        self.header.has_globs_of(&record.header)
             && self.ignores_like(record)
             && super::changes(record, self).iter().all(is_edit)
     }
@@ -195,15 +217,12 @@ impl Snapshot {
     /// Whether each of its folders has the ignore rules that it has in `other`.
     pub fn ignores_like(&self, other: &Self) -> bool {
         let no_rules = Rules::default();
-        let rules_of_other = |path: &String| {
-            other
-                .folders
-                .get(path)
-                .map_or(&no_rules, |folder| &folder.rules)
-        };
         self.folders
             .iter()
-            .all(|(path, folder)| folder.rules.ignore_alike(rules_of_other(path)))
+            .all(|(path, folder)| match other.folders.get(path) {
+                Some(theirs) => folder.rules.ignore_alike(&theirs.rules),
+                None => folder.rules.ignore_alike(&no_rules),
+            })
     }
 
     pub fn is_private(&self, path: &str) -> bool {
@@ -221,14 +240,13 @@ impl Snapshot {
 
     /// Where the repository that holds `path` starts.
     pub(super) fn repository_of<'a>(&self, path: &'a str) -> &'a str {
-        let starts_repository = |folder: &&str| {
-            self.folders
-                .get(*folder)
-                .is_some_and(|found| found.rules.repository)
-        };
-        folders_of(path)
-            .rfind(starts_repository)
-            .unwrap_or_default()
+        for folder in folders_of(path).rev() {
+            let found = self.folders.get(folder);
+            if found.is_some_and(|found| found.rules.repository) {
+                return folder;
+            }
+        }
+        ""
     }
 
     /// The paths that Git ignores. A folder's ends with `/`.
@@ -242,20 +260,23 @@ impl Snapshot {
     pub fn hides(&self, path: &str) -> bool {
         let is_listed = |path: &str, end: &str| {
             let (folder, name) = split(path);
-            self.folders
-                .get(folder)
-                .is_some_and(|folder| folder.hidden.binary_search(&format!("{name}{end}")).is_ok())
+            let Some(folder) = self.folders.get(folder) else {
+                return false;
+            };
+            folder.hidden.binary_search(&format!("{name}{end}")).is_ok()
         };
         is_listed(path, "") || folders_of(path).any(|folder| is_listed(folder, "/"))
     }
 
     /// The packs that hold its content.
     pub fn packs(&self) -> BTreeSet<u32> {
-        let pack = |(_, file): (&str, &File)| match file.source {
-            Source::Pack(pack, _) => Some(pack),
-            _ => None,
-        };
-        self.files().filter_map(pack).collect()
+        let mut packs = BTreeSet::new();
+        for (_, file) in self.files() {
+            if let Source::Pack(pack, _) = file.source {
+                packs.insert(pack);
+            }
+        }
+        packs
     }
 
     /// Makes the next scan list every folder, whether or not it has changed.

@@ -1,4 +1,7 @@
-//! Reading a folder through its descriptor, which spares the kernel the walk from the root for each file.
+//! The scan's view of a folder on Unix.
+//!
+//! The scan looks at every file, so each look is one system call on the open folder. `Confined`
+//! would open each folder of the path, and check each file that it opens.
 
 use std::ffi::OsStr;
 use std::io;
@@ -17,15 +20,13 @@ const READ: OFlags = OFlags::RDONLY
     .union(OFlags::NOFOLLOW)
     .union(OFlags::NONBLOCK);
 
+/// An open folder. Its methods take a name in it, and follow no link.
 pub struct Directory(OwnedFd);
 
 impl Directory {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(rustix::fs::open(
-            path,
-            READ | OFlags::DIRECTORY,
-            Mode::empty(),
-        )?))
+        let folder = rustix::fs::open(path, READ | OFlags::DIRECTORY, Mode::empty())?;
+        Ok(Self(folder))
     }
 
     pub fn own_status(&self) -> io::Result<Status> {
@@ -33,24 +34,26 @@ impl Directory {
     }
 
     pub fn status(&self, name: &str) -> io::Result<Status> {
-        Ok(status(rustix::fs::statat(
-            &self.0,
-            &*names::to_bytes(name),
-            AtFlags::SYMLINK_NOFOLLOW,
-        )?))
+        let name = names::to_bytes(name);
+        let stat = rustix::fs::statat(&self.0, &*name, AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok(status(stat))
     }
 
     pub fn names(&self) -> io::Result<Vec<String>> {
-        let name = |entry: rustix::fs::DirEntry| names::from_bytes(entry.file_name().to_bytes());
-        let mut names = rustix::fs::Dir::read_from(&self.0)?
-            .map(|entry| entry.map(name))
-            .collect::<Result<Vec<_>, _>>()?;
-        names.retain(|name| name != "." && name != "..");
+        let mut names = Vec::new();
+        for entry in rustix::fs::Dir::read_from(&self.0)? {
+            let name = names::from_bytes(entry?.file_name().to_bytes());
+            if name != "." && name != ".." {
+                names.push(name);
+            }
+        }
         Ok(names)
     }
 
     pub fn open_file(&self, name: &str) -> io::Result<std::fs::File> {
-        Ok(rustix::fs::openat(&self.0, &*names::to_bytes(name), READ, Mode::empty())?.into())
+        let name = names::to_bytes(name);
+        let file = rustix::fs::openat(&self.0, &*name, READ, Mode::empty())?;
+        Ok(file.into())
     }
 
     pub fn link_target(&self, name: &str) -> io::Result<Vec<u8>> {
@@ -100,10 +103,6 @@ pub fn mode_of(metadata: &std::fs::Metadata) -> u32 {
 
 pub fn set_mode(file: &std::fs::File, mode: u32) -> io::Result<()> {
     file.set_permissions(std::fs::Permissions::from_mode(mode))
-}
-
-pub fn set_folder_mode(folder: &Dir, mode: u32) -> io::Result<()> {
-    set_mode(&folder.open(".")?.into_std(), mode)
 }
 
 pub fn create_link(folder: &Dir, name: &Path, target: &Path) -> io::Result<()> {

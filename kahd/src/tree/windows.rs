@@ -1,4 +1,4 @@
-//! Reading a folder by path.
+//! The scan's view of a folder on Windows. It works by path, and keeps no folder open.
 
 use std::fs::Metadata;
 use std::io;
@@ -119,11 +119,6 @@ pub fn set_mode(file: &std::fs::File, mode: u32) -> io::Result<()> {
     let mut permissions = file.metadata()?.permissions();
     permissions.set_readonly(mode & 0o200 == 0);
     file.set_permissions(permissions)
-}
-
-/// A new folder inherits its access list.
-pub fn set_folder_mode(_: &Dir, _: u32) -> io::Result<()> {
-    Ok(())
 }
 
 pub fn create_link(folder: &Dir, name: &Path, target: &Path) -> io::Result<()> {

@@ -25,11 +25,13 @@ pub fn render_criteria(criteria: &[Criterion], planned_files: &[String]) -> Stri
     text
 }
 
+/// Returns the criteria and the planned files.
 pub fn parse_criteria(text: &str) -> Result<(Vec<Criterion>, Vec<String>)> {
     let hint = "Write each criterion as `## ID`, then its text, then at most one fenced block with its check. \
                 A line `Guard` marks one that should hold before the work too. \
                 List planned files as `- glob` under `# Planned files`.";
-    let (mut criteria, mut planned_files) = (Vec::<Criterion>::new(), Vec::new());
+    let mut criteria = Vec::<Criterion>::new();
+    let mut planned_files = Vec::new();
     let mut in_planned_files = false;
     let mut lines = (1..).zip(text.lines());
     while let Some((number, line)) = lines.next() {
@@ -50,86 +52,109 @@ pub fn parse_criteria(text: &str) -> Result<(Vec<Criterion>, Vec<String>)> {
                 guard: false,
             });
         } else if line.trim().is_empty() {
+            continue;
         } else if in_planned_files {
-            planned_files.push(
-                line.strip_prefix("- ")
-                    .ok_or_else(misplaced)?
-                    .trim()
-                    .trim_matches('`')
-                    .to_owned(),
-            );
-        } else if [GUARD, "guard", "guard: true"]
-            .iter()
-            .any(|mark| line.trim().eq_ignore_ascii_case(mark))
-        {
-            criteria.last_mut().ok_or_else(misplaced)?.guard = true;
-        } else if line.starts_with("```") {
-            let criterion = criteria
-                .last_mut()
-                .filter(|last| last.check.is_none())
-                .ok_or_else(misplaced)?;
-            let fence = &line[..line.len() - line.trim_start_matches('`').len()];
-            let mut body = Vec::new();
-            loop {
-                match lines.next().ok_or_else(misplaced)? {
-                    (_, line) if line.trim_end() == fence => break,
-                    (_, line) => body.push(line),
-                }
-            }
-            criterion.check = Some(body.join("\n"));
+            let item = line.strip_prefix("- ").ok_or_else(misplaced)?;
+            planned_files.push(item.trim().trim_matches('`').to_owned());
         } else {
             let criterion = criteria.last_mut().ok_or_else(misplaced)?;
-            criterion.text += if criterion.text.is_empty() { "" } else { "\n" };
-            criterion.text += line
-                .strip_prefix("> ")
-                .or(line.strip_prefix('>'))
-                .unwrap_or(line);
+            if is_guard_line(line) {
+                criterion.guard = true;
+            } else if line.starts_with("```") {
+                if criterion.check.is_some() {
+                    return Err(misplaced());
+                }
+                let check = read_fenced(line, &mut lines).ok_or_else(misplaced)?;
+                criterion.check = Some(check);
+            } else {
+                if !criterion.text.is_empty() {
+                    criterion.text.push('\n');
+                }
+                criterion.text += unquoted(line);
+            }
         }
     }
     Ok((criteria, planned_files))
 }
 
+fn is_guard_line(line: &str) -> bool {
+    let marks = [GUARD, "guard", "guard: true"];
+    marks
+        .iter()
+        .any(|mark| line.trim().eq_ignore_ascii_case(mark))
+}
+
+fn unquoted(line: &str) -> &str {
+    match line.strip_prefix('>') {
+        Some(rest) => rest.strip_prefix(' ').unwrap_or(rest),
+        None => line,
+    }
+}
+
+/// Reads the block that the line `opening` starts. `None` if it is never closed.
+fn read_fenced<'a>(opening: &str, lines: impl Iterator<Item = (usize, &'a str)>) -> Option<String> {
+    let fence: String = opening.chars().take_while(|c| *c == '`').collect();
+    let mut body = Vec::new();
+    for (_, line) in lines {
+        if line.trim_end() == fence {
+            return Some(body.join("\n"));
+        }
+        body.push(line);
+    }
+    None
+}
+
+/// One list item for each fact. Its further lines are indented.
 pub fn render_facts(facts: &[RepositoryFact]) -> String {
-    let item = |RepositoryFact { path, line, fact }: &RepositoryFact| {
-        let line = line.map(|line| format!(" line {line}")).unwrap_or_default();
-        format!("- `{path}`{line}: {}\n", fact.trim().replace('\n', "\n  "))
-    };
-    format!(
-        "# Repository facts\n\n{}",
-        facts.iter().map(item).collect::<String>()
-    )
+    let mut text = "# Repository facts\n\n".to_owned();
+    for RepositoryFact { path, line, fact } in facts {
+        text += &format!("- `{path}`");
+        if let Some(line) = line {
+            text += &format!(" line {line}");
+        }
+        let indented = fact.trim().replace('\n', "\n  ");
+        text += &format!(": {indented}\n");
+    }
+    text
 }
 
 pub fn parse_facts(text: &str) -> Result<Vec<RepositoryFact>> {
-    let item = |line: &str| {
-        let (path, rest) = line.strip_prefix("- `")?.split_once('`')?;
-        let (place, fact) = rest.split_once(':')?;
-        let line = if place.is_empty() {
-            None
-        } else {
-            Some(place.strip_prefix(" line ")?.parse().ok()?)
-        };
-        Some(RepositoryFact {
-            path: path.into(),
-            line,
-            fact: fact.trim().into(),
-        })
-    };
     let mut facts = Vec::<RepositoryFact>::new();
     for (number, line) in (1..).zip(text.lines()) {
-        if let Some((last, more)) = facts.last_mut().zip(line.strip_prefix("  ")) {
+        if let Some(last) = facts.last_mut()
+            && let Some(more) = line.strip_prefix("  ")
+        {
             last.fact += &format!("\n{more}");
-        } else if !line.trim().is_empty() && !line.starts_with("# ") {
-            facts.push(item(line).ok_or_else(|| {
-                let hint = "Write each fact as: - `path` line 12: the fact";
-                Refusal::invalid(
-                    format!("Line {number} of the repository facts is not understood."),
-                    hint,
-                )
-            })?);
+            continue;
         }
+        if line.trim().is_empty() || line.starts_with("# ") {
+            continue;
+        }
+        let Some(fact) = parse_fact(line) else {
+            return Err(Refusal::invalid(
+                format!("Line {number} of the repository facts is not understood."),
+                "Write each fact as: - `path` line 12: the fact",
+            ));
+        };
+        facts.push(fact);
     }
     Ok(facts)
+}
+
+/// Reads the first line of a fact.
+fn parse_fact(item: &str) -> Option<RepositoryFact> {
+    let (path, rest) = item.strip_prefix("- `")?.split_once('`')?;
+    let (position, fact) = rest.split_once(':')?;
+    let line = if position.is_empty() {
+        None
+    } else {
+        Some(position.strip_prefix(" line ")?.parse().ok()?)
+    };
+    Some(RepositoryFact {
+        path: path.into(),
+        line,
+        fact: fact.trim().into(),
+    })
 }
 
 #[cfg(test)]

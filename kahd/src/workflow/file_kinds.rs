@@ -72,18 +72,23 @@ fn is_named_like(path: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| name.starts_with(start))
 }
 
+fn has_extension(path: &str, extensions: &[&str]) -> bool {
+    match name_of(path).rsplit_once('.') {
+        Some((_, extension)) => extensions.contains(&extension),
+        None => false,
+    }
+}
+
 pub fn is_source(path: &str) -> bool {
-    name_of(path)
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
+    has_extension(path, &SOURCE_EXTENSIONS)
 }
 
+/// TypeScript counts too.
 pub fn is_javascript(path: &str) -> bool {
-    name_of(path)
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| ["js", "cjs", "mjs", "jsx", "ts", "tsx"].contains(&extension))
+    has_extension(path, &["js", "cjs", "mjs", "jsx", "ts", "tsx"])
 }
 
+/// Any file in a folder of tests, or source code with a name like `test_a.py` or `ATest.java`.
 pub fn is_test(path: &str) -> bool {
     let lower = path.to_lowercase();
     let is_in_test_folder = lower

@@ -6,9 +6,9 @@ use kah_proto::{
     Sign, run_of,
 };
 
+use super::Task;
 use super::file_kinds::{is_build_settings, is_javascript, is_source, is_test, is_test_settings};
 use super::negation::has_negated_pipeline;
-use super::{Implementation, Task};
 use crate::globs::Globs;
 
 const NAMED_IN_A_FLAG: usize = 10;
@@ -65,11 +65,13 @@ const TEST_WORDS: [&str; 8] = [
     "norecursedirs",
 ];
 
+/// A flag that lists `names`. `None` if there are none.
 fn flag(kind: FlagKind, what: &str, names: Vec<&str>) -> Option<Flag> {
-    (!names.is_empty()).then(|| Flag {
-        kind,
-        text: format!("{what}: {}.", some_of(names, NAMED_IN_A_FLAG)),
-    })
+    if names.is_empty() {
+        return None;
+    }
+    let text = format!("{what}: {}.", some_of(names, NAMED_IN_A_FLAG));
+    Some(Flag { kind, text })
 }
 
 /// All that holds for the task as it stands.
@@ -100,10 +102,8 @@ pub fn flags(task: &Task) -> Vec<Flag> {
         negated,
     ));
     if task.state.is_active()
-        && task
-            .evidence
-            .as_ref()
-            .is_some_and(|evidence| evidence.run.shell == Run::UNKNOWN_SHELL)
+        && let Some(evidence) = &task.evidence
+        && evidence.run.shell == Run::UNKNOWN_SHELL
     {
         let text = "The checks were not run in bash, so one may have passed wrongly. Run `kahctl task verify` again.";
         flags.push(Flag {
@@ -111,23 +111,23 @@ pub fn flags(task: &Task) -> Vec<Flag> {
             text: text.into(),
         });
     }
-    if let Some(Implementation {
-        flags: of_changes, ..
-    }) = &task.implementation
-    {
-        flags.extend(of_changes.iter().cloned());
+    if let Some(implementation) = &task.implementation {
+        flags.extend(implementation.flags.iter().cloned());
     }
     flags
 }
 
+/// A flag for a plan that cannot show any change as unplanned.
 fn of_plan(task: &Task) -> Option<Flag> {
     let globs = &task.design.as_ref()?.planned_files;
-    // This is asked for each view of a task, and a plan may have hundreds of globs.
+    // This runs for each view of a task, and a plan may have hundreds of globs. So only those are
+    // compiled that could match everything.
     let is_open_ended = |glob: &&String| {
         glob.trim_start_matches(['.', '/'])
             .starts_with(['*', '?', '{'])
     };
-    let planned = Globs::new(&Vec::from_iter(globs.iter().filter(is_open_ended).cloned())).ok()?;
+    let open_ended: Vec<_> = globs.iter().filter(is_open_ended).cloned().collect();
+    let planned = Globs::new(&open_ended).ok()?;
     let matches_anything = planned.matches("no such folder/nor this/file.unknown");
     let text = if globs.is_empty() {
         "The design names no planned files, so no change can show as unplanned."
@@ -142,7 +142,7 @@ fn of_plan(task: &Task) -> Option<Flag> {
     })
 }
 
-/// Without a plan, `in_design` is true of every file.
+/// The flags that the changed files raise. Without a plan, `in_design` is true of every file.
 pub fn of_changes(
     changes: &CodeChanges,
     has_plan: bool,
@@ -150,16 +150,14 @@ pub fn of_changes(
 ) -> Vec<Flag> {
     let mut flags = Vec::new();
     let mut add = |kind, what: &str, condition: &dyn Fn(&Change, &FileDiff) -> bool| {
-        // What came with a pull says nothing about the implementer.
-        let files = changes
-            .files
-            .iter()
-            .zip(&changes.diffs)
-            .filter(|(file, _)| file.origin != Some(Origin::Pulled));
-        let paths = files
-            .filter(|(file, diff)| condition(file, diff))
-            .map(|(file, _)| file.path.as_str());
-        flags.extend(flag(kind, what, paths.collect()));
+        let mut paths = Vec::new();
+        for (file, diff) in changes.files.iter().zip(&changes.diffs) {
+            // What came with a pull says nothing about the implementer.
+            if file.origin != Some(Origin::Pulled) && condition(file, diff) {
+                paths.push(file.path.as_str());
+            }
+        }
+        flags.extend(flag(kind, what, paths));
     };
     add(
         FlagKind::TestsRemoved,
@@ -235,41 +233,49 @@ fn looks_the_same_to_a_runner(old_path: &str, new_path: &str) -> bool {
     traits(old_path) == traits(new_path)
 }
 
+/// Whether the change adds more lines that skip a test than it removes.
 fn skips_tests(file: &Change, diff: &FileDiff) -> bool {
-    let skips = |line: &&str| {
-        // `exit(` is not `xit(`, and `view.fit(` is not `fit(`.
-        let stands_alone = |(at, mark): (usize, &str)| {
-            let is_part_of_a_name =
-                |c: char| c.is_alphanumeric() || c == '_' || (c == '.' && mark == "fit(");
-            !mark.starts_with(char::is_alphabetic) || !line[..at].ends_with(is_part_of_a_name)
-        };
-        let has_one_of = |marks: &[&str]| {
-            marks
-                .iter()
-                .any(|mark| line.match_indices(mark).any(stands_alone))
-        };
-        has_one_of(&SKIP_MARKS)
-            || (is_javascript(&file.path)
-                && is_test(&file.path)
-                && has_one_of(&JAVASCRIPT_SKIP_MARKS))
-    };
-    is_source(&file.path)
-        && diff.lines(Sign::Added).filter(skips).count()
-            > diff.lines(Sign::Removed).filter(skips).count()
+    if !is_source(&file.path) {
+        return false;
+    }
+    let mut marks = SKIP_MARKS.to_vec();
+    if is_javascript(&file.path) && is_test(&file.path) {
+        marks.extend(JAVASCRIPT_SKIP_MARKS);
+    }
+    let skips = |line: &&str| marks.iter().any(|mark| has_mark(line, mark));
+    let added = diff.lines(Sign::Added).filter(skips).count();
+    let removed = diff.lines(Sign::Removed).filter(skips).count();
+    added > removed
+}
+
+/// The end of a longer name does not count: `exit(` is not `xit(`, and `view.fit(` is not `fit(`.
+fn has_mark(line: &str, mark: &str) -> bool {
+    if !mark.starts_with(char::is_alphabetic) {
+        return line.contains(mark);
+    }
+    let is_part_of_a_name =
+        |c: char| c.is_alphanumeric() || c == '_' || (c == '.' && mark == "fit(");
+    line.match_indices(mark)
+        .any(|(at, _)| !line[..at].ends_with(is_part_of_a_name))
 }
 
 fn changes_test_settings(file: &Change, diff: &FileDiff) -> bool {
     if is_test_settings(&file.path) || file.renamed_from.as_deref().is_some_and(is_test_settings) {
         return true;
     }
-    // The lines around a change may say which section it is in. In JSON each line has its own key.
-    let is_relevant = |line: &&DiffLine| line.0 != Sign::Same || !file.path.ends_with(".json");
-    let mut lines = diff
-        .hunks
-        .iter()
-        .flat_map(|hunk| &hunk.lines)
-        .filter(is_relevant)
-        .map(|line| line.1.to_lowercase());
-    is_build_settings(&file.path)
-        && lines.any(|line| TEST_WORDS.iter().any(|word| line.contains(word)))
+    if !is_build_settings(&file.path) {
+        return false;
+    }
+    let is_json = file.path.ends_with(".json");
+    for DiffLine(sign, text) in diff.hunks.iter().flat_map(|hunk| &hunk.lines) {
+        // The lines around a change may name its section. But in JSON each line has its own key.
+        if is_json && *sign == Sign::Same {
+            continue;
+        }
+        let text = text.to_lowercase();
+        if TEST_WORDS.iter().any(|word| text.contains(word)) {
+            return true;
+        }
+    }
+    false
 }

@@ -4,6 +4,13 @@
 /// After these words, and after an operator, a command begins.
 const KEYWORDS: [&str; 8] = ["if", "elif", "then", "else", "while", "until", "do", "time"];
 
+/// Where one operator starts with another, the longer one comes first.
+const OPERATORS: [&str; 19] = [
+    "<<<", "<<-", "<<", "&&", "||", "|&", ">&", "<&", "&>", ">|", "$(", "|", "&", ";", "(", ")",
+    "<", ">", "\n",
+];
+
+/// The end of a sentence that refuses such a check.
 pub const BETTER_WAY: &str = "which can pass wrongly; save the output first, as in `out=$(cmd)` and then `test -z \"$(grep X <<<\"$out\")\"`";
 
 /// One list of commands: the script, or what is in brackets.
@@ -63,20 +70,22 @@ fn tokens(mut rest: &str) -> Vec<&str> {
         if rest.is_empty() {
             return tokens;
         }
-        let operators = [
-            "<<<", "<<-", "<<", "&&", "||", "|&", ">&", "<&", "&>", ">|", "$(", "|", "&", ";", "(",
-            ")", "<", ">", "\n",
-        ];
-        let length = operators
+        let operator = OPERATORS
             .iter()
-            .find(|operator| rest.starts_with(**operator))
-            .map_or_else(|| word_length(rest), |operator| operator.len());
+            .find(|operator| rest.starts_with(**operator));
+        let length = match operator {
+            Some(operator) => operator.len(),
+            None => word_length(rest),
+        };
         let token = &rest[..length];
         rest = &rest[length..];
         if matches!(tokens.last(), Some(&"<<" | &"<<-")) {
             here_document = Some(token.trim_matches(['\'', '"', '\\']));
         }
-        if let Some(end) = here_document.take_if(|_| token == "\n") {
+        // The body of a here-document starts on the next line.
+        if token == "\n"
+            && let Some(end) = here_document.take()
+        {
             let body = rest
                 .split_inclusive('\n')
                 .take_while(|line| line.trim() != end);
@@ -86,7 +95,7 @@ fn tokens(mut rest: &str) -> Vec<&str> {
     }
 }
 
-/// `text` does not begin with a space or an operator.
+/// The length of the first word, with its quotes. `text` does not begin with a space or an operator.
 fn word_length(text: &str) -> usize {
     let mut quote = None;
     let mut characters = text.char_indices();

@@ -21,17 +21,19 @@ pub struct Touched {
     pub was_created_by_a_run: bool,
 }
 
+/// What the writes of a run, and of its repeat, come to.
 #[derive(Debug, Default, PartialEq)]
 pub struct Outcome {
     /// By path, for all that the run wrote and that may stay.
     pub origins: BTreeMap<String, Origin>,
     /// The paths where it made a file.
     pub created: BTreeSet<String>,
-    /// The run does not count if there are any.
+    /// Files that changed and may not stay. The run does not count if there are any.
     pub unsettled: Vec<String>,
 }
 
-/// The files that the checks may have tested in another form than they have now. Any calls for a repeat.
+/// The files that the checks may have tested with other content than they have now. If there is
+/// one, the checks must run again.
 pub fn reasons_to_repeat<'a>(run: &'a [Touched], outputs: &Globs) -> Vec<&'a Touched> {
     let is_reason = |file: &&Touched| match file.change {
         _ if file.is_exempt || file.is_output(outputs) => false,
@@ -49,8 +51,11 @@ impl Touched {
     }
 }
 
-/// `last` is the run whose results are stored, and `first` the one that it repeats. `outputs` are the user's globs.
-/// Source code, and what `is_work` says is a part of the project, becomes output only by those.
+/// Decides where each written file came from.
+///
+/// `last` is the run whose results are stored. `first` is the run that it repeats, or is empty.
+/// `outputs` are the user's globs for output. Only they can make output of source code, or of a
+/// file that `is_work` says belongs to the project.
 pub fn outcome(
     first: &[Touched],
     last: &[Touched],
@@ -66,6 +71,7 @@ pub fn outcome(
         };
         outcome.note(file, origin);
     }
+    let may_be_output = |path: &str| !is_source(path) && !is_work(path);
     for file in last {
         let earlier = outcome.origins.get(&file.path).copied();
         let is_from_a_run = file.was_created_by_a_run || outcome.created.contains(&file.path);
@@ -73,11 +79,7 @@ pub fn outcome(
             Origin::Output
         } else if file.change == ChangeKind::Added {
             Origin::CreatedByChecks
-        } else if is_from_a_run
-            && earlier.is_some()
-            && !is_source(&file.path)
-            && !is_work(&file.path)
-        {
+        } else if is_from_a_run && earlier.is_some() && may_be_output(&file.path) {
             // It has changed in two runs in a row.
             Origin::Output
         } else if file.origin == Some(Origin::CreatedByChecks)

@@ -32,16 +32,15 @@ pub fn checks_script(task: &Task) -> Option<String> {
     let mut script = format!("{START}\nseconds={}\n", task.policy.check_timeout_s);
     for criterion in &task.design.as_ref()?.criteria {
         if let Some(check) = &criterion.check {
-            script += &format!(
-                "check {} {}\n",
-                as_one_word(&criterion.id),
-                as_one_word(check)
-            );
+            let id = as_one_word(&criterion.id);
+            let check = as_one_word(check);
+            script += &format!("check {id} {check}\n");
         }
     }
     Some(script + "exit \"$failed\"\n")
 }
 
+/// Quotes `text` for bash.
 fn as_one_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
