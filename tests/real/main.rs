@@ -5,11 +5,14 @@
 
 mod full_disk;
 mod gates;
+mod gemini;
 mod hands_free;
 mod headless;
 mod history;
 mod keys;
 mod model;
+mod onboarding;
+mod opencode;
 mod review;
 mod rig;
 mod sandbox;

@@ -1,4 +1,4 @@
-//! A project with both real clients onboarded and pointed at the scripted model.
+//! A project with the real clients onboarded and pointed at the scripted model.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -7,8 +7,7 @@ use kah_testkit::{Ran, Sandbox, Shim, sandbox};
 use serde_json::{Value, json};
 
 use crate::model::{Model, Turn};
-
-const KEY: &str = "sk-ant-made-up-key-000000000000000000000000";
+use crate::onboarding::onboard_all;
 
 pub fn here(path: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -52,49 +51,12 @@ impl Rig {
         leave_the_network();
         let model = Model::start();
         let mut sandbox = sandbox!();
-        let processor = if cfg!(target_arch = "aarch64") {
-            "arm64"
-        } else {
-            "x64"
-        };
-        let claude = here(&format!(
-            "node_modules/@anthropic-ai/claude-code-linux-{processor}/claude"
-        ));
-        std::os::unix::fs::symlink(claude, sandbox.root.join("bin/claude")).unwrap();
-        std::os::unix::fs::symlink(
-            here("node_modules/@openai/codex/bin/codex.js"),
-            sandbox.root.join("bin/codex"),
-        )
-        .unwrap();
+        onboard_all(&mut sandbox, &model.url);
         let runtime = sandbox.root.join("run");
         sandbox.sh("mkdir -m 700 ../run");
         sandbox.set_env("XDG_RUNTIME_DIR", runtime);
-        for (name, value) in [
-            ("ANTHROPIC_API_KEY", KEY),
-            ("ANTHROPIC_BASE_URL", &model.url),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-            ("MOCK_KEY", "made-up"),
-            ("SHELL", "/bin/bash"),
-            ("TERM", "xterm-256color"),
-        ] {
-            sandbox.set_env(name, value);
-        }
-        let (project, url) = (sandbox.project.display().to_string(), &model.url);
-        let onboarded = json!({
-            "hasCompletedOnboarding": true,
-            "customApiKeyResponses": {"approved": [&KEY[KEY.len() - 20..]], "rejected": []},
-            "projects": {&project: {"hasTrustDialogAccepted": true}},
-        });
-        sandbox.write(sandbox.home.join(".claude.json"), onboarded.to_string());
-        sandbox.write(
-            sandbox.home.join(".codex/config.toml"),
-            format!(
-                "model_provider = 'scripted'\ncheck_for_update_on_startup = false\n\
-                 analytics.enabled = false\nfeedback.enabled = false\nfeatures.daemon_updates = false\n\n\
-                 [model_providers.scripted]\nname = 'scripted'\nbase_url = '{url}/v1'\nwire_api = 'responses'\nenv_key = 'MOCK_KEY'\n\n\
-                 [projects.'{project}']\ntrust_level = 'trusted'\n"
-            ),
-        );
+        sandbox.set_env("SHELL", "/bin/bash");
+        sandbox.set_env("TERM", "xterm-256color");
         // This is how `kahctl up` finds the private server.
         sandbox.set_env(
             "TMUX",
@@ -144,9 +106,12 @@ impl Rig {
         .succeeded()
     }
 
-    /// The agent's part of `kahctl status`.
+    /// The agent's part of `kahctl status`, or null if it is not listed.
     pub fn status(&self, agent: &str) -> Value {
-        self.json(&["status"])["agents"][usize::from(agent == "codex")].take()
+        let status = self.json(&["status"]);
+        let agents = status["agents"].as_array().unwrap();
+        let listed = agents.iter().find(|entry| entry["agent"] == agent);
+        listed.cloned().unwrap_or_default()
     }
 
     /// How many turns of `agent` have begun with a wake-up.

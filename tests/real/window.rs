@@ -6,6 +6,20 @@ use kah_testkit::eventually;
 
 use crate::rig::Rig;
 
+/// What the client that `command` starts shows once it takes input.
+fn ready_text(command: &str) -> &'static str {
+    for word in command.split_whitespace() {
+        match word {
+            "claude" => return "❯",
+            "codex" => return " · ",
+            "gemini" => return "Type your message",
+            "opencode" => return "Ask anything",
+            _ => {}
+        }
+    }
+    panic!("{command:?} starts no known client");
+}
+
 pub struct Window<'a> {
     rig: &'a Rig,
     pub pane: String,
@@ -31,11 +45,7 @@ impl<'a> Window<'a> {
             pane: pane.trim().into(),
         };
         window.keys(&[command, "Enter"]);
-        window.await_text(if command.contains("claude") {
-            "❯"
-        } else {
-            " · "
-        });
+        window.await_text(ready_text(command));
         window
     }
 
@@ -59,7 +69,7 @@ impl<'a> Window<'a> {
     pub fn draft(&self, text: &str) {
         self.keys(&["-l", text]);
         self.await_text(text);
-        // Codex takes an Enter that follows typing at once for part of a paste.
+        // Codex and Gemini take an Enter that follows typing at once for part of a paste.
         std::thread::sleep(Duration::from_millis(400));
     }
 

@@ -1,16 +1,9 @@
-use std::time::Instant;
-
 use serde_json::{Value, json};
 
 use super::{Move, Turn, fresh_id, text_of};
 
 fn turn(request: &Value) -> Turn {
-    let mut turn = Turn {
-        agent: "claude",
-        prompt: String::new(),
-        results: Vec::new(),
-        at: Instant::now(),
-    };
+    let mut turn = Turn::new("claude");
     for message in request["messages"]
         .as_array()
         .unwrap()
@@ -23,12 +16,12 @@ fn turn(request: &Value) -> Turn {
             .map(|b| text_of(&b["content"]))
             .collect();
         if results.is_empty() {
-            (turn.prompt, turn.results) = (text_of(&message["content"]), Vec::new());
+            turn.begin(text_of(&message["content"]));
         }
         turn.results.extend(results);
         // A wake-up that comes in the middle of a turn is added to a tool's result.
         if message.to_string().contains("[kah] Call") && !turn.results.is_empty() {
-            (turn.prompt, turn.results) = ("[kah] Call".into(), Vec::new());
+            turn.begin("[kah] Call".into());
         }
     }
     turn

@@ -1,6 +1,8 @@
-//! A scripted model behind both vendors' APIs. It shows what the clients do, not what a real model would choose.
+//! A scripted model behind each client's API. It shows what the clients do, not what a real model would choose.
 
 mod anthropic;
+mod chat;
+mod gemini;
 mod openai;
 mod script;
 
@@ -9,7 +11,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The conversation since the last thing that a person, or a wake-up, said.
 #[derive(Clone, Debug)]
@@ -21,10 +23,27 @@ pub struct Turn {
     pub at: Instant,
 }
 
+impl Turn {
+    fn new(agent: &'static str) -> Self {
+        Self {
+            agent,
+            prompt: String::new(),
+            results: Vec::new(),
+            at: Instant::now(),
+        }
+    }
+
+    /// Forgets what came before a new prompt.
+    fn begin(&mut self, prompt: String) {
+        self.prompt = prompt;
+        self.results.clear();
+    }
+}
+
 pub enum Move {
     Say(String),
     Bridge(&'static str, Value),
-    /// A command that needs the user's permission if `escalated`.
+    /// A command that needs the user's permission if `escalated`. Only Codex lets the model choose that.
     Shell {
         command: String,
         escalated: bool,
@@ -90,21 +109,23 @@ fn serve(mut stream: TcpStream, turns: &Mutex<Vec<Turn>>) -> Option<()> {
         turns.lock().unwrap().push(turn.clone());
         script::next_move(&turn)
     };
-    let is_openai = head[0].contains("/responses");
-    let (kind, body) = match if is_openai {
+    let target = &head[0];
+    let answer = if target.contains("/responses") {
         openai::answer(&request, play)
+    } else if target.contains("/chat/completions") {
+        json!([chat::answer(&request, play)])
+    } else if target.contains(":streamGenerateContent") {
+        json!([gemini::answer(&request, play)])
+    } else if target.contains("/models/") {
+        gemini::answer(&request, play)
     } else {
         anthropic::answer(&request, play)
-    } {
-        Value::Array(events) => {
-            let event = |event: &Value| {
-                format!(
-                    "event: {}\ndata: {event}\n\n",
-                    event["type"].as_str().unwrap()
-                )
-            };
-            ("text/event-stream", events.iter().map(event).collect())
-        }
+    };
+    let (kind, body) = match answer {
+        Value::Array(events) => (
+            "text/event-stream",
+            events.iter().map(stream_event).collect(),
+        ),
         whole => ("application/json", whole.to_string()),
     };
     write!(
@@ -113,6 +134,14 @@ fn serve(mut stream: TcpStream, turns: &Mutex<Vec<Turn>>) -> Option<()> {
         body.len()
     )
     .ok()
+}
+
+/// One server-sent event. It has a name only in the APIs whose events have a type.
+fn stream_event(event: &Value) -> String {
+    match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    }
 }
 
 /// The text of a string or of a list of blocks.

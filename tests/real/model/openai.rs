@@ -1,19 +1,12 @@
-use std::time::Instant;
-
 use serde_json::{Value, json};
 
 use super::{Move, Turn, fresh_id, text_of};
 
 fn turn(request: &Value) -> Turn {
-    let mut turn = Turn {
-        agent: "codex",
-        prompt: String::new(),
-        results: Vec::new(),
-        at: Instant::now(),
-    };
+    let mut turn = Turn::new("codex");
     for item in request["input"].as_array().unwrap() {
         if item["role"] == "user" {
-            (turn.prompt, turn.results) = (text_of(&item["content"]), Vec::new());
+            turn.begin(text_of(&item["content"]));
         } else if item["type"]
             .as_str()
             .is_some_and(|kind| kind.ends_with("_output"))
