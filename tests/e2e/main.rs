@@ -24,6 +24,7 @@ mod review;
 mod runs_that_write;
 mod seals;
 mod setup;
+mod snapshots;
 mod statusline;
 mod unruly;
 mod verdicts;

@@ -7,6 +7,7 @@ mod page;
 mod parent;
 mod sandbox;
 mod shim;
+mod transcript;
 
 use std::time::{Duration, Instant};
 
