@@ -33,25 +33,27 @@ pub use commands::Cli;
 
 /// `service_file` is the template in `packaging/service/` for this system.
 pub fn main(service_file: &str) -> ExitCode {
-    // The clients run these two all the time, and building the parser would be a good part of their cost.
-    let words: Vec<_> = std::env::args_os().skip(1).collect();
-    match words
-        .iter()
-        .map(|word| word.to_str().unwrap_or_default())
-        .collect::<Vec<_>>()[..]
-    {
+    // The clients run `hook` and `statusline` very often, and building clap's
+    // parser would be a large part of their cost. So these are matched by hand.
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let mut words = Vec::new();
+    for argument in &arguments {
+        words.push(argument.to_str().unwrap_or_default());
+    }
+    match words[..] {
         ["hook", "--agent", agent] if let Ok(agent) = agent.parse() => return hook::run(agent),
         ["statusline", "render"] => return commands::statusline::render(false),
         ["statusline", "render", "--segment"] => return commands::statusline::render(true),
         #[cfg(unix)]
         [checks::supervisor::ARGUMENT, _, ..] => {
-            return checks::supervisor::run(&words[1], &words[2..]);
+            return checks::supervisor::run(&arguments[1], &arguments[2..]);
         }
         _ => {}
     }
     let cli = Cli::parse();
     let format = output::Format { json: cli.json };
-    cli.command
-        .run(format, service_file)
-        .unwrap_or_else(|refusal| format.refuse(&refusal))
+    match cli.command.run(format, service_file) {
+        Ok(code) => code,
+        Err(refusal) => format.refuse(&refusal),
+    }
 }

@@ -18,15 +18,16 @@ pub const NAME: &str = "kah-check";
 pub const ARGUMENT: &str = "--supervise";
 
 /// How long processes get to tidy up before they are killed.
-const GRACE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Why the supervisor stops waiting.
 enum Event {
     Ended(ExitStatus),
     Stop,
     CallerDied,
 }
 
-/// Exits as the check did.
+/// Runs `program`, ends all that it started, and exits as it did.
 pub fn run(program: &OsString, arguments: &[OsString]) -> ExitCode {
     let mut shell = match start(program, arguments) {
         Ok(shell) => shell,
@@ -39,17 +40,16 @@ pub fn run(program: &OsString, arguments: &[OsString]) -> ExitCode {
     let (sender, events) = mpsc::channel();
     let from_shell = sender.clone();
     std::thread::spawn(move || {
-        shell
-            .wait()
-            .map(|status| from_shell.send(Event::Ended(status)))
+        if let Ok(status) = shell.wait() {
+            let _ = from_shell.send(Event::Ended(status));
+        }
     });
     std::thread::spawn(move || {
-        let was_told = io::stdin().read_exact(&mut [0]).is_ok();
-        sender.send(if was_told {
-            Event::Stop
-        } else {
-            Event::CallerDied
-        })
+        let event = match io::stdin().read_exact(&mut [0]) {
+            Ok(()) => Event::Stop,
+            Err(_) => Event::CallerDied,
+        };
+        let _ = sender.send(event);
     });
 
     let event = events.recv().unwrap_or(Event::CallerDied);
@@ -78,7 +78,8 @@ fn start(program: &OsString, arguments: &[OsString]) -> io::Result<Child> {
         #[cfg(target_os = "linux")]
         rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
         // With no terminal of its own, a check that asks for a password fails at once.
-        Ok(rustix::process::setsid().map(drop)?)
+        rustix::process::setsid()?;
+        Ok(())
     };
     let mut command = Command::new(program);
     // SAFETY: `detach` only makes system calls.
@@ -96,15 +97,21 @@ fn has_children() -> bool {
     }
 }
 
-/// Returns once all have ended, or their time is up.
+/// Sends `signal` to all of the check's processes. Returns once they have ended, or their time is up.
 fn signal_all(group: Pid, signal: Signal) {
-    let deadline = Instant::now() + GRACE;
-    let mut told = Vec::new();
+    let deadline = Instant::now() + EXIT_TIMEOUT;
+    let mut signalled = Vec::new();
     let _ = kill_process_group(group, signal);
-    while (has_children() || test_kill_process_group(group).is_ok()) && Instant::now() < deadline {
-        for stray in kah_proto::process::children(std::process::id()) {
-            if let Some(pid) = Pid::from_raw(stray as i32).filter(|pid| !told.contains(pid)) {
-                told.push(pid);
+    while Instant::now() < deadline {
+        let any_left = has_children() || test_kill_process_group(group).is_ok();
+        if !any_left {
+            return;
+        }
+        for child in kah_proto::process::children(std::process::id()) {
+            if let Some(pid) = Pid::from_raw(child as i32)
+                && !signalled.contains(&pid)
+            {
+                signalled.push(pid);
                 let _ = kill_process(pid, signal);
             }
         }

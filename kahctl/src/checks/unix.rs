@@ -1,3 +1,5 @@
+//! Starting and ending a check on Linux and macOS.
+
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -11,6 +13,7 @@ pub fn find_bash() -> Option<PathBuf> {
     which::which("bash").ok()
 }
 
+/// The command that runs `check` under a supervisor.
 pub fn command(bash: &Path, check: &str) -> io::Result<Command> {
     // This stays right when the program has been replaced on disk, as under a page that has been open for days.
     let this_program = if cfg!(target_os = "linux") {
@@ -35,20 +38,23 @@ pub struct Group {
 
 impl Group {
     pub fn start(mut command: Command) -> io::Result<Self> {
-        // No signal for this process's group or terminal may take the supervisor away from its work.
-        // SAFETY: the closure only makes a system call.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        command
-            .stdin(Stdio::piped())
-            .spawn()
-            .map(|leader| Self { leader })
+        // In its own session, the supervisor gets no signal that is meant for
+        // this process's group or terminal.
+        let detach = || {
+            rustix::process::setsid()?;
+            Ok(())
+        };
+        // SAFETY: `detach` only makes a system call.
+        unsafe { command.pre_exec(detach) };
+        let leader = command.stdin(Stdio::piped()).spawn()?;
+        Ok(Self { leader })
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let Some(mut orders) = self.leader.stdin.take() {
-            let _ = orders.write_all(b"stop\n");
+        if let Some(mut input) = self.leader.stdin.take() {
+            let _ = input.write_all(b"stop\n");
         }
         let _ = self.leader.wait();
     }

@@ -1,3 +1,5 @@
+//! Starting and ending a check on Windows.
+
 use std::io;
 use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::os::windows::process::CommandExt;
@@ -16,24 +18,27 @@ unsafe extern "system" {
 
 pub const HOW_TO_GET_BASH: &str = "Install Git for Windows, which brings Git Bash.";
 
-/// Git's own. The `bash.exe` on `PATH` is often the one that starts Linux, which has other programs and other paths.
+/// Finds Git's own bash. The `bash.exe` on `PATH` is often the one that starts Linux, which has other programs and other paths.
 pub fn find_bash() -> Option<PathBuf> {
-    let git = which::which("git").ok();
-    let mut places: Vec<PathBuf> = git
-        .iter()
-        .flat_map(|git| git.ancestors().skip(2).take(2))
-        .map(Into::into)
-        .collect();
-    places
-        .extend(std::env::var_os("ProgramFiles").map(|programs| Path::new(&programs).join("Git")));
-    places.extend(
-        std::env::var_os("LOCALAPPDATA").map(|local| Path::new(&local).join(r"Programs\Git")),
-    );
+    let mut git_folders: Vec<PathBuf> = Vec::new();
+    if let Ok(git) = which::which("git") {
+        // git.exe is in `cmd` or in `mingw64\bin`, below Git's folder.
+        for folder in git.ancestors().skip(2).take(2) {
+            git_folders.push(folder.into());
+        }
+    }
+    if let Some(programs) = std::env::var_os("ProgramFiles") {
+        git_folders.push(Path::new(&programs).join("Git"));
+    }
+    if let Some(local) = std::env::var_os("LOCALAPPDATA") {
+        git_folders.push(Path::new(&local).join(r"Programs\Git"));
+    }
     let named = std::env::var_os("CLAUDE_CODE_GIT_BASH_PATH").map(PathBuf::from);
-    named
-        .into_iter()
-        .chain(places.iter().map(|place| place.join(r"bin\bash.exe")))
-        .find(|bash| bash.is_file())
+    let mut candidates = Vec::from_iter(named);
+    for folder in git_folders {
+        candidates.push(folder.join(r"bin\bash.exe"));
+    }
+    candidates.into_iter().find(|bash| bash.is_file())
 }
 
 pub fn command(bash: &Path, check: &str) -> io::Result<Command> {

@@ -1,3 +1,5 @@
+//! `kahctl messages`: the conversation of a slot.
+
 use std::process::ExitCode;
 
 use clap::Args;
@@ -5,7 +7,7 @@ use kah_proto::{HistoryPage, HistoryStart, LoggedMessage, Party, Request, Result
 
 use super::SlotOption;
 use crate::daemon::{Daemon, next_change};
-use crate::output::{BOLD, CYAN, DIM, Format, GREEN, Text, YELLOW, json_text, local_time};
+use crate::output::{CYAN, DIM, Format, GREEN, Text, YELLOW, json_text, local_time};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -21,10 +23,12 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let mut daemon = Daemon::here()?;
-    let mut start = arguments
-        .last
-        .map_or(HistoryStart::Beginning, HistoryStart::Last);
-    let (mut shown, mut seen) = (0, None);
+    let mut start = match arguments.last {
+        Some(count) => HistoryStart::Last(count),
+        None => HistoryStart::Beginning,
+    };
+    let mut is_first = true;
+    let mut seen = None;
     loop {
         let page: HistoryPage = daemon.call(Request::History {
             slot: arguments.slot.chosen(),
@@ -34,31 +38,37 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         // Page by page, so that a long conversation never has to fit in memory.
         let mut text = Text::default();
         for logged in &page.messages {
-            match (format.json, arguments.follow) {
-                (false, _) => describe(logged, &mut text),
-                (true, true) => _ = text.line(json_text(logged, false)),
-                (true, false) => {
-                    _ = text
-                        .line(if shown == 0 { "{\"messages\": [" } else { "," })
-                        .plain(json_text(logged, false))
-                }
+            if !format.json {
+                describe(logged, &mut text);
+            } else if arguments.follow {
+                text.line(json_text(logged, false));
+            } else {
+                text.line(if is_first { "{\"messages\": [" } else { "," });
+                text.plain(json_text(logged, false));
             }
-            shown += 1;
+            is_first = false;
         }
         let finished = !page.has_more && !arguments.follow;
-        match (finished, format.json, shown) {
-            (true, true, 0) => text.line("{\"messages\": []}"),
-            (true, true, _) => text.line("\n]}"),
-            (true, false, 0) => text.line(format!("No messages in slot `{}`.", page.slot)),
-            _ => &mut text,
+        if finished {
+            end_list(is_first, &page.slot, format, &mut text);
         }
-        .print();
+        text.print();
         if finished {
             return Ok(ExitCode::SUCCESS);
         }
         if !page.has_more {
             seen = Some(next_change(daemon.project(), seen)?);
         }
+    }
+}
+
+fn end_list(is_empty: bool, slot: &str, format: Format, text: &mut Text) {
+    if format.json && is_empty {
+        text.line("{\"messages\": []}");
+    } else if format.json {
+        text.line("\n]}");
+    } else if is_empty {
+        text.line(format!("No messages in slot `{slot}`."));
     }
 }
 
@@ -71,30 +81,20 @@ fn describe(logged: &LoggedMessage, text: &mut Text) {
         Party::Harness => DIM,
     };
     let to: Vec<_> = logged.to.iter().map(|agent| agent.name()).collect();
-    text.styled(colour | BOLD.get_effects(), message.sender)
-        .plain(format_args!(" → {}", to.join(", ")));
-    text.styled(
-        DIM,
-        format_args!("  #{} {}", message.turn, local_time(&message.timestamp)),
-    );
-    text.styled(
-        YELLOW,
-        if logged.unread_by.is_empty() {
-            ""
-        } else {
-            "  unread"
-        },
-    )
-    .end();
-    // Indented, so that no message can pass for the heading of another.
-    message
-        .content
-        .lines()
-        .for_each(|line| _ = text.line(format_args!("  {line}")));
-    message.attachments.iter().for_each(|file| {
-        _ = text
-            .styled(DIM, format_args!("  attached: {}", file.path))
-            .end()
-    });
+    let time = local_time(&message.timestamp);
+    text.styled(colour.bold(), message.sender);
+    text.plain(format_args!(" → {}", to.join(", ")));
+    text.styled(DIM, format_args!("  #{} {time}", message.turn));
+    if !logged.unread_by.is_empty() {
+        text.styled(YELLOW, "  unread");
+    }
+    text.end();
+    // Indented, so that no message can look like the heading of another.
+    for line in message.content.lines() {
+        text.line(format_args!("  {line}"));
+    }
+    for file in &message.attachments {
+        text.styled_line(DIM, format_args!("  attached: {}", file.path));
+    }
     text.end();
 }

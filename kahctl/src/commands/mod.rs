@@ -23,8 +23,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use kah_proto::{Agent, Result};
 
-pub use status::overview;
-
 use crate::output::Format;
 use crate::project::Hints;
 
@@ -64,7 +62,7 @@ pub enum Command {
     Prompts(prompts::Command),
     /// Add kah to Claude's status line
     Statusline(statusline::Arguments),
-    /// Check the set-up, and say how to mend what is wrong; exit 1 on any failure
+    /// Check the set-up, and say how to fix what is wrong; exit 1 on any failure
     Doctor,
     /// Take out what `init` put in; .bridge/ stays
     Deinit,
@@ -109,20 +107,7 @@ impl Command {
             Self::Status(arguments) => status::run(arguments, format),
             Self::Wake(arguments) => wake::run(arguments, format),
             Self::Hook { agent } => Ok(crate::hook::run(agent)),
-            Self::Completions { shell } => {
-                let mut script = Vec::new();
-                let name = std::env::current_exe()
-                    .ok()
-                    .and_then(|path| Some(path.file_stem()?.to_str()?.to_owned()));
-                clap_complete::generate(
-                    shell,
-                    &mut Cli::command(),
-                    name.unwrap_or_else(|| "kahctl".into()),
-                    &mut script,
-                );
-                crate::output::finish_write(std::io::stdout(), &script);
-                Ok(ExitCode::SUCCESS)
-            }
+            Self::Completions { shell } => Ok(print_completions(shell)),
             Self::Task(command) => command.run(format),
             Self::Messages(arguments) => messages::run(arguments, format),
             Self::Send(arguments) => send::run(arguments, format),
@@ -131,6 +116,21 @@ impl Command {
             Self::Mcp { agent, slot } => crate::mcp::run(agent, slot).map(|()| ExitCode::SUCCESS),
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> ExitCode {
+    let name = program_name().unwrap_or_else(|| "kahctl".into());
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
+    crate::output::finish_write(std::io::stdout(), &script);
+    ExitCode::SUCCESS
+}
+
+/// The name of this program's file, which is what the user types.
+fn program_name() -> Option<String> {
+    let path = std::env::current_exe().ok()?;
+    let name = path.file_stem()?.to_str()?;
+    Some(name.to_owned())
 }
 
 /// Parses one of the protocol's named values, and lists them in the help.
@@ -149,6 +149,7 @@ pub struct SlotOption {
 }
 
 impl SlotOption {
+    /// `None` leaves the choice to the daemon, which takes the project's default slot.
     fn chosen(&self) -> Option<String> {
         self.slot.clone().or_else(|| Hints::from_env().slot)
     }

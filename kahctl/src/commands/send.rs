@@ -1,3 +1,5 @@
+//! `kahctl send`: a message from the user to the agents.
+
 use std::process::ExitCode;
 
 use clap::Args;
@@ -21,10 +23,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let to = arguments
-        .to
-        .parse()
-        .map_or_else(|_| Agent::ALL.to_vec(), |agent| vec![agent]);
+    let to = match arguments.to.parse() {
+        Ok(agent) => vec![agent],
+        Err(_) => Agent::ALL.to_vec(),
+    };
     let text = if arguments.text == "-" {
         read_text("text", "-".as_ref())?
     } else {
@@ -36,6 +38,6 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         text,
     })?;
     format.report(&sent, |sent, text| {
-        _ = text.line(format!("Sent to {} ({}).", arguments.to, sent.peer))
+        text.line(format!("Sent to {} ({}).", arguments.to, sent.peer));
     })
 }

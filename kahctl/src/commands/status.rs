@@ -1,20 +1,28 @@
-use std::io::IsTerminal;
+//! `kahctl status`: whose turn it is, and what each agent is doing.
+
+use std::collections::HashSet;
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, SyncSender};
 use std::time::Duration;
 
 use clap::Args;
 use kah_proto::{AgentStatus, Code, Presence, Refusal, Request, Result, SlotStatus};
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::SlotOption;
-use crate::daemon::Daemon;
-use crate::output::{BOLD, DIM, Format, Text, YELLOW, finish_write, json_text, local_time};
+use crate::daemon::{self, Daemon};
+use crate::output::{
+    BOLD, DIM, Format, Text, YELLOW, finish_write, is_terminal, json_text, local_time,
+};
 use crate::project::Hints;
+use crate::review::overview::Overview;
 use crate::terminal::task::state_of;
 
-/// How often a watcher looks for projects that are new.
-const NEW_PROJECTS: Duration = Duration::from_secs(5);
+/// How often `--watch` looks again without a change, to find new projects.
+const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
+/// Changes that come within this time are drawn once.
+const REDRAW_DELAY: Duration = Duration::from_millis(50);
+const CLEAR_SCREEN: &[u8] = b"\x1b[H\x1b[2J";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -28,132 +36,146 @@ pub struct Arguments {
     slot: SlotOption,
 }
 
-#[derive(Default, Serialize)]
-pub struct Overview {
-    pub slots: Vec<SlotStatus>,
-    /// Projects that could not be opened.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub problems: Vec<Refusal>,
+/// The status at one moment, in both formats.
+struct Report {
+    json: Value,
+    text: Text,
+    /// The projects that it is about.
+    projects: Vec<String>,
 }
 
-/// Every slot of `projects`.
-pub fn overview(
-    projects: &[String],
-    daemon: impl Fn(Option<String>) -> Result<Daemon>,
-) -> Overview {
-    let mut overview = Overview::default();
-    for project in projects {
-        let request = Request::Status {
-            slot: None,
-            all: true,
-        };
-        match daemon(Some(project.clone()))
-            .and_then(|mut daemon| daemon.call::<Vec<SlotStatus>>(request))
-        {
-            Ok(slots) => overview.slots.extend(slots),
-            Err(refusal) => overview.problems.push(refusal),
+/// Makes the connection for a project, or for the daemon itself.
+type Connect = fn(Option<String>) -> Result<Daemon>;
+
+pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
+    let report = Report::new(&arguments, Daemon::new)?;
+    if arguments.watch {
+        return watch(report, &arguments, format);
+    }
+    format.report(&report.json, |_, text| *text = report.text)
+}
+
+impl Report {
+    fn new(arguments: &Arguments, connect: Connect) -> Result<Self> {
+        if arguments.all {
+            Self::of_all_projects(connect)
+        } else {
+            Self::of_slot(arguments.slot.chosen(), connect)
         }
     }
-    overview
-}
 
-impl Arguments {
-    /// The JSON, the text, and the projects that they are of.
-    fn look(
-        &self,
-        daemon: impl Fn(Option<String>) -> Result<Daemon>,
-    ) -> Result<(serde_json::Value, Text, Vec<String>)> {
+    fn of_slot(slot: Option<String>, connect: Connect) -> Result<Self> {
+        let project = Hints::from_env().project()?;
+        let mut daemon = connect(Some(project.clone()))?;
+        let slots: Vec<SlotStatus> = daemon.call(Request::Status { slot, all: false })?;
         let mut text = Text::default();
-        if !self.all {
-            let project = Hints::from_env().project()?;
-            let request = Request::Status {
-                slot: self.slot.chosen(),
-                all: false,
-            };
-            let slots: Vec<SlotStatus> = daemon(Some(project.clone()))?.call(request)?;
-            slots.iter().for_each(|slot| describe(slot, &mut text));
-            return Ok((serde_json::json!(slots.first()), text, vec![project]));
+        for slot in &slots {
+            describe(slot, &mut text);
         }
-        let projects: Vec<String> = daemon(None)?.call(Request::Projects)?;
-        let overview = overview(&projects, daemon);
+        Ok(Self {
+            json: json!(slots.first()),
+            text,
+            projects: vec![project],
+        })
+    }
+
+    fn of_all_projects(connect: Connect) -> Result<Self> {
+        let projects: Vec<String> = connect(None)?.call(Request::Projects)?;
+        let overview = Overview::of(&projects, connect);
+        let mut text = Text::default();
         for slot in &overview.slots {
             describe(slot, &mut text);
             text.end();
         }
-        overview
-            .problems
-            .iter()
-            .for_each(|problem| _ = text.refusal(problem));
+        for problem in &overview.problems {
+            text.refusal(problem);
+        }
         if projects.is_empty() {
             text.line("No project is set up. Run `kahctl init --workflow` in one.");
         }
-        Ok((serde_json::json!(overview), text, projects))
+        Ok(Self {
+            json: json!(overview),
+            text,
+            projects,
+        })
+    }
+
+    fn of_refusal(refusal: &Refusal) -> Self {
+        let mut text = Text::default();
+        text.refusal(refusal);
+        Self {
+            json: json!(refusal),
+            text,
+            projects: Vec::new(),
+        }
+    }
+
+    /// Prints this as one of the many reports of `--watch`.
+    fn draw(&mut self, format: Format) {
+        if format.json {
+            say!("{}", json_text(&self.json, false));
+        } else if is_terminal() {
+            let stdout = anstream::AutoStream::always(std::io::stdout());
+            finish_write(stdout, CLEAR_SCREEN);
+            self.text.print();
+        } else {
+            self.text.end().print();
+        }
     }
 }
 
-pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let (mut json, mut text, mut projects) = arguments.look(Daemon::new)?;
-    if !arguments.watch {
-        return format.report(&json, |_, shown| *shown = text);
-    }
+/// Draws the status again whenever it changes. Only an error ends this.
+fn watch(mut report: Report, arguments: &Arguments, format: Format) -> Result<ExitCode> {
     let (changed, changes) = mpsc::sync_channel(1);
-    let (mut watched, mut shown) = (Vec::new(), None);
+    let mut watched = HashSet::new();
+    let mut shown = None;
     loop {
-        if shown.replace(json.clone()).as_ref() != Some(&json) {
-            match format.json {
-                true => say!("{}", json_text(&json, false)),
-                false if std::io::stdout().is_terminal() => {
-                    finish_write(
-                        anstream::AutoStream::always(std::io::stdout()),
-                        b"\x1b[H\x1b[2J",
-                    );
-                    text.print();
-                }
-                false => text.end().print(),
-            }
+        if shown.as_ref() != Some(&report.json) {
+            report.draw(format);
+            shown = Some(report.json);
         }
-        for project in projects.drain(..) {
-            if !watched.contains(&project) {
-                watched.push(project.clone());
+        for project in report.projects {
+            if watched.insert(project.clone()) {
                 let changed = changed.clone();
-                std::thread::spawn(move || {
-                    crate::daemon::changes(&project).for_each(|()| _ = changed.try_send(()));
-                });
+                std::thread::spawn(move || forward_changes(&project, &changed));
             }
         }
-        let _ = changes.recv_timeout(NEW_PROJECTS);
-        // A burst of changes is drawn once.
-        std::thread::sleep(Duration::from_millis(50));
-        match arguments.look(|project| Ok(Daemon::new(project)?.passive(NEW_PROJECTS))) {
-            Ok(looked) => (json, text, projects) = looked,
-            Err(refusal) if refusal.code == Code::DaemonUnavailable => {
-                (json, text) = (
-                    serde_json::json!(refusal),
-                    Text::default().refusal(&refusal).clone(),
-                );
-            }
+        let _ = changes.recv_timeout(REFRESH_INTERVAL);
+        std::thread::sleep(REDRAW_DELAY);
+        report = match Report::new(arguments, connect_without_starting) {
+            Ok(report) => report,
+            Err(refusal) if refusal.code == Code::DaemonUnavailable => Report::of_refusal(&refusal),
             Err(refusal) => return Err(refusal),
-        }
+        };
+    }
+}
+
+/// A view that is left open must not undo `kahctl daemon stop`.
+fn connect_without_starting(project: Option<String>) -> Result<Daemon> {
+    Ok(Daemon::new(project)?.passive(REFRESH_INTERVAL))
+}
+
+fn forward_changes(project: &str, changed: &SyncSender<()>) {
+    for () in daemon::changes(project) {
+        // If the channel is full, a new report is due already.
+        let _ = changed.try_send(());
     }
 }
 
 fn describe(status: &SlotStatus, text: &mut Text) {
-    text.styled(BOLD, &status.project)
-        .styled(DIM, format_args!("  slot {}", status.slot))
-        .end();
+    text.styled(BOLD, &status.project);
+    text.styled_line(DIM, format_args!("  slot {}", status.slot));
     if let Some(task) = &status.task {
-        text.field("Task", format_args!("{}  {}", task.title, task.id))
-            .field("Stage", state_of(task));
+        text.field("Task", format_args!("{}  {}", task.title, task.id));
+        text.field("Stage", state_of(task));
     }
-    status
-        .agents
-        .iter()
-        .for_each(|agent| describe_agent(agent, text));
-    text.styled(YELLOW.bold(), &status.summary).end();
-    status
-        .problems
-        .iter()
-        .for_each(|problem| _ = text.refusal(problem));
+    for agent in &status.agents {
+        describe_agent(agent, text);
+    }
+    text.styled_line(YELLOW.bold(), &status.summary);
+    for problem in &status.problems {
+        text.refusal(problem);
+    }
 }
 
 fn describe_agent(status: &AgentStatus, text: &mut Text) {
@@ -168,24 +190,17 @@ fn describe_agent(status: &AgentStatus, text: &mut Text) {
     }
     text.field(status.agent.title(), facts.join(" · "));
     if let Some(wake) = &status.last_wake {
-        let time = local_time(&wake.time);
-        let detail = if wake.detail.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", wake.detail)
-        };
-        text.field(
-            "",
-            format_args!(
-                "last wake-up {}: {}{detail}",
-                time.rsplit(' ').next().unwrap_or_default(),
-                wake.outcome
-            ),
-        );
+        let date_and_time = local_time(&wake.time);
+        let time = date_and_time.rsplit(' ').next().unwrap_or_default();
+        let mut line = format!("last wake-up {time}: {}", wake.outcome);
+        if !wake.detail.is_empty() {
+            line += &format!(" ({})", wake.detail);
+        }
+        text.field("", line);
     }
-    status
-        .last_words
-        .iter()
-        .flat_map(|words| words.lines())
-        .for_each(|line| _ = text.field("", format_args!("> {line}")));
+    if let Some(words) = &status.last_words {
+        for line in words.lines() {
+            text.field("", format_args!("> {line}"));
+        }
+    }
 }

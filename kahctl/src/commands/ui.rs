@@ -1,12 +1,13 @@
+//! `kahctl ui`: serves the local page, and prints links to it.
+
 use std::process::ExitCode;
 
 use clap::Args;
 use kah_proto::home::Home;
-use kah_proto::{Request, Result};
+use kah_proto::{Policy, Request, Result};
 
 use crate::daemon::Daemon;
 use crate::output::{Format, is_interactive, json_text};
-use crate::project::Hints;
 use crate::ui::Site;
 
 #[derive(Args)]
@@ -25,45 +26,53 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         during_task: false,
     })?;
     // A project that has been moved joins the daemon's list when it is first used.
-    let _ = Hints::from_env()
-        .project()
-        .and_then(|project| Daemon::new(Some(project))?.call::<kah_proto::Policy>(Request::Policy));
+    if let Ok(mut daemon) = Daemon::here() {
+        let _ = daemon.call::<Policy>(Request::Policy);
+    }
     let (site, listener) = Site::bind(arguments.port)?;
-    let linking = site.clone();
-    let new_link = move || {
-        let link = linking.access.new_link();
-        match format.json {
-            true => say!("{}", json_text(&serde_json::json!({"url": link}), false)),
-            false => {
-                say!("{link}\nThe link works once. Press Enter for another, or Ctrl-C to stop.")
-            }
-        }
-        link
-    };
-    let link = new_link();
+    let link = print_new_link(&site, format);
     if is_interactive() && !arguments.no_open && !format.json {
         open_browser(&Home::from_env()?, &link);
     }
+    let thread_site = site.clone();
     std::thread::spawn(move || {
-        std::io::stdin()
-            .lines()
-            .map_while(Result::ok)
-            .for_each(|_| drop(new_link()))
+        for _ in std::io::stdin().lines().map_while(Result::ok) {
+            print_new_link(&thread_site, format);
+        }
     });
-    site.serve(listener).map(|()| ExitCode::SUCCESS)
+    site.serve(listener)?;
+    Ok(ExitCode::SUCCESS)
 }
 
-/// By way of a private file, because other users can read a command line. If it fails, the link is on screen.
-fn open_browser(home: &Home, link: &str) {
-    let has_desktop = !cfg!(target_os = "linux")
-        || ["DISPLAY", "WAYLAND_DISPLAY"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some());
-    let (file, page) = (
-        home.folder().join("ui.html"),
-        format!("<!doctype html><meta http-equiv=\"refresh\" content=\"0;url={link}\">"),
-    );
-    if has_desktop && std::env::var_os("SSH_CONNECTION").is_none() {
-        let _ = std::fs::write(&file, page).and_then(|()| open::that_detached(&file));
+fn print_new_link(site: &Site, format: Format) -> String {
+    let link = site.access.new_link();
+    if format.json {
+        let report = serde_json::json!({"url": link});
+        say!("{}", json_text(&report, false));
+    } else {
+        say!("{link}\nThe link works once. Press Enter for another, or Ctrl-C to stop.");
     }
+    link
+}
+
+/// The link goes through a private file, because other users can read a command line.
+/// A failure is not reported, because the link is on screen.
+fn open_browser(home: &Home, link: &str) {
+    if !has_desktop() {
+        return;
+    }
+    let file = home.folder().join("ui.html");
+    let page = format!("<!doctype html><meta http-equiv=\"refresh\" content=\"0;url={link}\">");
+    if std::fs::write(&file, page).is_ok() {
+        let _ = open::that_detached(&file);
+    }
+}
+
+/// Whether a browser would open in front of the user.
+fn has_desktop() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some();
+    if is_set("SSH_CONNECTION") {
+        return false;
+    }
+    !cfg!(target_os = "linux") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }

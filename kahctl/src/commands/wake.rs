@@ -1,3 +1,5 @@
+//! `kahctl wake`: sends wake-ups, and waits to see whether they arrive.
+
 use std::process::ExitCode;
 
 use clap::Args;
@@ -21,57 +23,64 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let (mut daemon, slot) = (Daemon::here()?, arguments.slot.chosen());
+    let mut daemon = Daemon::here()?;
+    let slot = arguments.slot.chosen();
     let Waking(agents) = daemon.call(Request::Wake {
         slot: slot.clone(),
         agent: arguments.agent,
     })?;
-    let outcome = |status: &AgentStatus| status.last_wake.as_ref().map(|wake| wake.outcome);
-    let tried = with_progress("Waking", || {
-        let mut seen = None;
-        loop {
-            seen = Some(daemon.call(Request::Watch { seen })?);
-            let slots: Vec<SlotStatus> = daemon.call(Request::Status {
-                slot: slot.clone(),
-                all: false,
-            })?;
-            let tried: Vec<_> = slots
-                .into_iter()
-                .flat_map(|slot| slot.agents)
-                .filter(|a| agents.contains(&a.agent))
-                .collect();
-            if tried
-                .iter()
-                .all(|status| outcome(status) != Some(WakeOutcome::Sending))
-            {
-                return Ok::<_, Refusal>(tried);
-            }
+    let statuses = with_progress("Waking", || wait_for_outcomes(&mut daemon, slot, &agents))?;
+
+    let mut lines = Vec::new();
+    for status in &statuses {
+        let Some(wake) = &status.last_wake else {
+            continue;
+        };
+        let agent = status.agent.title();
+        if matches!(wake.outcome, WakeOutcome::Failed | WakeOutcome::GivenUp) {
+            return Err(Refusal::new(
+                Code::Unreachable,
+                format!("{agent} cannot be woken: {}.", wake.detail),
+                format!("Type to it: {SENTENCE_TO_TYPE}"),
+            ));
         }
-    })?;
-    let wakes = || {
-        tried
-            .iter()
-            .filter_map(|status| Some((status.agent.title(), status.last_wake.as_ref()?)))
-    };
-    if let Some((agent, wake)) =
-        wakes().find(|(_, wake)| matches!(wake.outcome, WakeOutcome::Failed | WakeOutcome::GivenUp))
-    {
-        let message = format!("{agent} cannot be woken: {}.", wake.detail);
-        return Err(Refusal::new(
-            Code::Unreachable,
-            message,
-            format!("Type to it: {SENTENCE_TO_TYPE}"),
+        lines.push(format!(
+            "{agent}: wake-up {} ({}).",
+            wake.outcome, wake.detail
         ));
     }
-    format.report(&json!({"agents": tried}), |_, text| {
-        wakes().for_each(|(agent, wake)| {
-            _ = text.line(format_args!(
-                "{agent}: wake-up {} ({}).",
-                wake.outcome, wake.detail
-            ))
-        });
+    format.report(&json!({"agents": statuses}), |_, text| {
+        for line in lines {
+            text.line(line);
+        }
         if agents.is_empty() {
             text.line("It is no agent's turn, and neither has anything to read.");
         }
     })
+}
+
+/// The status of each of `agents`, once no wake-up is still being sent to them.
+fn wait_for_outcomes(
+    daemon: &mut Daemon,
+    slot: Option<String>,
+    agents: &[Agent],
+) -> Result<Vec<AgentStatus>> {
+    let mut seen = None;
+    loop {
+        seen = Some(daemon.call(Request::Watch { seen })?);
+        let slots: Vec<SlotStatus> = daemon.call(Request::Status {
+            slot: slot.clone(),
+            all: false,
+        })?;
+        let mut statuses: Vec<_> = slots.into_iter().flat_map(|slot| slot.agents).collect();
+        statuses.retain(|status| agents.contains(&status.agent));
+        if !statuses.iter().any(is_being_woken) {
+            return Ok(statuses);
+        }
+    }
+}
+
+fn is_being_woken(status: &AgentStatus) -> bool {
+    let wake = status.last_wake.as_ref();
+    wake.is_some_and(|wake| wake.outcome == WakeOutcome::Sending)
 }

@@ -4,14 +4,13 @@ use std::time::{Duration, Instant};
 
 use kah_proto::{DiffLine, FileDiff, Hunk, Sign};
 use serde::Serialize;
-use similar::{Algorithm, DiffTag};
 
-/// Past any of these, lines are marked whole.
-const MOST_WORDS: usize = 3000;
-const TIME_FOR_WORDS: Duration = Duration::from_millis(200);
-/// Where less than this is in common, marks on words are noise.
-const LEAST_IN_COMMON: f64 = 0.35;
+use super::{PLAIN_FILE_MODE, words};
 
+/// After this time, the remaining lines are shown whole.
+const WORD_DIFF_TIMEOUT: Duration = Duration::from_millis(200);
+
+/// One file's diff, ready to show.
 #[derive(Serialize)]
 pub struct File<'a> {
     pub path: &'a str,
@@ -32,18 +31,15 @@ pub struct Line<'a> {
     pub parts: Vec<&'a str>,
 }
 
+/// Gives a `File` for each of `diffs`, in the same order.
 pub fn lay_out(diffs: &[FileDiff]) -> Vec<File<'_>> {
-    let deadline = Instant::now() + TIME_FOR_WORDS;
+    let deadline = Instant::now() + WORD_DIFF_TIMEOUT;
     let mut files = Vec::new();
     for diff in diffs {
         let mut lines: Vec<_> = diff.hunks.iter().flat_map(numbered).collect();
-        let belong_together = |line: &Line, next: &Line| {
-            matches!((line.sign, next.sign), ('-', '-' | '+') | ('+', '+'))
-        };
-        for run in lines.chunk_by_mut(belong_together) {
-            let (old, new) = run.split_at_mut(run.partition_point(|line| line.sign == '-'));
-            if !old.is_empty() && !new.is_empty() && Instant::now() < deadline {
-                mark_words([old, new]);
+        for block in lines.chunk_by_mut(are_one_change) {
+            if Instant::now() < deadline {
+                split_at_changed_words(block);
             }
         }
         files.push(File {
@@ -55,6 +51,28 @@ pub fn lay_out(diffs: &[FileDiff]) -> Vec<File<'_>> {
         });
     }
     files
+}
+
+/// One change is some removed lines, then the added lines that replace them.
+fn are_one_change(line: &Line, next: &Line) -> bool {
+    matches!((line.sign, next.sign), ('-', '-' | '+') | ('+', '+'))
+}
+
+fn split_at_changed_words(block: &mut [Line]) {
+    let removed = block.partition_point(|line| line.sign == '-');
+    if removed == 0 || removed == block.len() {
+        return;
+    }
+    // Each line is still one part.
+    let texts: Vec<_> = block.iter().map(|line| line.parts[0]).collect();
+    let (old, new) = texts.split_at(removed);
+    let Some((old_parts, new_parts)) = words::compare(old, new) else {
+        return;
+    };
+    let all_parts = old_parts.into_iter().chain(new_parts);
+    for (line, parts) in block.iter_mut().zip(all_parts) {
+        line.parts = parts;
+    }
 }
 
 fn numbered(hunk: &Hunk) -> Vec<Line<'_>> {
@@ -69,8 +87,12 @@ fn numbered(hunk: &Hunk) -> Vec<Line<'_>> {
     let mut old_number = hunk.old_offset;
     let mut new_number = hunk.new_offset;
     for DiffLine(sign, text) in &hunk.lines {
-        old_number = old_number.saturating_add(u32::from(*sign != Sign::Added));
-        new_number = new_number.saturating_add(u32::from(*sign != Sign::Removed));
+        if *sign != Sign::Added {
+            old_number = old_number.saturating_add(1);
+        }
+        if *sign != Sign::Removed {
+            new_number = new_number.saturating_add(1);
+        }
         let (sign, number) = match sign {
             Sign::Same => (' ', new_number),
             Sign::Removed => ('-', old_number),
@@ -85,9 +107,8 @@ fn numbered(hunk: &Hunk) -> Vec<Line<'_>> {
     lines
 }
 
-/// With all that would not show in the lines.
+/// The changes that a reader cannot see in the lines.
 fn remarks(diff: &FileDiff) -> Vec<String> {
-    const PLAIN_FILE: u32 = 0o100644;
     let mut remarks = Vec::new();
     if let Some(old_path) = &diff.old_path {
         remarks.push(format!("Renamed from {old_path}"));
@@ -96,78 +117,21 @@ fn remarks(diff: &FileDiff) -> Vec<String> {
         (Some(old), Some(new)) if old != new => {
             remarks.push(format!("Mode {old:o} becomes {new:o}"))
         }
-        (None, Some(new)) if new != PLAIN_FILE => remarks.push(format!("Mode {new:o}")),
+        (None, Some(new)) if new != PLAIN_FILE_MODE => remarks.push(format!("Mode {new:o}")),
         _ => {}
     }
-    let has_crlf = |sign| diff.lines(sign).next().map(|line| line.ends_with("\r\n"));
-    if has_crlf(Sign::Removed)
-        .zip(has_crlf(Sign::Added))
-        .is_some_and(|(old, new)| old != new)
+    if let Some(old) = diff.lines(Sign::Removed).next()
+        && let Some(new) = diff.lines(Sign::Added).next()
+        && old.ends_with("\r\n") != new.ends_with("\r\n")
     {
         remarks.push("Line ends change between LF and CRLF".into());
     }
-    if [Sign::Removed, Sign::Added]
-        .into_iter()
-        .any(|sign| diff.lines(sign).any(|line| !line.ends_with('\n')))
-    {
+    let mut changed_lines = diff.lines(Sign::Removed).chain(diff.lines(Sign::Added));
+    if changed_lines.any(|line| !line.ends_with('\n')) {
         remarks.push("No newline at end of file".into());
     }
     remarks.extend(diff.remarks.iter().cloned());
     remarks
-}
-
-/// Runs of letters and digits, and each other character alone.
-fn words(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let first = text.chars().next()?.len_utf8();
-        let word;
-        (word, text) = text.split_at(
-            text.find(|c: char| !c.is_alphanumeric())
-                .unwrap_or(text.len())
-                .max(first),
-        );
-        Some(word)
-    })
-}
-
-fn mark_words(sides: [&mut [Line]; 2]) {
-    let [old, new] = [0, 1].map(|side| {
-        Vec::from_iter(
-            sides[side]
-                .iter()
-                .flat_map(|line| words(line.parts[0]))
-                .take(MOST_WORDS),
-        )
-    });
-    if old.len().max(new.len()) == MOST_WORDS {
-        return;
-    }
-    let (mut changed, mut common) = ([vec![true; old.len()], vec![true; new.len()]], 0);
-    for operation in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
-        // A space between two changed words is part of the change.
-        if operation.tag() == DiffTag::Equal && old[operation.old_range()] != [" "] {
-            changed[0][operation.old_range()].fill(false);
-            changed[1][operation.new_range()].fill(false);
-            common += old[operation.old_range()].concat().len();
-        }
-    }
-    if (common as f64) < LEAST_IN_COMMON * old.concat().len().min(new.concat().len()) as f64 {
-        return;
-    }
-    for (lines, changed) in sides.into_iter().zip(changed) {
-        let mut changed = changed.into_iter();
-        for line in lines {
-            let (text, mut start, mut end) = (std::mem::take(&mut line.parts)[0], 0, 0);
-            for (word, is_changed) in words(text).zip(&mut changed) {
-                if is_changed == (line.parts.len() % 2 == 0) {
-                    line.parts
-                        .push(&text[std::mem::replace(&mut start, end)..end]);
-                }
-                end += word.len();
-            }
-            line.parts.push(&text[start..]);
-        }
-    }
 }
 
 #[cfg(test)]

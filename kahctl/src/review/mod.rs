@@ -1,222 +1,61 @@
-//! A task as its reviewer sees it. The terminal and the page are two layouts of this.
+//! What the user sees of a task when deciding on it. The terminal and the page
+//! are two layouts of this.
 
 pub mod lines;
 pub mod markdown;
+pub mod overview;
 pub mod pull_request;
 pub mod stages;
+mod task;
+mod versions;
+mod words;
 
-use std::time::{Duration, Instant};
+use kah_proto::{ArtifactKind, Criterion, Judgement, TaskDetail};
 
-use kah_proto::{
-    ArtifactKind, ArtifactText, ArtifactView, Change, CodeChanges, FileDiff, Party, Refusal,
-    Request, Result, Selector, TaskDetail,
-};
+pub use task::{LoadedTask, by_id, step_request};
 
-use crate::daemon::Daemon;
-
-const TIME_FOR_A_SECTION: Duration = Duration::from_millis(300);
-
-/// A task as the user saw it. Further requests name it by id, so they can never reach its successor.
-pub struct Opened {
-    pub daemon: Daemon,
-    pub detail: TaskDetail,
-}
-
-/// Wherever a task is shown whose seal fails, or whose tree has changed since its validation.
+/// Shown with a task whose seal fails.
 pub const UNVERIFIED: &str = "Unverified: this task's file was edited or comes from another machine, so nothing here is proven.";
+/// Shown with a task whose tree has changed since its validation.
 pub const STALE_VERDICT: &str = "The verdict is stale: the tree has changed since the validation.";
 
-/// The globs that exempt files from the check of the tree, each list with its label. Empty lists are left out.
-pub fn exemptions(detail: &TaskDetail) -> impl Iterator<Item = (&str, String)> {
-    let lists = [
-        ("Not checked, unless planned", &detail.ignore),
-        ("Output of the checks", &detail.outputs),
-    ];
+/// Git's mode for an ordinary file that is not executable.
+const PLAIN_FILE_MODE: u32 = 0o100644;
+
+/// The globs that exempt files from the check of the tree, each list with its label.
+/// Empty lists are left out.
+pub fn exemptions(detail: &TaskDetail) -> Vec<(&'static str, String)> {
+    let mut lists = Vec::new();
+    if !detail.ignore.is_empty() {
+        lists.push(("Not checked, unless planned", detail.ignore.join(", ")));
+    }
+    if !detail.outputs.is_empty() {
+        lists.push(("Output of the checks", detail.outputs.join(", ")));
+    }
     lists
-        .into_iter()
-        .filter(|(_, globs)| !globs.is_empty())
-        .map(|(label, globs)| (label, globs.join(", ")))
 }
 
+/// What the validator said about `criterion`, if anything.
+pub fn judgement_of<'a>(detail: &'a TaskDetail, criterion: &Criterion) -> Option<&'a Judgement> {
+    let mut judgements = detail.judgements.iter();
+    judgements.find(|judgement| judgement.id == criterion.id)
+}
+
+/// For example "Test plan" for `test-plan`.
 pub fn title_of(kind: ArtifactKind) -> String {
     let words = kind.name().replace('-', " ");
     words[..1].to_uppercase() + &words[1..]
 }
 
-/// Each view gives an artifact its title, so a first heading that only repeats it goes.
+/// Removes a first heading that only repeats the artifact's title, which each view shows itself.
 pub fn without_title(kind: ArtifactKind, text: &str) -> &str {
-    let repeats = |first: &str| {
-        first.starts_with('#')
-            && first
-                .trim_start_matches('#')
-                .trim()
-                .eq_ignore_ascii_case(&title_of(kind))
+    let Some((first_line, rest)) = text.split_once('\n') else {
+        return text;
     };
-    text.split_once('\n')
-        .filter(|(first, _)| repeats(first))
-        .map_or(text, |(_, rest)| rest.trim_start_matches(['\r', '\n']))
-}
-
-impl Opened {
-    pub fn new(mut daemon: Daemon, selector: Selector) -> Result<Self> {
-        let detail: Box<TaskDetail> = daemon.call(Request::TaskDetail(selector))?;
-        Ok(Self {
-            daemon,
-            detail: *detail,
-        })
-    }
-
-    pub fn refresh(&mut self) -> Result<()> {
-        self.detail = *self
-            .daemon
-            .call::<Box<TaskDetail>>(Request::TaskDetail(self.selector()))?;
-        Ok(())
-    }
-
-    pub fn selector(&self) -> Selector {
-        Selector {
-            id: Some(self.detail.task.id.clone()),
-            slot: None,
-        }
-    }
-
-    pub fn artifact(&mut self, kind: ArtifactKind, version: Option<u32>) -> Result<ArtifactText> {
-        self.daemon.call(Request::Artifact {
-            task: self.selector(),
-            kind,
-            version,
-        })
-    }
-
-    pub fn texts(&mut self, artifacts: &[ArtifactView]) -> Result<Vec<ArtifactText>> {
-        artifacts
-            .iter()
-            .map(|artifact| self.artifact(artifact.kind, Some(artifact.version)))
-            .collect()
-    }
-
-    pub fn tree_changes(&mut self) -> Result<Vec<Change>> {
-        self.daemon.call(Request::TreeChanges(self.selector()))
-    }
-
-    pub fn code_changes(&mut self, diffs: bool) -> Result<CodeChanges> {
-        self.daemon.call(Request::CodeChanges {
-            task: self.selector(),
-            diffs,
-        })
-    }
-
-    /// The newest artifact of each wanted kind that was written while the design's version was among `versions`.
-    fn newest(
-        &self,
-        versions: std::ops::RangeInclusive<u32>,
-        wanted: impl Fn(ArtifactKind) -> bool,
-    ) -> Vec<ArtifactView> {
-        let events = self
-            .detail
-            .events
-            .iter()
-            .filter(|event| versions.contains(&event.design_version));
-        let newest = |&kind| {
-            events
-                .clone()
-                .flat_map(|event| &event.artifacts)
-                .rfind(|artifact| artifact.kind == kind)
-        };
-        ArtifactKind::ALL
-            .iter()
-            .filter(|&&kind| wanted(kind))
-            .filter_map(newest)
-            .cloned()
-            .collect()
-    }
-
-    /// The brief, and the sections that this version of the design had.
-    pub fn design(&self, version: u32) -> Vec<ArtifactView> {
-        self.newest(0..=version, |kind| {
-            kind == ArtifactKind::Brief || kind.is_design()
-        })
-    }
-
-    /// What was written about this version, such as its review.
-    pub fn about(&self, version: u32, kinds: &[ArtifactKind]) -> Vec<ArtifactView> {
-        self.newest(version..=version, |kind| kinds.contains(&kind))
-    }
-
-    /// The implementer's report, and the validator's if that is about the recorded tree.
-    pub fn reports(&self) -> Vec<ArtifactView> {
-        let mut kinds = vec![ArtifactKind::ImplementationReport];
-        if !self.detail.judgements.is_empty() {
-            kinds.push(ArtifactKind::ValidationReport);
-        }
-        self.about(self.detail.task.design_version, &kinds)
-    }
-
-    /// Drops the verdict and the run from `detail`, for a tree that has changed since they were recorded.
-    pub fn mark_as_stale(&mut self) {
-        self.detail.verdict_is_stale |= !self.detail.judgements.is_empty();
-        self.detail.judgements.clear();
-        if let Some(evidence) = &mut self.detail.evidence {
-            evidence.counts = false;
-        }
-    }
-
-    pub fn check_version(&self, version: u32) -> Result<u32> {
-        match self.detail.task.design_version {
-            newest if (1..=newest).contains(&version) => Ok(version),
-            0 => Err(Refusal::invalid(
-                "The task has no design yet.",
-                "`kahctl task status` says whose turn it is.",
-            )),
-            newest => Err(Refusal::invalid(
-                format!("The design has no version {version}."),
-                format!("Its newest is {newest}."),
-            )),
-        }
-    }
-
-    /// The earlier version of the design that the user last approved or sent back.
-    pub fn last_decided(&self) -> Option<u32> {
-        let decisions = self.detail.events.iter().filter(|event| {
-            event.actor == Party::User
-                && ["approve", "request-changes"].contains(&event.action.as_str())
-        });
-        decisions
-            .map(|event| event.design_version)
-            .rfind(|&version| version < self.detail.task.design_version)
-    }
-
-    /// How one version of the design differs from another.
-    pub fn design_diffs(&mut self, from: u32, to: u32) -> Result<Vec<FileDiff>> {
-        const PLAIN_FILE: Option<u32> = Some(0o100644);
-        let after = self.design(self.check_version(to)?);
-        let before = self.design(self.check_version(from)?);
-        let mut diffs = Vec::new();
-        for &kind in ArtifactKind::ALL {
-            let [old, new] = [&before, &after].map(|sections| {
-                Vec::from_iter(sections.iter().find(|it| it.kind == kind).cloned())
-            });
-            if old.first().map(|it| &it.sha256) == new.first().map(|it| &it.sha256) {
-                continue;
-            }
-            let [old, new] = [self.texts(&old)?.pop(), self.texts(&new)?.pop()];
-            let mut diff = FileDiff {
-                path: format!("{kind}.md"),
-                old_mode: PLAIN_FILE,
-                new_mode: PLAIN_FILE,
-                ..FileDiff::default()
-            };
-            if !old.iter().chain(&new).all(|it| it.intact) {
-                diff.remarks
-                    .push("Its file was edited since it was submitted".into());
-            }
-            let [old, new] = [old, new].map(|it| {
-                it.map(|it| format!("{}\n", it.text.replace("\r\n", "\n").trim_end()))
-                    .unwrap_or_default()
-            });
-            diff.hunks = kah_proto::hunks(&old, &new, Instant::now() + TIME_FOR_A_SECTION);
-            diffs.push(diff);
-        }
-        Ok(diffs)
+    let heading = first_line.trim_start_matches('#').trim();
+    if first_line.starts_with('#') && heading.eq_ignore_ascii_case(&title_of(kind)) {
+        rest.trim_start_matches(['\r', '\n'])
+    } else {
+        text
     }
 }

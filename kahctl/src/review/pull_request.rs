@@ -5,69 +5,58 @@ use kah_proto::{ArtifactKind, ArtifactText, Change, Criterion, Party, Result, St
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::markdown::OPTIONS;
-use super::{Opened, STALE_VERDICT, UNVERIFIED, exemptions, title_of};
+use super::{
+    LoadedTask, STALE_VERDICT, UNVERIFIED, exemptions, judgement_of, title_of, without_title,
+};
 
 /// The output of the checks stays out: it is long, and may hold secrets.
-pub fn write(opened: &mut Opened) -> Result<String> {
-    let is_being_edited = opened.detail.task.state == State::Implementing;
-    if is_being_edited
-        || !opened
-            .tree_changes()
-            .is_ok_and(|changes| changes.is_empty())
-    {
-        opened.mark_as_stale();
+pub fn write(loaded: &mut LoadedTask) -> Result<String> {
+    let is_being_edited = loaded.detail.task.state == State::Implementing;
+    if is_being_edited || !loaded.tree_matches_record() {
+        loaded.mark_as_stale();
     }
-    let detail = opened.detail.clone();
-    let mut text = summary(&detail);
+    let detail = &loaded.detail;
+    let mut text = summary(detail);
     if !detail.flags.is_empty() {
         text += "\n## Flagged by kah\n\n";
-        text.extend(
-            detail
-                .flags
-                .iter()
-                .map(|flag| format!("- {}\n", plain(&flag.text))),
-        );
+        for flag in &detail.flags {
+            text += &format!("- {}\n", plain(&flag.text));
+        }
     }
     if !detail.criteria.is_empty() {
         text += "\n## Acceptance criteria\n";
-        text.extend(
-            detail
-                .criteria
-                .iter()
-                .map(|criterion| criterion_section(&detail, criterion)),
-        );
-    }
-    match opened.code_changes(false).map(|changes| changes.files) {
-        Ok(files) if files.is_empty() => {}
-        Ok(files) => {
-            text += "\n## Changed files\n\n";
-            text.extend(files.iter().map(file_line));
+        for criterion in &detail.criteria {
+            text += &criterion_section(detail, criterion);
         }
-        Err(refusal) => text += &format!("\n## Changed files\n\n{}\n", plain(&refusal.message)),
     }
-    let version = detail.task.design_version;
-    let mut artifacts = opened.design(version);
+
+    let files: String = match loaded.code_changes(false) {
+        Ok(changes) => changes.files.iter().map(file_line).collect(),
+        Err(refusal) => plain(&refusal.message) + "\n",
+    };
+    if !files.is_empty() {
+        text += &format!("\n## Changed files\n\n{files}");
+    }
+
+    let version = loaded.detail.task.design_version;
+    let mut artifacts = loaded.design(version);
     artifacts.retain(|artifact| artifact.kind != ArtifactKind::AcceptanceCriteria);
-    artifacts.extend(opened.about(version, &[ArtifactKind::CodexReview]));
-    artifacts.extend(opened.reports());
-    for ArtifactText {
-        artifact,
-        text: body,
-        intact,
-    } in opened.texts(&artifacts)?
-    {
-        let warning = if intact {
-            ""
-        } else {
-            "**This file was edited or removed after it was submitted.**\n\n"
-        };
-        text += &format!(
-            "\n## {}\n\n{warning}{}\n",
-            title_of(artifact.kind),
-            nested(super::without_title(artifact.kind, &body))
-        );
+    artifacts.extend(loaded.about(version, &[ArtifactKind::CodexReview]));
+    artifacts.extend(loaded.reports());
+    for artifact in loaded.texts(&artifacts)? {
+        text += &artifact_section(&artifact);
     }
     Ok(text)
+}
+
+fn artifact_section(shown: &ArtifactText) -> String {
+    let kind = shown.artifact.kind;
+    let mut text = format!("\n## {}\n\n", title_of(kind));
+    if !shown.intact {
+        text += "**This file was edited or removed after it was submitted.**\n\n";
+    }
+    text += &nested(without_title(kind, &shown.text));
+    text + "\n"
 }
 
 fn summary(detail: &TaskDetail) -> String {
@@ -77,11 +66,10 @@ fn summary(detail: &TaskDetail) -> String {
         text += &format!("**{UNVERIFIED}**\n\n");
     }
     text += &format!("- Task: `{}`, {}, `{}`", task.id, task.kind, task.state);
-    text += if task.unverified {
-        ", unverified\n"
-    } else {
-        "\n"
-    };
+    if task.unverified {
+        text += ", unverified";
+    }
+    text += "\n";
     if let Some(hash) = &task.design_hash {
         text += &format!("- Design: version {}, hash `{hash}`\n", task.design_version);
     }
@@ -112,44 +100,38 @@ fn summary(detail: &TaskDetail) -> String {
 }
 
 fn criterion_section(detail: &TaskDetail, criterion: &Criterion) -> String {
-    let finding = detail
-        .judgements
-        .iter()
-        .find(|finding| finding.id == criterion.id);
-    let verdict = match finding {
-        Some(finding) if finding.met => "met",
+    let judgement = judgement_of(detail, criterion);
+    let verdict = match judgement {
+        Some(judgement) if judgement.met => "met",
         Some(_) => "not met",
         None if detail.task.unverified => "unverified",
         None if detail.verdict_is_stale => "stale",
         None => "not validated",
     };
-    let mut text = format!(
-        "\n### {}: {verdict}\n\n{}\n\n",
-        plain(&criterion.id),
-        nested(&criterion.text)
-    );
-    text += &match (&criterion.check, detail.run_of(criterion)) {
-        (None, _) => "No check: judged by the model only.\n".into(),
-        (Some(check), None) if detail.task.unverified => fenced("sh", check),
-        (Some(check), None) => fenced("sh", check) + "\nThe check was not run on this tree.\n",
-        (Some(check), Some((caller, run))) => {
-            format!(
-                "{}\nThe check {}; run by {}.\n",
-                fenced("sh", check),
-                run.summary(),
-                caller
-            )
+    let mut text = format!("\n### {}: {verdict}\n\n", plain(&criterion.id));
+    text += &nested(&criterion.text);
+    text += "\n\n";
+    if let Some(check) = &criterion.check {
+        text += &fenced("sh", check);
+        if let Some((caller, run)) = detail.run_of(criterion) {
+            text += &format!("\nThe check {}; run by {caller}.\n", run.summary());
+        } else if !detail.task.unverified {
+            text += "\nThe check was not run on this tree.\n";
         }
-    };
-    if let Some(before) = detail.run_before(criterion) {
-        let guard = if criterion.guard {
-            " It is a guard."
-        } else {
-            ""
-        };
-        text += &format!("Before the work it {}.{guard}\n", before.outcome);
+    } else {
+        text += "No check: judged by the model only.\n";
     }
-    text.extend(finding.map(|finding| format!("\n{}", quoted(&nested(&finding.evidence)))));
+    if let Some(before) = detail.run_before(criterion) {
+        text += &format!("Before the work it {}.", before.outcome);
+        if criterion.guard {
+            text += " It is a guard.";
+        }
+        text += "\n";
+    }
+    if let Some(judgement) = judgement {
+        text += "\n";
+        text += &quoted(&nested(&judgement.evidence));
+    }
     text
 }
 
@@ -161,68 +143,68 @@ fn file_line(file: &Change) -> String {
     if let Some(origin) = file.origin {
         line += &format!(", {}", origin.in_words());
     }
-    line + if file.is_unplanned() {
-        ", **not in the plan**\n"
-    } else {
-        "\n"
+    if file.is_unplanned() {
+        line += ", **not in the plan**";
     }
+    line + "\n"
 }
 
 /// One line in which no character is markup.
 fn plain(text: &str) -> String {
-    let escaped = |c: char| {
-        "\\`*_[]<>#|~&"
-            .contains(c)
-            .then_some('\\')
-            .into_iter()
-            .chain([if c == '\n' { ' ' } else { c }])
-    };
-    text.chars().flat_map(escaped).collect()
+    let mut escaped = String::new();
+    for character in text.replace('\n', " ").chars() {
+        if "\\`*_[]<>#|~&".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }
 
 /// Markdown that stays inside its section: lower headings, no HTML, no image and no fence left open.
 fn nested(text: &str) -> String {
-    const PROBE: &str = "\n\n.";
-    let (probed, mut edits) = (format!("{}{PROBE}", text.trim_end()), Vec::new());
-    let text = &probed[..probed.len() - PROBE.len()];
-    for (event, range) in Parser::new_ext(&probed, OPTIONS).into_offset_iter() {
-        let source = &probed[range.clone()];
+    let text = text.trim_end();
+    // A fence that is left open shows itself by taking in this last paragraph.
+    let extended = format!("{text}\n\n.");
+    // Each is a position in `text`, and what to insert there.
+    let mut insertions = Vec::new();
+    for (event, range) in Parser::new_ext(&extended, OPTIONS).into_offset_iter() {
+        let source = &extended[range.clone()];
         match event {
             Event::Start(Tag::Heading { level, .. }) if source.starts_with('#') => {
-                edits.push((range.start, "#".repeat((6 - level as usize).min(2))))
+                // Two levels lower, but Markdown has only six.
+                let more = (6 - level as usize).min(2);
+                insertions.push((range.start, "#".repeat(more)));
             }
-            // Its underline, escaped, makes it a paragraph.
-            Event::Start(Tag::Heading { .. }) => edits.push((
-                range.start + source.trim_end().trim_end_matches(['=', '-']).len(),
-                "\\".into(),
-            )),
-            Event::InlineHtml(_) => edits.extend(
-                source
-                    .match_indices('<')
-                    .map(|(at, _)| (range.start + at, "\\".into())),
-            ),
-            // With its tags escaped, the inside would be Markdown that nobody has looked at.
+            Event::Start(Tag::Heading { .. }) => {
+                // With its underline escaped, it is a paragraph.
+                let words = source.trim_end().trim_end_matches(['=', '-']);
+                insertions.push((range.start + words.len(), "\\".into()));
+            }
+            Event::InlineHtml(_) => {
+                for (offset, _) in source.match_indices('<') {
+                    insertions.push((range.start + offset, "\\".into()));
+                }
+            }
+            // If only its tags were escaped, its content would become Markdown that was not checked.
             Event::Start(Tag::HtmlBlock) => return fenced("markdown", text).trim_end().into(),
-            Event::Start(Tag::Image { .. }) => edits.push((range.start, "\\".into())),
-            Event::Start(Tag::CodeBlock(_)) if range.end == probed.len() => {
-                edits.push((
-                    text.len(),
-                    format!(
-                        "\n{}",
-                        source
-                            .chars()
-                            .take_while(|c| "`~".contains(*c))
-                            .collect::<String>()
-                    ),
-                ));
+            Event::Start(Tag::Image { .. }) => insertions.push((range.start, "\\".into())),
+            Event::Start(Tag::CodeBlock(_)) if range.end == extended.len() => {
+                let after_fence = source.trim_start_matches(['`', '~']);
+                let fence = &source[..source.len() - after_fence.len()];
+                insertions.push((text.len(), format!("\n{fence}")));
             }
             _ => {}
         }
     }
-    edits.sort_by_key(|(at, _)| *at);
-    let (mut nested, mut copied) = (String::new(), 0);
-    for (at, insertion) in edits {
-        nested = nested + &text[std::mem::replace(&mut copied, at)..at] + &insertion;
+
+    insertions.sort_by_key(|(position, _)| *position);
+    let mut nested = String::new();
+    let mut copied = 0;
+    for (position, insertion) in insertions {
+        nested += &text[copied..position];
+        nested += &insertion;
+        copied = position;
     }
     nested + &text[copied..]
 }

@@ -1,5 +1,7 @@
 //! The eleven states as the six stages that people think in.
 
+use std::cmp::Ordering;
+
 use kah_proto::{Party, State, TaskView};
 use serde::Serialize;
 
@@ -12,6 +14,7 @@ const STAGES: [(&str, Party); 6] = [
     ("Complete", Party::User),
 ];
 
+/// Where a stage is, compared with the task's present state.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
@@ -27,10 +30,13 @@ pub struct Stage {
     pub progress: Progress,
 }
 
-/// A cancelled or unverified task has none.
+/// The stages of `task`. A cancelled or unverified task has none.
 pub fn of(task: &TaskView) -> Vec<Stage> {
+    if task.unverified {
+        return Vec::new();
+    }
+    // An index into `STAGES`.
     let current = match task.state {
-        _ if task.unverified => return Vec::new(),
         State::Discovery | State::DesignDraft => 0,
         State::AwaitingReview => 1,
         State::AwaitingApproval => 2,
@@ -41,22 +47,14 @@ pub fn of(task: &TaskView) -> Vec<Stage> {
         State::Completed => 6,
         State::Cancelled => return Vec::new(),
     };
-    let progress = |index| {
-        if index < current {
-            Progress::Done
-        } else if index == current {
-            Progress::Current
-        } else {
-            Progress::Ahead
-        }
-    };
-    STAGES
-        .iter()
-        .enumerate()
-        .map(|(index, &(name, by))| Stage {
-            name,
-            by,
-            progress: progress(index),
-        })
-        .collect()
+    let mut stages = Vec::new();
+    for (index, (name, by)) in STAGES.into_iter().enumerate() {
+        let progress = match index.cmp(&current) {
+            Ordering::Less => Progress::Done,
+            Ordering::Equal => Progress::Current,
+            Ordering::Greater => Progress::Ahead,
+        };
+        stages.push(Stage { name, by, progress });
+    }
+    stages
 }

@@ -1,44 +1,58 @@
 //! Markdown as styled, wrapped text.
 
 use anstyle::Style;
+use comfy_table::{ContentArrangement, Table, presets};
 use pulldown_cmark::{Event, Tag, TagEnd};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
+use super::wrap::{self, Span};
 use crate::output::{BOLD, CYAN, DIM, PLAIN, Text, clean};
 use crate::review::markdown::events;
 
 /// Deeper nesting is not indented further.
-const DEEPEST: usize = 12;
+const MAX_DEPTH: usize = 12;
+/// The text keeps this many columns, however wide its margins are.
+const MIN_ROOM: usize = 10;
+const QUOTE_BAR: &str = "│ ";
 
+pub fn draw(markdown: &str, text: &mut Text) {
+    draw_with_width(markdown, super::width(), text);
+}
+
+fn draw_with_width(markdown: &str, width: usize, text: &mut Text) {
+    let mut renderer = Renderer {
+        text,
+        width,
+        margins: Vec::new(),
+        lists: Vec::new(),
+        styles: Vec::new(),
+        links: Vec::new(),
+        spans: Vec::new(),
+        rows: Vec::new(),
+        needs_blank_line: false,
+    };
+    for event in events(markdown) {
+        renderer.handle(event);
+    }
+}
+
+/// Gathers the text of a block from the parser's events, and writes it when the block ends.
 struct Renderer<'a> {
     text: &'a mut Text,
     width: usize,
     /// What each open quotation or list item puts before its next line.
     margins: Vec<String>,
-    /// For each open list, its next number.
+    /// For each open list, its next number. A list with bullets has none.
     lists: Vec<Option<u64>>,
     styles: Vec<Style>,
+    /// The address of each open link.
     links: Vec<String>,
-    /// The block being gathered.
-    spans: Vec<(Style, String)>,
+    /// The block that is being gathered.
+    spans: Vec<Span>,
+    /// The table that is being gathered.
     rows: Vec<Vec<String>>,
-    owes_blank_line: bool,
-}
-
-pub fn draw(markdown: &str, text: &mut Text) {
-    let (margins, lists, styles, links, spans, rows) = Default::default();
-    let mut renderer = Renderer {
-        text,
-        width: super::width(),
-        margins,
-        lists,
-        styles,
-        links,
-        spans,
-        rows,
-        owes_blank_line: false,
-    };
-    events(markdown).for_each(|event| renderer.take(event));
+    /// A block has ended. The blank line is written only if another block follows.
+    needs_blank_line: bool,
 }
 
 impl Renderer<'_> {
@@ -47,214 +61,196 @@ impl Renderer<'_> {
     }
 
     fn add(&mut self, style: Style, words: &str) {
-        self.spans.push((style, clean(words).replace('\t', "    ")));
+        let text = clean(words).replace('\t', "    ");
+        self.spans.push(Span { style, text });
     }
 
-    fn take(&mut self, event: Event) {
+    fn handle(&mut self, event: Event) {
         match event {
             Event::Start(tag) => self.open(tag),
             Event::End(tag) => self.close(tag),
             Event::Text(words) => self.add(self.style(), &words),
             Event::Code(code) => self.add(CYAN, &code),
             Event::SoftBreak => self.add(self.style(), " "),
-            Event::HardBreak => self.wrap(),
-            Event::TaskListMarker(done) => self.add(DIM, if done { "[x] " } else { "[ ] " }),
+            Event::HardBreak => self.write_spans(),
+            Event::TaskListMarker(true) => self.add(DIM, "[x] "),
+            Event::TaskListMarker(false) => self.add(DIM, "[ ] "),
             Event::Rule => {
-                self.wrap();
+                self.write_spans();
                 self.add(DIM, &"─".repeat(self.width / 3));
-                self.close(TagEnd::Paragraph);
+                self.end_block();
             }
             _ => {}
         }
     }
 
     fn open(&mut self, tag: Tag) {
-        let style = match tag {
-            Tag::Heading { .. } | Tag::Strong => self.style().bold(),
-            Tag::Emphasis => self.style().italic(),
-            Tag::Strikethrough => self.style().strikethrough(),
+        let style = self.style();
+        match tag {
+            Tag::Heading { .. } | Tag::Strong => self.styles.push(style.bold()),
+            Tag::Emphasis => self.styles.push(style.italic()),
+            Tag::Strikethrough => self.styles.push(style.strikethrough()),
             Tag::Link { dest_url, .. } => {
                 self.links.push(dest_url.to_string());
-                self.style().underline()
+                self.styles.push(style.underline());
             }
-            Tag::List(first) => {
-                self.wrap();
-                return self.lists.push(first);
+            Tag::List(first_number) => {
+                self.write_spans();
+                self.lists.push(first_number);
             }
-            Tag::Item => {
-                let number = self
-                    .lists
-                    .last_mut()
-                    .and_then(|next| next.replace(next.as_ref()?.saturating_add(1)));
-                return self
-                    .margins
-                    .push(number.map_or("• ".into(), |number| format!("{number}. ")));
-            }
+            Tag::Item => self.open_item(),
             Tag::BlockQuote(_) => {
-                self.wrap();
-                self.pay_blank_line();
-                return self.margins.push("│ ".into());
+                self.write_spans();
+                self.write_blank_line();
+                self.margins.push(QUOTE_BAR.into());
             }
-            Tag::CodeBlock(_) | Tag::Table(_) => return self.wrap(),
-            Tag::TableHead | Tag::TableRow => return self.rows.push(Vec::new()),
-            _ => return,
-        };
-        self.styles.push(style);
+            Tag::CodeBlock(_) | Tag::Table(_) => self.write_spans(),
+            Tag::TableHead | Tag::TableRow => self.rows.push(Vec::new()),
+            _ => {}
+        }
     }
 
-    fn gathered(&mut self) -> String {
-        self.spans.drain(..).map(|(_, words)| words).collect()
+    fn open_item(&mut self) {
+        if let Some(Some(number)) = self.lists.last_mut() {
+            self.margins.push(format!("{number}. "));
+            *number = number.saturating_add(1);
+        } else {
+            self.margins.push("• ".into());
+        }
     }
 
     fn close(&mut self, tag: TagEnd) {
-        if matches!(
-            tag,
-            TagEnd::Heading(_)
-                | TagEnd::Strong
-                | TagEnd::Emphasis
-                | TagEnd::Strikethrough
-                | TagEnd::Link
-        ) {
-            self.styles.pop();
-        }
         match tag {
-            TagEnd::Link => {
-                let address = self
-                    .links
-                    .pop()
-                    .filter(|address| self.spans.last().is_none_or(|(_, words)| words != address));
-                return address
-                    .into_iter()
-                    .for_each(|address| self.add(DIM, &format!(" ({address})")));
+            TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough => {
+                self.styles.pop();
             }
+            TagEnd::Heading(_) => {
+                self.styles.pop();
+                self.end_block();
+            }
+            TagEnd::Link => self.close_link(),
             TagEnd::TableCell => {
-                let cell = self.gathered();
-                return self
-                    .rows
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|row| row.push(cell.clone()));
+                let cell = self.take_gathered();
+                if let Some(row) = self.rows.last_mut() {
+                    row.push(cell);
+                }
             }
             TagEnd::Item => {
-                self.wrap();
-                return drop(self.margins.pop());
+                self.write_spans();
+                self.margins.pop();
             }
-            TagEnd::List(_) if self.lists.pop().is_some() && !self.lists.is_empty() => return,
-            TagEnd::BlockQuote(_) => drop(self.margins.pop()),
-            TagEnd::CodeBlock => self.gathered().lines().for_each(|line| {
-                _ = self
-                    .start_line()
-                    .styled(CYAN, format_args!("  {line}"))
-                    .end()
-            }),
-            TagEnd::Table => self.table(),
-            TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::List(_) => self.wrap(),
-            _ => return,
+            TagEnd::List(_) => {
+                self.lists.pop();
+                if self.lists.is_empty() {
+                    self.end_block();
+                }
+            }
+            TagEnd::BlockQuote(_) => {
+                self.margins.pop();
+                self.needs_blank_line = true;
+            }
+            TagEnd::CodeBlock => self.write_code(),
+            TagEnd::Table => self.write_table(),
+            TagEnd::Paragraph => self.end_block(),
+            _ => {}
         }
-        self.owes_blank_line = true;
     }
 
+    /// The address follows the link's text, unless the two are the same.
+    fn close_link(&mut self) {
+        self.styles.pop();
+        let Some(address) = self.links.pop() else {
+            return;
+        };
+        let is_shown = self.spans.last().is_some_and(|span| span.text == address);
+        if !is_shown {
+            self.add(DIM, &format!(" ({address})"));
+        }
+    }
+
+    fn end_block(&mut self) {
+        self.write_spans();
+        self.needs_blank_line = true;
+    }
+
+    fn take_gathered(&mut self) -> String {
+        let spans = std::mem::take(&mut self.spans);
+        wrap::joined(&spans)
+    }
+
+    /// The columns that the margins leave for the text.
     fn room(&self) -> usize {
-        self.width
-            .saturating_sub(
-                self.margins
-                    .iter()
-                    .take(DEEPEST)
-                    .map(|margin| margin.width())
-                    .sum(),
-            )
-            .max(10)
-    }
-
-    fn pay_blank_line(&mut self) {
-        if std::mem::take(&mut self.owes_blank_line) {
-            let bars: String = self
-                .margins
-                .iter()
-                .take(DEEPEST)
-                .map(|margin| {
-                    if margin == "│ " {
-                        "│ ".into()
-                    } else {
-                        " ".repeat(margin.width())
-                    }
-                })
-                .collect();
-            self.text.styled(DIM, bars.trim_end()).end();
+        let mut room = self.width;
+        for margin in self.margins.iter().take(MAX_DEPTH) {
+            room = room.saturating_sub(margin.width());
         }
+        room.max(MIN_ROOM)
     }
 
-    fn start_line(&mut self) -> &mut Text {
-        self.pay_blank_line();
-        for margin in self.margins.iter_mut().take(DEEPEST) {
+    /// Writes the blank line after a block, if one is needed.
+    fn write_blank_line(&mut self) {
+        if !self.needs_blank_line {
+            return;
+        }
+        self.needs_blank_line = false;
+        let mut line = String::new();
+        for margin in self.margins.iter().take(MAX_DEPTH) {
+            line += &continued(margin);
+        }
+        self.text.styled_line(DIM, line.trim_end());
+    }
+
+    fn start_line(&mut self) {
+        self.write_blank_line();
+        for margin in self.margins.iter_mut().take(MAX_DEPTH) {
             self.text.styled(DIM, &margin);
-            if margin != "│ " {
-                *margin = " ".repeat(margin.width());
-            }
+            *margin = continued(margin);
         }
-        self.text
     }
 
-    /// Writes the gathered spans, breaking lines at spaces, and inside a word only if it is wider than a line.
-    fn wrap(&mut self) {
-        let (spans, room) = (std::mem::take(&mut self.spans), self.room());
-        let all: String = spans.iter().map(|(_, words)| words.as_str()).collect();
-        let (mut breaks, mut used, mut last_space) = (Vec::new(), 0, None);
-        for (at, character) in all.char_indices() {
-            let width = character.width().unwrap_or(0);
-            if used + width > room && character != ' ' {
-                let (start, before) = last_space.take().unwrap_or((at, used));
-                breaks.push(start);
-                used -= before;
-            }
-            used += width;
-            last_space = if character == ' ' {
-                Some((at + 1, used))
-            } else {
-                last_space
-            };
-        }
-        let mut ends = spans
-            .iter()
-            .scan(0, |end, (style, words)| {
-                *end += words.len();
-                Some((*style, *end))
-            })
-            .peekable();
-        let mut start = 0;
-        for line_end in breaks
-            .into_iter()
-            .chain((!all.is_empty()).then_some(all.len()))
-        {
-            let visible_end = start + all[start..line_end].trim_end_matches(' ').len();
+    fn write_spans(&mut self) {
+        let spans = std::mem::take(&mut self.spans);
+        for line in wrap::lines(&spans, self.room()) {
             self.start_line();
-            while let Some(&(style, span_end)) = ends.peek().filter(|_| start < line_end) {
-                let end = span_end.min(line_end);
-                self.text
-                    .styled(style, &all[start.min(visible_end)..end.min(visible_end)]);
-                ends.next_if(|_| span_end <= line_end);
-                start = end;
+            for span in line {
+                self.text.styled(span.style, span.text);
             }
             self.text.end();
         }
     }
 
-    fn table(&mut self) {
-        let mut table = comfy_table::Table::new();
-        table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED);
-        table
-            .set_content_arrangement(comfy_table::ContentArrangement::Dynamic)
-            .set_width(self.room() as u16);
+    fn write_code(&mut self) {
+        for line in self.take_gathered().lines() {
+            self.start_line();
+            self.text.styled_line(CYAN, format_args!("  {line}"));
+        }
+        self.needs_blank_line = true;
+    }
+
+    fn write_table(&mut self) {
         let mut rows = std::mem::take(&mut self.rows).into_iter();
-        table
-            .set_header(rows.next().unwrap_or_default())
-            .add_rows(rows);
-        table.lines().enumerate().for_each(|(index, line)| {
-            _ = self
-                .start_line()
-                .styled(if index == 1 { BOLD } else { PLAIN }, line)
-                .end()
-        });
+        let mut table = Table::new();
+        table.load_style(presets::UTF8_FULL_CONDENSED);
+        table.set_content_arrangement(ContentArrangement::Dynamic);
+        table.set_width(self.room() as u16);
+        table.set_header(rows.next().unwrap_or_default());
+        table.add_rows(rows);
+        for (index, line) in table.lines().enumerate() {
+            // The header follows the top border.
+            let style = if index == 1 { BOLD } else { PLAIN };
+            self.start_line();
+            self.text.styled_line(style, line);
+        }
+        self.needs_blank_line = true;
+    }
+}
+
+/// A margin after its first line: a quotation's bar stays, and a bullet or a number becomes spaces.
+fn continued(margin: &str) -> String {
+    if margin == QUOTE_BAR {
+        QUOTE_BAR.into()
+    } else {
+        " ".repeat(margin.width())
     }
 }
 
@@ -264,21 +260,9 @@ mod tests {
 
     #[test]
     fn lists_quotations_and_korean_wrap_within_their_margins() {
-        let (mut text, (margins, lists, styles, links, spans, rows)) =
-            (Text::default(), Default::default());
-        let mut renderer = Renderer {
-            text: &mut text,
-            width: 20,
-            margins,
-            lists,
-            styles,
-            links,
-            spans,
-            rows,
-            owes_blank_line: false,
-        };
         let markdown = "# T\n9. 실패한 **업로드를** 세 번 다시 시도한다\n   - `x`&#27;\n\n> abcdefghijklmnopqrstuvwxyz\n\n```\ncode\n```";
-        events(markdown).for_each(|event| renderer.take(event));
+        let mut text = Text::default();
+        draw_with_width(markdown, 20, &mut text);
         let wanted = "T\n\n9. 실패한 업로드를\n   세 번 다시\n   시도한다\n   • x\\u{1b}\n\n│ abcdefghijklmnopqr\n│ stuvwxyz\n\n  code\n";
         assert_eq!(text.unstyled(), wanted);
     }

@@ -1,221 +1,224 @@
 //! The parts that several `task` commands show.
 
+use anstyle::Style;
 use kah_proto::{
-    ArtifactText, Change, CheckOutcome, CodeChanges, Origin, Result, TaskDetail, TaskView,
+    ArtifactText, Change, CheckOutcome, CodeChanges, Criterion, Origin, Result, TaskDetail,
+    TaskView,
 };
+use unicode_width::UnicodeWidthStr;
 
 use crate::output::{BOLD, CYAN, DIM, GREEN, RED, Text, YELLOW};
 use crate::review::stages::{self, Progress};
-use crate::review::{STALE_VERDICT, UNVERIFIED, exemptions, title_of, without_title};
+use crate::review::{STALE_VERDICT, UNVERIFIED, exemptions, judgement_of, title_of, without_title};
+
+/// How many files of each group are listed.
+const SHOWN_FILES: usize = 40;
 
 /// Enough of a hash to tell two designs apart, and to pass to `--hash`.
-pub fn short_hash(hash: &str) -> &str {
+fn short_hash(hash: &str) -> &str {
     hash.get(..12).unwrap_or(hash)
 }
 
+/// The task's state, with a remark if it is unverified or paused.
 pub fn state_of(task: &TaskView) -> String {
-    match task {
-        TaskView {
-            unverified: true, ..
-        } => format!("{} (unverified)", task.state),
-        TaskView { paused: true, .. } => format!("{} (paused)", task.state),
-        _ => task.state.to_string(),
+    if task.unverified {
+        format!("{} (unverified)", task.state)
+    } else if task.paused {
+        format!("{} (paused)", task.state)
+    } else {
+        task.state.to_string()
     }
 }
 
+/// The first lines of a report: which task this is, and where it stands.
 pub fn heading(task: &TaskView, text: &mut Text) {
-    text.styled(BOLD, &task.title)
-        .styled(DIM, format_args!("  {} in slot {}", task.id, task.slot))
-        .end();
-    pipeline(task, text);
+    text.styled(BOLD, &task.title);
+    text.styled_line(DIM, format_args!("  {} in slot {}", task.id, task.slot));
+    stage_line(task, text);
     if task.unverified {
-        text.styled(RED.bold(), UNVERIFIED).end();
+        text.styled_line(RED.bold(), UNVERIFIED);
     }
     text.field("State", state_of(task));
     if let Some(hash) = &task.design_hash {
-        let approved = if task.approved { ", approved" } else { "" };
-        text.field(
-            "Design",
-            format_args!(
-                "version {}, hash {}{approved}",
-                task.design_version,
-                short_hash(hash)
-            ),
-        );
+        let version = task.design_version;
+        let mut design = format!("version {version}, hash {}", short_hash(hash));
+        if task.approved {
+            design += ", approved";
+        }
+        text.field("Design", design);
     }
 }
 
-fn pipeline(task: &TaskView, text: &mut Text) {
+fn stage_line(task: &TaskView, text: &mut Text) {
     let stages = stages::of(task);
+    if stages.is_empty() {
+        return;
+    }
     for (index, stage) in stages.iter().enumerate() {
-        let (style, mark) = match stage.progress {
+        if index > 0 {
+            text.styled(DIM, " ─ ");
+        }
+        let (style, symbol) = match stage.progress {
             Progress::Done => (GREEN, '✓'),
             Progress::Current => (YELLOW.bold(), '●'),
             Progress::Ahead => (DIM, '○'),
         };
-        text.styled(style, format_args!("{mark} {}", stage.name))
-            .styled(
-                DIM,
-                if index + 1 < stages.len() {
-                    " ─ "
-                } else {
-                    ""
-                },
-            );
+        text.styled(style, format_args!("{symbol} {}", stage.name));
     }
-    text.plain(if stages.is_empty() { "" } else { "\n" });
+    text.end();
 }
 
-pub fn rule(title: &str, text: &mut Text) {
-    let rest = super::width().saturating_sub(unicode_width::UnicodeWidthStr::width(title) + 4);
-    text.end()
-        .styled(DIM, "── ")
-        .styled(CYAN.bold(), title)
-        .styled(DIM, format_args!(" {}", "─".repeat(rest)))
-        .end()
-        .end();
+/// A line across the screen with `title` in it, which starts a section.
+pub fn section(title: &str, text: &mut Text) {
+    let rest = super::width().saturating_sub(title.width() + 4);
+    text.end();
+    text.styled(DIM, "── ");
+    text.styled(CYAN.bold(), title);
+    text.styled_line(DIM, format_args!(" {}", "─".repeat(rest)));
+    text.end();
 }
 
+/// A section for each artifact, with its Markdown laid out.
 pub fn artifacts(artifacts: &[ArtifactText], text: &mut Text) {
-    for ArtifactText {
-        artifact,
-        text: body,
-        intact,
-    } in artifacts
-    {
-        rule(
-            &format!("{}, v{}", title_of(artifact.kind), artifact.version),
-            text,
-        );
-        if !intact {
-            text.styled(
-                RED.bold(),
-                format_args!(
-                    "{} was edited or removed after it was submitted.",
-                    artifact.path
-                ),
-            )
-            .end()
-            .end();
+    for shown in artifacts {
+        let artifact = &shown.artifact;
+        let title = format!("{}, v{}", title_of(artifact.kind), artifact.version);
+        section(&title, text);
+        if !shown.intact {
+            let path = &artifact.path;
+            let warning = format!("{path} was edited or removed after it was submitted.");
+            text.styled_line(RED.bold(), warning);
+            text.end();
         }
-        super::markdown::draw(without_title(artifact.kind, body), text);
+        let body = without_title(artifact.kind, &shown.text);
+        super::markdown::draw(body, text);
     }
 }
 
-pub fn changed_tree<'a>(changes: &[Change], text: &'a mut Text) -> &'a mut Text {
-    if !changes.is_empty() {
-        text.end()
-            .styled(
-                YELLOW,
-                "The working tree has changed since it was recorded:",
-            )
-            .end();
-        text.changes(changes, "  (the design cites or plans this)");
+/// How the tree differs from its record, if it does.
+pub fn changed_tree(changes: &[Change], text: &mut Text) {
+    if changes.is_empty() {
+        return;
     }
-    text
+    text.end();
+    text.styled_line(
+        YELLOW,
+        "The working tree has changed since it was recorded:",
+    );
+    text.changes(changes, "  (the design cites or plans this)");
 }
 
-/// Each criterion with its check, and with the validator's finding once there is one.
+/// Each criterion with its check, and with the validator's judgement once there is one.
 pub fn criteria(detail: &TaskDetail, text: &mut Text) {
-    rule("Acceptance criteria", text);
-    let indented = |text: &str| text.replace('\n', "\n      ");
+    section("Acceptance criteria", text);
     for criterion in &detail.criteria {
-        let finding = detail
-            .judgements
-            .iter()
-            .find(|finding| finding.id == criterion.id);
-        match finding.map(|finding| finding.met) {
-            Some(true) => text.styled(GREEN, "  ✓ "),
-            Some(false) => text.styled(RED, "  ✗ "),
+        let judgement = judgement_of(detail, criterion);
+        match judgement {
+            Some(judgement) if judgement.met => text.styled(GREEN, "  ✓ "),
+            Some(_) => text.styled(RED, "  ✗ "),
             None => text.plain("  - "),
         };
-        text.styled(BOLD, &criterion.id)
-            .plain(format_args!(" {}", indented(&criterion.text)));
-        text.styled(DIM, if criterion.guard { "  (guard)" } else { "" })
-            .end();
-        match &criterion.check {
-            Some(check) => text
-                .styled(CYAN, format_args!("    $ {}", indented(check)))
-                .end(),
-            None => text
-                .styled(DIM, "    no check: judged by the model only")
-                .end(),
-        };
-        if let Some(before) = detail.run_before(criterion) {
-            text.styled(
-                DIM,
-                format_args!("      before the work: {}", before.summary_with_last_line()),
-            )
-            .end();
+        text.styled(BOLD, &criterion.id);
+        text.plain(format_args!(" {}", indented(&criterion.text)));
+        if criterion.guard {
+            text.styled(DIM, "  (guard)");
         }
-        match detail.run_of(criterion) {
-            Some((caller, run)) => {
-                let colour = if run.outcome == CheckOutcome::Passed {
-                    GREEN
-                } else {
-                    RED
-                };
-                text.styled(
-                    colour,
-                    format_args!("      {}", run.summary_with_last_line()),
-                )
-                .styled(DIM, format_args!("  (run by {caller})"))
-                .end();
-            }
-            None if criterion.check.is_some() && detail.task.approved => {
-                _ = text.styled(YELLOW, "      not run on this tree").end()
-            }
-            None => {}
-        }
-        if let Some(finding) = finding {
-            text.styled(DIM, format_args!("    {}", indented(&finding.evidence)))
-                .end();
+        text.end();
+        check_and_results(detail, criterion, text);
+        if let Some(judgement) = judgement {
+            let evidence = indented(&judgement.evidence);
+            text.styled_line(DIM, format_args!("    {evidence}"));
         }
     }
     if detail.verdict_is_stale {
-        text.end().styled(YELLOW.bold(), STALE_VERDICT).end();
+        text.end();
+        text.styled_line(YELLOW.bold(), STALE_VERDICT);
     }
     super::checks::flags(&detail.flags, text);
 }
 
-/// The daemon's own list of changed files, with those outside the plan first.
-pub fn changed_files(changes: Result<CodeChanges>, detail: &TaskDetail, text: &mut Text) {
-    const SHOWN: usize = 40;
-    let Ok(changes) = changes.inspect_err(|refusal| _ = text.end().refusal(refusal)) else {
+fn check_and_results(detail: &TaskDetail, criterion: &Criterion, text: &mut Text) {
+    let Some(check) = &criterion.check else {
+        text.styled_line(DIM, "    no check: judged by the model only");
         return;
     };
-    if changes.files.is_empty() {
-        text.end().styled(YELLOW, "No file has changed.").end();
+    text.styled_line(CYAN, format_args!("    $ {}", indented(check)));
+    if let Some(before) = detail.run_before(criterion) {
+        let summary = before.summary_with_last_line();
+        text.styled_line(DIM, format_args!("      before the work: {summary}"));
     }
-    let (pulled, mut others): (Vec<_>, Vec<_>) = changes
-        .files
-        .into_iter()
-        .partition(|file| file.origin == Some(Origin::Pulled));
-    // What a run wrote by the thousand must not push the work out of view.
-    others.sort_by_key(|file| file.origin.is_some());
-    let (unplanned, planned): (Vec<_>, Vec<_>) = others.into_iter().partition(Change::is_unplanned);
-    let groups = [
-        (unplanned, YELLOW.bold(), "Changed, and not in the plan"),
-        (planned, BOLD, "Changed files"),
-        (pulled, BOLD, "Came with a pull"),
-    ];
-    for (files, style, title) in groups.into_iter().filter(|(files, ..)| !files.is_empty()) {
-        text.end()
-            .styled(style, format_args!("{title} ({})", files.len()))
-            .end();
-        text.changes(&files[..files.len().min(SHOWN)], "");
-        if files.len() > SHOWN {
-            let more = files.len() - SHOWN;
-            text.styled(
-                DIM,
-                format_args!("  … and {more} more, in `kahctl task diff --implementation`"),
-            )
-            .end();
+    if let Some((caller, run)) = detail.run_of(criterion) {
+        let colour = match run.outcome {
+            CheckOutcome::Passed => GREEN,
+            _ => RED,
+        };
+        let summary = run.summary_with_last_line();
+        text.styled(colour, format_args!("      {summary}"));
+        text.styled_line(DIM, format_args!("  (run by {caller})"));
+    } else if detail.task.approved {
+        text.styled_line(YELLOW, "      not run on this tree");
+    }
+}
+
+/// Indents all lines but the first, so that none looks like another criterion.
+fn indented(text: &str) -> String {
+    text.replace('\n', "\n      ")
+}
+
+/// The daemon's own list of changed files, with those outside the plan first.
+pub fn changed_files(changes: Result<CodeChanges>, detail: &TaskDetail, text: &mut Text) {
+    let mut files = match changes {
+        Ok(changes) => changes.files,
+        Err(refusal) => {
+            text.end().refusal(&refusal);
+            return;
+        }
+    };
+    if files.is_empty() {
+        text.end();
+        text.styled_line(YELLOW, "No file has changed.");
+    }
+
+    // A check can write thousands of files. They go last, so that the work stays in view.
+    files.sort_by_key(|file| file.origin.is_some());
+    let mut unplanned = Vec::new();
+    let mut planned = Vec::new();
+    let mut pulled = Vec::new();
+    for file in files {
+        if file.origin == Some(Origin::Pulled) {
+            pulled.push(file);
+        } else if file.is_unplanned() {
+            unplanned.push(file);
+        } else {
+            planned.push(file);
         }
     }
+    file_group(
+        "Changed, and not in the plan",
+        YELLOW.bold(),
+        &unplanned,
+        text,
+    );
+    file_group("Changed files", BOLD, &planned, text);
+    file_group("Came with a pull", BOLD, &pulled, text);
+
     for (label, globs) in exemptions(detail) {
-        text.end()
-            .styled(YELLOW, format_args!("{label}: {globs}"))
-            .end();
+        text.end();
+        text.styled_line(YELLOW, format_args!("{label}: {globs}"));
+    }
+}
+
+fn file_group(title: &str, style: Style, files: &[Change], text: &mut Text) {
+    if files.is_empty() {
+        return;
+    }
+    text.end();
+    text.styled_line(style, format_args!("{title} ({})", files.len()));
+    let shown = files.len().min(SHOWN_FILES);
+    text.changes(&files[..shown], "");
+    let more = files.len() - shown;
+    if more > 0 {
+        let remark = format!("  … and {more} more, in `kahctl task diff --implementation`");
+        text.styled_line(DIM, remark);
     }
 }

@@ -1,16 +1,19 @@
-//! Who may use the page. A link's token works once, and is traded for a credential that the page keeps in its own
-//! origin's storage: a cookie would go to every other port on 127.0.0.1 too.
+//! Who may use the page.
+//!
+//! A link's token works once. The page trades it for a credential, which it keeps
+//! in its own origin's storage: a cookie would go to every other port on 127.0.0.1 too.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Json, Response};
 use kah_proto::{Code, Refusal, sha256_hex};
 
 use super::Site;
 
+/// Every response has these. They keep the page from loading or running anything foreign.
 const HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
@@ -25,7 +28,8 @@ const HEADERS: [(&str, &str); 6] = [
 
 pub struct Access {
     port: u16,
-    /// The hash of the newest link's token, until it is used. Comparing hashes takes a time that tells nothing.
+    /// The hash of the newest link's token, until it is used. Secrets are compared
+    /// by their hashes, so that the time of a comparison tells nothing about them.
     token: Mutex<Option<String>>,
     credential: String,
 }
@@ -46,8 +50,44 @@ impl Access {
     /// Any earlier link stops working. The token is in the fragment, which a browser sends nowhere.
     pub fn new_link(&self) -> String {
         let token = &random_secret()[..32];
-        *self.token.lock().unwrap_or_else(PoisonError::into_inner) = Some(sha256_hex(token));
+        *self.token() = Some(sha256_hex(token));
         format!("http://127.0.0.1:{}/#token={token}", self.port)
+    }
+
+    fn token(&self) -> MutexGuard<'_, Option<String>> {
+        self.token.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether `given` is the newest link's token, which then stops working.
+    fn use_token(&self, given: &str) -> bool {
+        let given = sha256_hex(given);
+        self.token().take_if(|hash| *hash == given).is_some()
+    }
+
+    /// Whether the request is addressed to this server, and was not sent by another site.
+    fn is_own_request(&self, headers: &HeaderMap) -> bool {
+        let Some(host) = headers.get(header::HOST) else {
+            return false;
+        };
+        for name in ["127.0.0.1", "localhost"] {
+            let own_host = format!("{name}:{}", self.port);
+            if *host == own_host {
+                let own_origin = format!("http://{own_host}");
+                let origin = headers.get(header::ORIGIN);
+                return origin.is_none_or(|origin| *origin == own_origin);
+            }
+        }
+        false
+    }
+
+    fn has_credential(&self, headers: &HeaderMap) -> bool {
+        let Some(value) = headers.get(header::AUTHORIZATION) else {
+            return false;
+        };
+        let Some(given) = value.as_bytes().strip_prefix(b"Bearer ") else {
+            return false;
+        };
+        sha256_hex(given) == sha256_hex(&self.credential)
     }
 }
 
@@ -58,21 +98,7 @@ fn refuse(status: StatusCode, message: &str) -> Response {
 
 /// Keeps out other sites, and names that have been pointed at 127.0.0.1.
 pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let [host, origin] = [header::HOST, header::ORIGIN].map(|name| {
-        request
-            .headers()
-            .get(name)
-            .map(|value| value.to_str().unwrap_or("?"))
-    });
-    let host = host.filter(|host| {
-        ["127.0.0.1", "localhost"]
-            .iter()
-            .any(|name| *host == format!("{name}:{}", site.access.port))
-    });
-    let is_ours = host.is_some_and(|host| {
-        origin.is_none_or(|origin| origin.strip_prefix("http://") == Some(host))
-    });
-    let mut response = if is_ours {
+    let mut response = if site.access.is_own_request(request.headers()) {
         next.run(request).await
     } else {
         refuse(
@@ -80,11 +106,10 @@ pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) 
             "This request has a foreign Host or Origin.",
         )
     };
-    HEADERS.iter().for_each(|(name, value)| {
-        _ = response
-            .headers_mut()
-            .insert(*name, HeaderValue::from_static(value))
-    });
+    let headers = response.headers_mut();
+    for (name, value) in HEADERS {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
     response
 }
 
@@ -93,31 +118,19 @@ pub async fn require_credential(
     request: Request,
     next: Next,
 ) -> Response {
-    let given = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    match given.is_some_and(|given| sha256_hex(given) == sha256_hex(&site.access.credential)) {
-        true => next.run(request).await,
-        false => refuse(
-            StatusCode::UNAUTHORIZED,
-            "This page needs the link that `kahctl ui` printed.",
-        ),
+    if !site.access.has_credential(request.headers()) {
+        let message = "This page needs the link that `kahctl ui` printed.";
+        return refuse(StatusCode::UNAUTHORIZED, message);
     }
+    next.run(request).await
 }
 
+/// Gives the credential for a link's token.
 pub async fn trade_token(State(site): State<Arc<Site>>, token: String) -> Response {
-    match site
-        .access
-        .token
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .take_if(|hash| *hash == sha256_hex(token))
-    {
-        Some(_) => Json(serde_json::json!({"credential": site.access.credential})).into_response(),
-        None => refuse(
-            StatusCode::UNAUTHORIZED,
-            "This link has been used, or is not the newest.",
-        ),
+    if !site.access.use_token(&token) {
+        let message = "This link has been used, or is not the newest.";
+        return refuse(StatusCode::UNAUTHORIZED, message);
     }
+    let reply = serde_json::json!({"credential": site.access.credential});
+    Json(reply).into_response()
 }

@@ -1,297 +1,173 @@
-//! The page's requests. Each is a few of the daemon's, made with the blocking client.
+//! The page's requests that only read. Each makes a few of the daemon's.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use kah_proto::{
-    ArtifactKind, ArtifactText, Change, Choice, HistoryPage, HistoryStart, Request, Result, Seen,
-    Selector, SlotStatus, Step, TaskList, TaskReply,
+    ArtifactKind, ArtifactText, ArtifactView, Choice, HistoryPage, HistoryStart, Request, Result,
+    SlotStatus, TaskList,
 };
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Site;
-use super::comments::{self, Comment};
+use super::request::{Parameters, answer, to_json};
 use crate::checks;
 use crate::daemon::Daemon;
-use crate::review::{Opened, lines, markdown, stages, title_of, without_title};
+use crate::review::overview::Overview;
+use crate::review::{LoadedTask, lines, markdown, stages, title_of, without_title};
 
-/// What a request is about. Each uses the fields that it needs.
-#[derive(Deserialize)]
-pub struct Place {
-    project: String,
-    id: Option<String>,
-    kind: Option<ArtifactKind>,
-    #[serde(default)]
-    version: u32,
-    #[serde(default)]
-    from: u32,
-    #[serde(default)]
-    last: u32,
-}
-
-impl Place {
-    fn daemon(&self) -> Result<Daemon> {
-        Daemon::new(Some(self.project.clone()))
-    }
-
-    fn open(&self) -> Result<Opened> {
-        Opened::new(
-            self.daemon()?,
-            Selector {
-                id: self.id.clone(),
-                slot: None,
-            },
-        )
-    }
-}
-
-/// `work` gives the JSON text.
-async fn answer(work: impl FnOnce() -> Result<String> + Send + 'static) -> Response {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(Ok(json)) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
-        Ok(Err(refusal)) => (StatusCode::CONFLICT, Json(refusal)).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
-}
-
-fn text(value: impl Serialize) -> String {
-    serde_json::to_string(&value).expect("replies have only string keys")
-}
-
-fn rendered(
-    ArtifactText {
-        artifact,
-        text,
-        intact,
-    }: ArtifactText,
-) -> Value {
-    let html = markdown::html(without_title(artifact.kind, &text));
-    json!({"kind": artifact.kind, "title": title_of(artifact.kind), "version": artifact.version, "intact": intact, "html": html})
-}
-
+/// Every slot of every project.
 pub async fn overview() -> Response {
     answer(|| {
         let projects: Vec<String> = Daemon::new(None)?.call(Request::Projects)?;
-        let overview = crate::commands::overview(&projects, Daemon::new);
-        let with_stages = |slot: &SlotStatus| json!({"status": slot, "stages": slot.task.as_ref().map(stages::of)});
-        Ok(text(
-            json!({"slots": Vec::from_iter(overview.slots.iter().map(with_stages)), "problems": overview.problems}),
-        ))
-    })
-    .await
-}
-
-pub async fn tasks(Query(place): Query<Place>) -> Response {
-    answer(move || {
-        place
-            .daemon()?
-            .call::<TaskList>(Request::ListTasks)
-            .map(text)
-    })
-    .await
-}
-
-pub async fn task(State(site): State<Arc<Site>>, Query(place): Query<Place>) -> Response {
-    answer(move || {
-        let mut opened = place.open()?;
-        if !opened.detail.judgements.is_empty()
-            && !opened
-                .tree_changes()
-                .is_ok_and(|changes| changes.is_empty())
-        {
-            opened.mark_as_stale();
+        let overview = Overview::of(&projects, Daemon::new);
+        let mut slots = Vec::new();
+        for status in &overview.slots {
+            let stages = status.task.as_ref().map(stages::of);
+            slots.push(json!({"status": status, "stages": stages}));
         }
-        let (task, mut json) = (opened.detail.task.clone(), json!(opened.detail));
-        let status = task.state.is_active().then(|| {
-            opened.daemon.call::<Vec<SlotStatus>>(Request::Status {
-                slot: Some(task.slot.clone()),
-                all: false,
-            })
-        });
-        json["status"] = json!(status.transpose()?.and_then(|mut slots| slots.pop()));
+        to_json(json!({"slots": slots, "problems": overview.problems}))
+    })
+    .await
+}
+
+pub async fn tasks(Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let list: TaskList = parameters.daemon()?.call(Request::ListTasks)?;
+        to_json(list)
+    })
+    .await
+}
+
+/// The task's detail, with the further fields that its screen needs.
+pub async fn task(State(site): State<Arc<Site>>, Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let mut loaded = parameters.load_task()?;
+        let has_verdict = !loaded.detail.judgements.is_empty();
+        if has_verdict && !loaded.tree_matches_record() {
+            loaded.mark_as_stale();
+        }
+        let status = slot_status(&mut loaded)?;
+        let detail = &loaded.detail;
+        let mut json = json!(detail);
+        json["status"] = json!(status);
         for event in json["events"].as_array_mut().into_iter().flatten() {
             event["note_html"] = json!(event["note"].as_str().map(markdown::html));
         }
-        if opened.detail.can_check_before && opened.detail.choices.contains(&Choice::Approve) {
-            json["checks_path"] = json!(checks::find_bash().ok().map(|_| checks::path_variable()));
+        if detail.can_check_before && detail.choices.contains(&Choice::Approve) {
+            json["checks_path"] = match checks::find_bash() {
+                Ok(_) => checks::path_variable().into(),
+                Err(_) => Value::Null,
+            };
         }
-        json["stages"] = json!(stages::of(&task));
-        json["last_decided"] = json!(opened.last_decided());
-        json["comments"] = json!(site.comments.list(&task.id));
-        Ok(text(json))
+        json["stages"] = json!(stages::of(&detail.task));
+        json["last_decided"] = json!(loaded.last_decided());
+        json["comments"] = json!(site.comments.list(&detail.task.id));
+        to_json(json)
     })
     .await
 }
 
-pub async fn design(Query(place): Query<Place>) -> Response {
-    answer(move || {
-        let mut opened = place.open()?;
-        let lists = [
-            opened.design(place.version),
-            opened.about(
-                place.version,
-                &[ArtifactKind::CodexReview, ArtifactKind::DesignChangeRequest],
-            ),
-        ];
-        let [sections, about] = lists.map(|list| {
-            opened
-                .texts(&list)
-                .map(|texts| Vec::from_iter(texts.into_iter().map(rendered)))
-        });
-        Ok(text(json!({"sections": sections?, "about": about?})))
-    })
-    .await
-}
-
-pub async fn artifact(Query(place): Query<Place>) -> Response {
-    answer(move || {
-        place
-            .open()?
-            .artifact(
-                place.kind.unwrap_or(ArtifactKind::Brief),
-                Some(place.version),
-            )
-            .map(rendered)
-            .map(text)
-    })
-    .await
-}
-
-pub async fn design_diff(Query(place): Query<Place>) -> Response {
-    answer(move || {
-        Ok(text(lines::lay_out(
-            &place.open()?.design_diffs(place.from, place.version)?,
-        )))
-    })
-    .await
-}
-
-/// The list of files, and the diff of each in the same order.
-pub async fn code(Query(place): Query<Place>) -> Response {
-    answer(move || {
-        place
-            .open()?
-            .code_changes(true)
-            .map(|changes| text((&changes.files, lines::lay_out(&changes.diffs))))
-    })
-    .await
-}
-
-pub async fn tree_changes(Query(place): Query<Place>) -> Response {
-    answer(move || place.open()?.tree_changes().map(text)).await
-}
-
-pub async fn messages(Query(place): Query<Place>) -> Response {
-    answer(move || {
-        let mut opened = place.open()?;
-        let (mut messages, mut start) = (Vec::new(), Some(HistoryStart::Last(place.last)));
-        while let Some(from) = start {
-            let page: HistoryPage =
-                opened.daemon.call(Request::History { slot: Some(opened.detail.task.slot.clone()), start: from })?;
-            messages.extend(
-                page.messages
-                    .iter()
-                    .map(|logged| json!({"message": logged, "html": markdown::html(&logged.message.content)})),
-            );
-            start = page.has_more.then_some(HistoryStart::After(page.next));
-        }
-        Ok(text(messages))
-    })
-    .await
-}
-
-pub async fn comment(
-    State(site): State<Arc<Site>>,
-    Query(place): Query<Place>,
-    Json(comment): Json<Comment>,
-) -> Response {
-    answer(move || {
-        site.comments.put(&place.open()?.detail.task.id, &comment)?;
-        site.live.changed();
-        Ok(text(comment))
-    })
-    .await
-}
-
-/// With all that was on screen.
-#[derive(Deserialize)]
-pub struct Decision {
-    choice: Choice,
-    hash: Option<String>,
-    tree_hash: Option<String>,
-    #[serde(default)]
-    accepted: Vec<Change>,
-    #[serde(default)]
-    check_before: bool,
-    #[serde(default)]
-    reason: String,
-    #[serde(default)]
-    comments: Vec<Comment>,
-}
-
-pub async fn decide(
-    State(site): State<Arc<Site>>,
-    Query(place): Query<Place>,
-    Json(decision): Json<Decision>,
-) -> Response {
-    answer(move || {
-        let Decision {
-            choice,
-            hash,
-            tree_hash,
-            accepted,
-            check_before,
-            reason,
-            comments,
-        } = decision;
-        let (mut opened, sends_back) = (
-            place.open()?,
-            matches!(choice, Choice::Revise | Choice::Rework),
-        );
-        let reason = if sends_back {
-            comments::as_reason(&reason, &comments)?
-        } else {
-            reason
-        };
-        // An empty hash matches no design, so a decision without one is stale as soon as there is a design.
-        let seen = Seen {
-            hash: Some(hash.unwrap_or_default()),
-            tree_hash,
-            changes: Some(accepted).filter(|accepted| !accepted.is_empty()),
-        };
-        let bash = check_before.then(checks::find_bash).transpose()?;
-        let action = choice.action(reason, seen.changes.is_some(), check_before);
-        let step = Step {
-            task: opened.selector(),
-            action,
-            seen,
-            model: None,
-        };
-        opened.daemon.name_ignore_file()?;
-        let reply: TaskReply = opened.daemon.call(Request::Step(step))?;
-        let id = opened.detail.task.id.clone();
-        if let Some(bash) = bash {
-            std::thread::spawn(move || check_in_the_background(opened, bash));
-        }
-        site.comments.forget(&id, &comments)?;
-        site.live.changed();
-        Ok(text(reply))
-    })
-    .await
-}
-
-/// The page follows the run like any other change of the task.
-fn check_in_the_background(mut opened: Opened, bash: PathBuf) -> Result<()> {
-    opened.refresh()?;
-    if opened.detail.is_checking_before {
-        opened.check_before(bash, |runner, criterion, command| {
-            runner.run(&criterion.id, command, &|| false)
-        })?;
+/// `None` for a task that has ended, because its slot may have another by now.
+fn slot_status(loaded: &mut LoadedTask) -> Result<Option<SlotStatus>> {
+    let task = &loaded.detail.task;
+    if !task.state.is_active() {
+        return Ok(None);
     }
-    Ok(())
+    let mut slots: Vec<SlotStatus> = loaded.daemon.call(Request::Status {
+        slot: Some(task.slot.clone()),
+        all: false,
+    })?;
+    Ok(slots.pop())
+}
+
+/// One version of the design, and what was written about it.
+pub async fn design(Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let mut loaded = parameters.load_task()?;
+        let kinds = [ArtifactKind::CodexReview, ArtifactKind::DesignChangeRequest];
+        let sections = loaded.design(parameters.version);
+        let about = loaded.about(parameters.version, &kinds);
+        to_json(json!({
+            "sections": render_all(&mut loaded, &sections)?,
+            "about": render_all(&mut loaded, &about)?,
+        }))
+    })
+    .await
+}
+
+pub async fn artifact(Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let mut loaded = parameters.load_task()?;
+        let kind = parameters.kind.unwrap_or(ArtifactKind::Brief);
+        let artifact = loaded.artifact(kind, Some(parameters.version))?;
+        to_json(render(&artifact))
+    })
+    .await
+}
+
+fn render_all(loaded: &mut LoadedTask, artifacts: &[ArtifactView]) -> Result<Vec<Value>> {
+    let texts = loaded.texts(artifacts)?;
+    Ok(texts.iter().map(render).collect())
+}
+
+fn render(shown: &ArtifactText) -> Value {
+    let kind = shown.artifact.kind;
+    json!({
+        "kind": kind,
+        "title": title_of(kind),
+        "version": shown.artifact.version,
+        "intact": shown.intact,
+        "html": markdown::html(without_title(kind, &shown.text)),
+    })
+}
+
+pub async fn design_diff(Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let mut loaded = parameters.load_task()?;
+        let diffs = loaded.design_diffs(parameters.from, parameters.version)?;
+        to_json(lines::lay_out(&diffs))
+    })
+    .await
+}
+
+/// The list of changed files, and the diff of each in the same order.
+pub async fn code(Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let changes = parameters.load_task()?.code_changes(true)?;
+        let diffs = lines::lay_out(&changes.diffs);
+        to_json((&changes.files, diffs))
+    })
+    .await
+}
+
+pub async fn tree_changes(Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let changes = parameters.load_task()?.tree_changes()?;
+        to_json(changes)
+    })
+    .await
+}
+
+/// The last messages of the task's slot.
+pub async fn messages(Query(parameters): Query<Parameters>) -> Response {
+    answer(move || {
+        let mut loaded = parameters.load_task()?;
+        let mut messages = Vec::new();
+        let mut start = HistoryStart::Last(parameters.last);
+        loop {
+            let slot = Some(loaded.detail.task.slot.clone());
+            let page: HistoryPage = loaded.daemon.call(Request::History { slot, start })?;
+            for logged in &page.messages {
+                let html = markdown::html(&logged.message.content);
+                messages.push(json!({"message": logged, "html": html}));
+            }
+            if !page.has_more {
+                return to_json(messages);
+            }
+            start = HistoryStart::After(page.next);
+        }
+    })
+    .await
 }

@@ -1,13 +1,14 @@
 //! Comments that have not been sent yet. They are kept in `KAH_HOME`, a file for each, so that neither a reload, a
 //! second tab nor a restart of `kahctl ui` loses one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kah_proto::home::Home;
 use kah_proto::text::quoted;
 use kah_proto::{IoContext, Refusal, Result, sha256_hex};
 use serde::{Deserialize, Serialize};
 
+/// What the user wrote about one part of a design or of the code.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     /// The page's clock when it was begun, which orders them.
@@ -22,6 +23,7 @@ pub struct Comment {
     pub text: String,
 }
 
+/// The folder of unsent comments. It has a folder for each task.
 pub struct Drafts(PathBuf);
 
 impl Drafts {
@@ -33,91 +35,89 @@ impl Drafts {
         self.0.join(&sha256_hex(task)[..16])
     }
 
+    fn file(&self, task: &str, comment: &Comment) -> PathBuf {
+        self.folder(task).join(format!("{}.json", comment.id))
+    }
+
+    /// The oldest comes first. Files that cannot be read are left out.
     pub fn list(&self, task: &str) -> Vec<Comment> {
-        let files = self
-            .folder(task)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let files = files.filter(|file| {
-            file.extension()
-                .is_some_and(|extension| extension == "json")
-        });
-        let mut comments: Vec<Comment> = files
-            .filter_map(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok())
-            .collect();
+        let Ok(entries) = self.folder(task).read_dir() else {
+            return Vec::new();
+        };
+        let mut comments = Vec::new();
+        for entry in entries.flatten() {
+            comments.extend(read_comment(&entry.path()));
+        }
         comments.sort_by_key(|comment| comment.id);
         comments
     }
 
-    /// A comment without text is removed.
+    /// Saves a comment. One without text is removed.
     pub fn put(&self, task: &str, comment: &Comment) -> Result<()> {
-        let file = self.folder(task).join(format!("{}.json", comment.id));
         if comment.text.trim().is_empty() {
-            let _ =
-                std::fs::remove_file(file).and_then(|()| std::fs::remove_dir(self.folder(task)));
+            self.remove(task, comment);
             return Ok(());
         }
+        let file = self.file(task, comment);
         let mut json = serde_json::json!(comment);
         json["format"] = 1.into();
         crate::setup::replace(&file, json.to_string().as_bytes()).cannot("save the comment")
     }
 
-    /// Removes those that still read as they did when they were sent.
-    pub fn forget(&self, task: &str, sent: &[Comment]) -> Result<()> {
-        let mut sent = self
-            .list(task)
-            .into_iter()
-            .filter(|comment| sent.contains(comment));
-        sent.try_for_each(|comment| {
-            self.put(
-                task,
-                &Comment {
-                    text: String::new(),
-                    ..comment
-                },
-            )
-        })
+    /// Removes the comments that were sent, but keeps any that was edited since.
+    pub fn forget(&self, task: &str, sent: &[Comment]) {
+        for comment in self.list(task) {
+            if sent.contains(&comment) {
+                self.remove(task, &comment);
+            }
+        }
     }
+
+    fn remove(&self, task: &str, comment: &Comment) {
+        if std::fs::remove_file(self.file(task, comment)).is_ok() {
+            // This succeeds only after the task's last comment.
+            let _ = std::fs::remove_dir(self.folder(task));
+        }
+    }
+}
+
+fn read_comment(file: &Path) -> Option<Comment> {
+    if file.extension()? != "json" {
+        return None;
+    }
+    let bytes = std::fs::read(file).ok()?;
+    serde_json::from_slice(&bytes).ok()
 }
 
 /// The remark and the comments as one request for changes.
 pub fn as_reason(remark: &str, comments: &[Comment]) -> Result<String> {
-    let mut parts =
-        Vec::from_iter(Some(remark.trim().to_owned()).filter(|remark| !remark.is_empty()));
-    for (
-        number,
-        Comment {
-            source,
-            line,
-            quote,
-            text,
-            ..
-        },
-    ) in (1..).zip(comments)
-    {
-        let quote = if quote.trim().is_empty() {
-            String::new()
-        } else {
-            quoted(quote.trim()) + "\n"
-        };
-        let line = line
-            .map(|line| format!(", line {line}"))
-            .unwrap_or_default();
-        parts.push(format!(
-            "## {number}. {}{line}\n\n{quote}{}",
-            source.replace('\n', " "),
-            text.trim()
-        ));
+    let mut parts = Vec::new();
+    if !remark.trim().is_empty() {
+        parts.push(remark.trim().to_owned());
+    }
+    for (index, comment) in comments.iter().enumerate() {
+        parts.push(as_section(index + 1, comment));
     }
     if parts.is_empty() {
-        Err(Refusal::invalid(
+        return Err(Refusal::invalid(
             "The request is empty.",
             "Say what must change.",
-        ))
-    } else {
-        Ok(parts.join("\n\n"))
+        ));
     }
+    Ok(parts.join("\n\n"))
+}
+
+fn as_section(number: usize, comment: &Comment) -> String {
+    let source = comment.source.replace('\n', " ");
+    let mut section = format!("## {number}. {source}");
+    if let Some(line) = comment.line {
+        section += &format!(", line {line}");
+    }
+    section += "\n\n";
+    let quote = comment.quote.trim();
+    if !quote.is_empty() {
+        section += &quoted(quote);
+        section += "\n";
+    }
+    section + comment.text.trim()
 }

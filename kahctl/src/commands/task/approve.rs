@@ -1,24 +1,26 @@
-//! Approving a design, and the run of its checks that follows.
+//! `kahctl task approve`: shows the design, asks, and then runs its checks once.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, Choice, Code, Request, Result, Seen, State, TaskReply};
+use kah_proto::{Action, Change, Choice, Code, Request, Result, Seen, State, TaskReply};
 
-use super::decide::Confirmed;
+use super::step;
+use super::target::TargetToConfirm;
+use crate::before::{self, prepend_notice};
 use crate::checks::find_bash;
 use crate::output::{
     BOLD, DIM, Format, Text, YELLOW, clean, confirm, is_interactive, with_progress,
 };
-use crate::review::Opened;
+use crate::review::LoadedTask;
 use crate::terminal::checks::{flags, line_before_the_work};
 use crate::terminal::task::{changed_tree, criteria, heading};
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    common: Confirmed,
+    common: TargetToConfirm,
     /// Only if the design's hash starts with this
     #[arg(long, value_name = "PREFIX")]
     hash: Option<String>,
@@ -40,85 +42,99 @@ pub struct BeforeOptions {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let Arguments {
-        common,
-        hash,
-        mut accept_changes,
-        before,
-    } = arguments;
-    let mut seen = Seen {
-        hash,
-        ..Seen::default()
-    };
-    let mut opened = common.target.open_as_user("approve")?;
-    let task = opened.detail.task.clone();
+    let mut loaded = arguments.common.target.load_as_user("approve")?;
+    let mut seen = step::seen_design(arguments.hash);
+    let mut accept_changes = arguments.accept_changes;
     // In any other state there is nothing to ask, and the daemon says why.
-    if common.should_ask() && opened.detail.choices.contains(&Choice::Approve) {
-        let changes = with_progress("Checking the working tree", || opened.tree_changes())
-            .or_else(|refusal| {
-                if accept_changes {
-                    Ok(vec![])
-                } else {
-                    Err(refusal)
-                }
-            })?;
-        let mut text = Text::default();
-        heading(&task, &mut text);
-        task.artifacts
-            .iter()
-            .for_each(|artifact| _ = text.field("", &artifact.path));
-        criteria(&opened.detail, &mut text);
-        if task.state == State::AwaitingUserDecision {
-            text.end()
-                .styled(
-                    YELLOW,
-                    "The review rejected this design. Approving overrules it.",
-                )
-                .end();
-        }
-        before.announce(&opened, &mut text);
-        changed_tree(&changes, &mut text).end().print_to_stderr();
-        let also = if changes.is_empty() {
-            "Approve"
-        } else {
-            "Accept these changes and approve"
+    if arguments.common.should_ask() && loaded.detail.choices.contains(&Choice::Approve) {
+        let changes = match step::tree_changes(&mut loaded) {
+            Ok(changes) => changes,
+            Err(_) if accept_changes => Vec::new(),
+            Err(refusal) => return Err(refusal),
         };
-        confirm(&format!(
-            "{also} version {} of the design?",
-            task.design_version
-        ))?;
+        show_and_confirm(&loaded, &changes, arguments.before)?;
         accept_changes |= !changes.is_empty();
-        seen = Seen {
-            hash: seen.hash.or(task.design_hash),
-            changes: Some(changes),
-            tree_hash: None,
-        };
+        seen.hash = seen.hash.or(loaded.detail.task.design_hash.clone());
+        seen.changes = Some(changes);
     }
-    approve(&mut opened, accept_changes, seen, before, format)
+    approve(&mut loaded, accept_changes, seen, arguments.before, format)
+}
+
+fn show_and_confirm(loaded: &LoadedTask, changes: &[Change], before: BeforeOptions) -> Result<()> {
+    let task = &loaded.detail.task;
+    let mut text = Text::default();
+    heading(task, &mut text);
+    for artifact in &task.artifacts {
+        text.field("", &artifact.path);
+    }
+    criteria(&loaded.detail, &mut text);
+    if task.state == State::AwaitingUserDecision {
+        text.end();
+        text.styled_line(
+            YELLOW,
+            "The review rejected this design. Approving overrules it.",
+        );
+    }
+    before.announce(loaded, &mut text);
+    changed_tree(changes, &mut text);
+    text.end().print_to_stderr();
+
+    let verb = if changes.is_empty() {
+        "Approve"
+    } else {
+        "Accept these changes and approve"
+    };
+    let version = task.design_version;
+    confirm(&format!("{verb} version {version} of the design?"))
+}
+
+/// Whether the checks are run before the work.
+enum BeforePlan {
+    Run {
+        bash: PathBuf,
+    },
+    /// `notice` says why, where the user may have expected a run.
+    Skip {
+        notice: Option<String>,
+    },
+}
+
+impl BeforePlan {
+    fn skip_because(reason: &str) -> Self {
+        Self::Skip {
+            notice: Some(not_run(reason)),
+        }
+    }
 }
 
 impl BeforeOptions {
-    /// The bash to run the checks in, or else what to tell the user of why they are not run.
-    fn decide(self, opened: &Opened) -> Result<PathBuf, Option<String>> {
-        let reason = if !opened.detail.can_check_before {
-            let is_turned_off = self.before && !opened.detail.policy.check_before;
-            return Err(is_turned_off.then(|| not_run("the policy's `check_before` is false")));
-        } else if self.no_before {
-            "you passed --no-before".into()
-        } else if !self.before && !is_interactive() {
-            "without a terminal that needs --before".into()
-        } else {
-            match find_bash() {
-                Ok(bash) => return Ok(bash),
-                Err(refusal) => format!("bash is missing. {}", refusal.hint.trim_end_matches('.')),
+    fn plan(self, loaded: &LoadedTask) -> BeforePlan {
+        if !loaded.detail.can_check_before {
+            if self.before && !loaded.detail.policy.check_before {
+                return BeforePlan::skip_because("the policy's `check_before` is false");
             }
-        };
-        Err(Some(not_run(&reason)))
+            return BeforePlan::Skip { notice: None };
+        }
+        if self.no_before {
+            return BeforePlan::skip_because("you passed --no-before");
+        }
+        if !self.before && !is_interactive() {
+            return BeforePlan::skip_because("without a terminal that needs --before");
+        }
+        match find_bash() {
+            Ok(bash) => BeforePlan::Run { bash },
+            Err(refusal) => {
+                let hint = refusal.hint.trim_end_matches('.');
+                BeforePlan::skip_because(&format!("bash is missing. {hint}"))
+            }
+        }
     }
 
-    pub fn announce(self, opened: &Opened, text: &mut Text) {
-        if self.decide(opened).is_ok() {
-            text.end().line("Once you approve, these checks run here. What changes in the tree meanwhile is undone.");
+    /// Warns the user if an approval will run the checks.
+    pub fn announce(self, loaded: &LoadedTask, text: &mut Text) {
+        if let BeforePlan::Run { .. } = self.plan(loaded) {
+            text.end();
+            text.line("Once you approve, these checks run here. What changes in the tree meanwhile is undone.");
         }
     }
 }
@@ -127,60 +143,58 @@ fn not_run(reason: &str) -> String {
     format!("The approval stands. The checks were not run before the work: {reason}.")
 }
 
+/// Sends the approval, runs the checks if that is planned, and reports.
 pub fn approve(
-    opened: &mut Opened,
+    loaded: &mut LoadedTask,
     accept_changes: bool,
     seen: Seen,
     options: BeforeOptions,
     format: Format,
 ) -> Result<ExitCode> {
-    let bash = options.decide(opened);
-    let mut reply = opened.take(
-        Action::Approve {
-            accept_changes,
-            check_before: bash.is_ok(),
-        },
-        seen,
-    )?;
-    match bash {
-        Ok(bash) => {
+    let plan = options.plan(loaded);
+    let action = Action::Approve {
+        accept_changes,
+        check_before: matches!(plan, BeforePlan::Run { .. }),
+    };
+    let task = loaded.selector();
+    let mut reply = step::send(&mut loaded.daemon, task, action, seen)?;
+    match plan {
+        BeforePlan::Run { bash } => {
             // From here on, Ctrl-C must end only the run.
             let interruption = crate::interrupt::defer();
-            opened.refresh()?;
-            if opened.detail.is_checking_before {
-                reply = check_before(opened, bash, &|| interruption.has_come(), format)?;
+            loaded.refresh()?;
+            if loaded.detail.is_checking_before {
+                reply = check_before(loaded, bash, &|| interruption.has_come(), format)?;
             } else {
                 reply.notice = Some(not_run(
                     "another slot is implementing in this tree, or kahd cannot see this process",
                 ));
             }
         }
-        Err(notice) => reply.notice = notice,
+        BeforePlan::Skip { notice } => reply.notice = notice,
     }
     format.report(&reply, |reply, text| {
-        super::status::brief(reply, text);
-        if opened.detail.before.is_some() {
-            flags(&opened.detail.flags, text);
+        step::describe(reply, text);
+        if loaded.detail.before.is_some() {
+            flags(&loaded.detail.flags, text);
         }
     })
 }
 
 fn check_before(
-    opened: &mut Opened,
+    loaded: &mut LoadedTask,
     bash: PathBuf,
     is_interrupted: &dyn Fn() -> bool,
     format: Format,
 ) -> Result<TaskReply> {
-    format.show(
-        Text::default()
-            .styled(BOLD, "Approved. The checks before the work:")
-            .styled(
-                DIM,
-                " (Ctrl-C skips them. Edit nothing meanwhile: it would be undone.)",
-            )
-            .end(),
+    let mut text = Text::default();
+    text.styled(BOLD, "Approved. The checks before the work:");
+    text.styled_line(
+        DIM,
+        " (Ctrl-C skips them. Edit nothing meanwhile: it would be undone.)",
     );
-    let ended = opened.check_before(bash, |runner, criterion, command| {
+    format.show(&text);
+    let ended = before::run_checks(loaded, bash, |runner, criterion, command| {
         let label = format!("Running {}", clean(&criterion.id));
         let check = with_progress(&label, || {
             runner.run(&criterion.id, command, is_interrupted)
@@ -194,20 +208,15 @@ fn check_before(
             let notice = "The task moved on while the checks ran. Their results were dropped, and nothing was undone.";
             TaskReply {
                 notice: Some(notice.into()),
-                ..opened.daemon.call(Request::Task(opened.selector()))?
+                ..loaded.daemon.call(Request::Task(loaded.selector()))?
             }
         }
         ended => ended?,
     };
     if is_interrupted() {
-        let undone = reply
-            .notice
-            .map(|notice| format!("\n{notice}"))
-            .unwrap_or_default();
-        reply.notice = Some(format!(
-            "The approval stands. The run before the work was skipped.{undone}"
-        ));
+        let notice = "The approval stands. The run before the work was skipped.";
+        prepend_notice(&mut reply, notice);
     }
-    opened.refresh()?;
+    loaded.refresh()?;
     Ok(reply)
 }

@@ -1,3 +1,5 @@
+//! `kahctl task create`: starts a task from the user's brief.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -29,34 +31,26 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let Arguments {
-        kind,
-        title,
-        goal,
-        brief,
-        slot,
-    } = arguments;
     let mut daemon = Daemon::here()?;
-    let is_from_standard_input = brief.as_ref().is_some_and(|file| file.as_os_str() == "-");
-    let brief = brief
-        .map(|file| read_text("brief", &file))
-        .transpose()?
-        .or(goal)
-        .unwrap_or_default();
+    let brief = match &arguments.brief {
+        Some(file) => read_text("brief", file)?,
+        None => arguments.goal.unwrap_or_default(),
+    };
     let create = |brief| {
         daemon.name_ignore_file()?;
         let request = Request::CreateTask(NewTask {
-            kind,
-            title,
+            kind: arguments.kind,
+            title: arguments.title,
             brief,
-            slot: slot.chosen(),
+            slot: arguments.slot.chosen(),
         });
         with_progress("Recording the working tree", || daemon.call(request))
     };
+    let is_from_standard_input = arguments.brief.is_some_and(|file| file.as_os_str() == "-");
     let reply: TaskReply = if is_from_standard_input {
         keeping_typed("brief", brief, create)?
     } else {
         create(brief)?
     };
-    format.report(&reply, super::status::brief)
+    format.report(&reply, super::step::describe)
 }

@@ -1,11 +1,14 @@
+//! `kahctl task diff`: how the design or the code has changed.
+
 use std::process::ExitCode;
 
 use clap::Args;
 use kah_proto::{Result, patch_text};
 use serde_json::json;
 
-use super::Target;
-use crate::output::{BOLD, Format, Text, with_progress};
+use super::target::Target;
+use crate::output::{BOLD, Format, Text, is_terminal, with_progress};
+use crate::review::LoadedTask;
 use crate::terminal;
 
 #[derive(Args)]
@@ -24,42 +27,55 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let mut opened = arguments.target.open_or_last()?;
-    // A pipe gets nothing but the patch.
-    let remark =
-        |remark: String| (!format.json).then(|| Text::default().line(remark).print_to_stderr());
+    let mut loaded = arguments.target.load_or_last()?;
     if arguments.implementation {
-        let changes = with_progress("Comparing the working tree", || opened.code_changes(true))?;
-        changes
-            .files
-            .is_empty()
-            .then(|| remark("No file has changed.".into()));
-        if format.json {
-            let report = json!({"files": changes.files, "patch": patch_text(&changes.diffs), "diffs": changes.diffs});
-            return format.report(&report, |_, _| {});
-        }
-        return format.page(&(), |_, text| {
-            terminal::diff::draw(&changes.diffs, &changes.files, text)
-        });
+        return code_diff(&mut loaded, format);
     }
-    let to = arguments.to.unwrap_or(opened.detail.task.design_version);
-    let from = arguments.from.unwrap_or(to.saturating_sub(1).max(1));
-    let diffs = opened.design_diffs(from, to)?;
-    match (opened.detail.task.design_version, diffs.is_empty()) {
-        (1, _) => {
-            remark("The design has only one version. Read it with `kahctl task show`.".into())
+    let newest = loaded.detail.task.design_version;
+    let to = arguments.to.unwrap_or(newest);
+    let previous = to.saturating_sub(1).max(1);
+    let from = arguments.from.unwrap_or(previous);
+    let diffs = loaded.design_diffs(from, to)?;
+    if newest == 1 {
+        remark(
+            "The design has only one version. Read it with `kahctl task show`.",
+            format,
+        );
+    } else if diffs.is_empty() {
+        remark(&format!("Versions {from} and {to} are the same."), format);
+    }
+    let patch = patch_text(&diffs);
+    let report = json!({"from": from, "to": to, "patch": patch, "diffs": diffs});
+    format.page(&report, |_, text| {
+        if is_terminal() && !diffs.is_empty() {
+            text.styled_line(BOLD, format_args!("From version {from} to version {to}"));
         }
-        (_, true) => remark(format!("Versions {from} and {to} are the same.")),
-        _ => None,
-    };
-    format.page(
-        &json!({"from": from, "to": to, "patch": patch_text(&diffs), "diffs": diffs}),
-        |_, text| {
-            if terminal::is_terminal() && !diffs.is_empty() {
-                text.styled(BOLD, format_args!("From version {from} to version {to}"))
-                    .end();
-            }
-            terminal::diff::draw(&diffs, &[], text);
-        },
-    )
+        terminal::diff::draw(&diffs, &[], text);
+    })
+}
+
+fn code_diff(loaded: &mut LoadedTask, format: Format) -> Result<ExitCode> {
+    let changes = with_progress("Comparing the working tree", || loaded.code_changes(true))?;
+    if changes.files.is_empty() {
+        remark("No file has changed.", format);
+    }
+    // The diffs can be large, so the JSON is built only if it is wanted.
+    if format.json {
+        let report = json!({
+            "files": changes.files,
+            "patch": patch_text(&changes.diffs),
+            "diffs": changes.diffs,
+        });
+        return format.report(&report, |_, _| {});
+    }
+    format.page(&(), |_, text| {
+        terminal::diff::draw(&changes.diffs, &changes.files, text);
+    })
+}
+
+/// Goes to standard error, so that a pipe gets nothing but the patch.
+fn remark(remark: &str, format: Format) {
+    if !format.json {
+        Text::default().line(remark).print_to_stderr();
+    }
 }

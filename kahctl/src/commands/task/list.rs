@@ -1,3 +1,5 @@
+//! `kahctl task list`: a table of the project's tasks.
+
 use std::process::ExitCode;
 
 use kah_proto::{Request, Result, TaskList, TaskView};
@@ -11,29 +13,29 @@ pub fn run(format: Format) -> Result<ExitCode> {
         Daemon::here()?.call(Request::ListTasks)
     })?;
     format.report(&list, |list, text| {
-        let row = |task: &TaskView| {
-            let turn = task
-                .waiting_on
-                .map(|party| party.to_string())
-                .unwrap_or_default();
-            vec![
-                task.id.clone(),
-                task.slot.clone(),
-                state_of(task),
-                turn,
-                local_time(&task.updated_at),
-                task.title.clone(),
-            ]
-        };
-        match list.tasks.is_empty() && list.problems.is_empty() {
-            true => text.line("No tasks yet. Start one with `kahctl task create`."),
-            false => text.table(
-                &["ID", "SLOT", "STATE", "TURN", "UPDATED", "TITLE"],
-                list.tasks.iter().map(row),
-            ),
-        };
-        list.problems
-            .iter()
-            .for_each(|problem| _ = text.refusal(problem));
+        if list.tasks.is_empty() && list.problems.is_empty() {
+            text.line("No tasks yet. Start one with `kahctl task create`.");
+            return;
+        }
+        let header = ["ID", "SLOT", "STATE", "TURN", "UPDATED", "TITLE"];
+        text.table(&header, list.tasks.iter().map(row));
+        for problem in &list.problems {
+            text.refusal(problem);
+        }
     })
+}
+
+fn row(task: &TaskView) -> Vec<String> {
+    let turn = match task.waiting_on {
+        Some(party) => party.to_string(),
+        None => String::new(),
+    };
+    vec![
+        task.id.clone(),
+        task.slot.clone(),
+        state_of(task),
+        turn,
+        local_time(&task.updated_at),
+        task.title.clone(),
+    ]
 }

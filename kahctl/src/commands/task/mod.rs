@@ -1,30 +1,31 @@
-//! `kahctl task …`
+//! The subcommands of `kahctl task`.
 
 mod approve;
+mod complete;
 mod create;
-mod decide;
 mod diff;
 mod edit;
 mod export;
 mod list;
 mod log;
+mod prompt;
 mod restore;
+mod resume;
 mod review;
 mod show;
 mod status;
+mod step;
+mod target;
 mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Args, Subcommand};
-use kah_proto::{
-    Action, Code, Policy, Request, Result, Seen, Selector, Step, TaskList, TaskReply, limits,
-};
+use clap::Subcommand;
+use kah_proto::{Action, Result, Seen};
 
-use super::SlotOption;
+use self::target::{Target, TargetAndKind, TargetToConfirm};
 use crate::daemon::Daemon;
-use crate::output::{DIM, Format, Text, YELLOW, with_progress};
-use crate::review::{Opened, UNVERIFIED};
+use crate::output::Format;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -61,7 +62,7 @@ pub enum Command {
         hash: Option<String>,
     },
     /// Accept the validated work and end the task
-    Complete(decide::Complete),
+    Complete(complete::Arguments),
     /// End the task without completing it; the working tree stays as it is
     Cancel {
         #[command(flatten)]
@@ -86,7 +87,7 @@ pub enum Command {
         output: Vec<String>,
     },
     /// Edit a section of the design, which makes a new version for review
-    Edit(edit::Arguments),
+    Edit(TargetAndKind),
     /// Skip the review, or the implementation if you have done the work another way
     Skip {
         #[command(flatten)]
@@ -98,188 +99,69 @@ pub enum Command {
     /// Stop the agents' steps and wake-ups, and lift the hook, to work by hand
     Pause(Target),
     /// Go on with the present working tree and policy
-    Resume(decide::Confirmed),
-}
-
-#[derive(Args, Clone)]
-pub struct Target {
-    /// A task's id or a unique prefix of it [default: the slot's active task]
-    id: Option<String>,
-    #[command(flatten)]
-    slot: SlotOption,
-}
-
-impl Target {
-    fn selector(&self) -> Selector {
-        Selector {
-            id: self.id.clone(),
-            slot: self.slot.chosen(),
-        }
-    }
-
-    /// For a command that asks or opens an editor first, which would be for nothing if the caller is an agent.
-    fn open_as_user(&self, command: &str) -> Result<Opened> {
-        let mut opened = self.open()?;
-        opened.daemon.call::<()>(Request::RequireUser {
-            command: format!("task {command}"),
-            during_task: false,
-        })?;
-        Ok(opened)
-    }
-
-    fn open(&self) -> Result<Opened> {
-        Opened::new(Daemon::here()?, self.selector())
-    }
-
-    /// For reading: with no active task in the slot, the one that ended last.
-    fn open_or_last(&self) -> Result<Opened> {
-        let opened = self.find_or_last()?;
-        if opened.detail.task.unverified {
-            Text::default()
-                .styled(YELLOW, UNVERIFIED)
-                .end()
-                .print_to_stderr();
-        }
-        Ok(opened)
-    }
-
-    fn find_or_last(&self) -> Result<Opened> {
-        let no_task = match self.open() {
-            Err(refusal) if refusal.code == Code::NoTask && self.id.is_none() => refusal,
-            opened => return opened,
-        };
-        let mut daemon = Daemon::here()?;
-        let slot = self.slot.chosen().map_or_else(
-            || {
-                daemon
-                    .call::<Policy>(Request::Policy)
-                    .map(|policy| policy.default_slot)
-            },
-            |slot| limits::slot_name(&slot),
-        )?;
-        let last = daemon
-            .call::<TaskList>(Request::ListTasks)?
-            .tasks
-            .into_iter()
-            .find(|task| task.slot == slot)
-            .ok_or(no_task)?;
-        Text::default()
-            .styled(
-                DIM,
-                format_args!(
-                    "No task is active, so this is {}, which is {}.",
-                    last.id, last.state
-                ),
-            )
-            .end()
-            .print_to_stderr();
-        Opened::new(
-            daemon,
-            Selector {
-                id: Some(last.id),
-                slot: None,
-            },
-        )
-    }
-}
-
-impl Opened {
-    fn step(&mut self, action: Action, seen: Seen, format: Format) -> Result<ExitCode> {
-        format.report(&self.take(action, seen)?, status::brief)
-    }
-
-    fn take(&mut self, action: Action, seen: Seen) -> Result<TaskReply> {
-        let task = self.selector();
-        take(
-            &mut self.daemon,
-            Step {
-                task,
-                action,
-                seen,
-                model: None,
-            },
-        )
-    }
-}
-
-fn take(daemon: &mut Daemon, step: Step) -> Result<TaskReply> {
-    if matches!(
-        step.action,
-        Action::Approve { .. }
-            | Action::Complete { .. }
-            | Action::AcceptChanges { .. }
-            | Action::Resume
-    ) {
-        daemon.name_ignore_file()?;
-    }
-    with_progress("Checking the working tree", || {
-        daemon.call(Request::Step(step))
-    })
+    Resume(TargetToConfirm),
 }
 
 impl Command {
     pub fn run(self, format: Format) -> Result<ExitCode> {
-        let (target, action, hash) = match self {
-            Self::Create(arguments) => return create::run(arguments, format),
-            Self::List => return list::run(format),
-            Self::Status(target) => return status::run(&target, format),
-            Self::Approve(arguments) => return approve::run(arguments, format),
-            Self::Complete(arguments) => return decide::complete(arguments, format),
-            Self::Resume(arguments) => return decide::resume(arguments, format),
-            Self::Review(arguments) => return review::run(arguments, format),
-            Self::Show(arguments) => return show::run(arguments, format),
-            Self::Diff(arguments) => return diff::run(arguments, format),
-            Self::Log(target) => return log::run(&target, format),
-            Self::Export(arguments) => return export::run(arguments, format),
-            Self::Verify(target) => return verify::run(&target, format),
-            Self::Restore(arguments) => return restore::run(arguments, format),
-            Self::Edit(arguments) => return edit::run(arguments, format),
-            // Given an id, this also gives up a task that cannot be read.
-            Self::Cancel { target, reason } if target.id.is_some() => {
-                let cancel = Step {
-                    task: target.selector(),
-                    action: Action::Cancel { reason },
-                    seen: Seen::default(),
-                    model: None,
-                };
-                return format.report(&take(&mut Daemon::here()?, cancel)?, status::brief);
-            }
-            Self::Cancel { target, reason } => (target, Action::Cancel { reason }, None),
+        match self {
+            Self::Create(arguments) => create::run(arguments, format),
+            Self::List => list::run(format),
+            Self::Status(target) => status::run(&target, format),
+            Self::Approve(arguments) => approve::run(arguments, format),
+            Self::Complete(arguments) => complete::run(arguments, format),
+            Self::Resume(arguments) => resume::run(arguments, format),
+            Self::Review(arguments) => review::run(arguments, format),
+            Self::Show(arguments) => show::run(arguments, format),
+            Self::Diff(arguments) => diff::run(arguments, format),
+            Self::Log(target) => log::run(&target, format),
+            Self::Export(arguments) => export::run(arguments, format),
+            Self::Verify(target) => verify::run(&target, format),
+            Self::Restore(arguments) => restore::run(arguments, format),
+            Self::Edit(arguments) => edit::run(arguments, format),
+            Self::Cancel { target, reason } => cancel(&target, reason, format),
             Self::RequestChanges {
                 target,
                 reason,
                 implementation,
                 hash,
-            } => (
-                target,
-                Action::RequestChanges {
+            } => {
+                let action = Action::RequestChanges {
                     reason,
                     implementation,
-                },
-                hash,
-            ),
+                };
+                let seen = step::seen_design(hash);
+                step::run(&mut target.load()?, action, seen, format)
+            }
             Self::AcceptChanges {
                 target,
                 ignore,
                 output,
-            } => (
-                target,
-                Action::AcceptChanges {
+            } => {
+                let action = Action::AcceptChanges {
                     ignore,
                     outputs: output,
-                },
-                None,
-            ),
-            Self::Skip { target, reason } => (target, Action::Skip { reason }, None),
-            Self::Pause(target) => (target, Action::Pause, None),
-        };
-        target.open()?.step(
-            action,
-            Seen {
-                hash,
-                ..Seen::default()
-            },
-            format,
-        )
+                };
+                simple_step(&target, action, format)
+            }
+            Self::Skip { target, reason } => simple_step(&target, Action::Skip { reason }, format),
+            Self::Pause(target) => simple_step(&target, Action::Pause, format),
+        }
     }
+}
+
+/// A step that shows nothing and asks nothing first.
+fn simple_step(target: &Target, action: Action, format: Format) -> Result<ExitCode> {
+    step::run(&mut target.load()?, action, Seen::default(), format)
+}
+
+fn cancel(target: &Target, reason: Option<String>, format: Format) -> Result<ExitCode> {
+    let action = Action::Cancel { reason };
+    if target.id.is_none() {
+        return simple_step(target, action, format);
+    }
+    // The task is not loaded first, so that one whose file cannot be read can be cancelled too.
+    let mut daemon = Daemon::here()?;
+    let reply = step::send(&mut daemon, target.selector(), action, Seen::default())?;
+    format.report(&reply, step::describe)
 }

@@ -1,137 +1,143 @@
+//! `kahctl task restore`: undoes changes to the tree, after showing them.
+
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::text::count;
-use kah_proto::{Action, Change, Code, Refusal, Request, Restoration, Result, Seen, Step};
+use kah_proto::text::{count, some_of};
+use kah_proto::{Action, Change, Code, Refusal, Restoration, Result, Seen};
 
-use super::decide::Confirmed;
+use super::step::CHECKING_THE_TREE;
+use super::target::TargetToConfirm;
 use crate::output::{Format, Text, YELLOW, confirm, with_progress};
 use crate::project::{canonical, current_folder};
-use crate::review::Opened;
+use crate::review::{LoadedTask, step_request};
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    common: Confirmed,
+    common: TargetToConfirm,
     /// Only these files or folders
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 }
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let mut opened = arguments.common.target.open().map_err(|mut refusal| {
-        refusal.hint += if refusal.code == Code::NoTask {
-            " Paths go after `--`: `kahctl task restore -- PATH`."
-        } else {
-            ""
-        };
+    let mut loaded = arguments.common.target.load().map_err(|mut refusal| {
+        // A path without `--` before it is read as a task's id.
+        if refusal.code == Code::NoTask {
+            refusal.hint += " Paths go after `--`: `kahctl task restore -- PATH`.";
+        }
         refusal
     })?;
-    let in_project = |path: &PathBuf| in_project(Path::new(opened.daemon.project()), path);
-    let paths = arguments
-        .paths
-        .iter()
-        .map(in_project)
-        .collect::<Result<Vec<_>>>()?;
-    let mut done = opened.restore(&paths, None)?;
-    if !done.restored.is_empty() {
-        let asked = arguments.common.should_ask();
-        if asked || !format.json {
-            let mut text = Text::default();
-            for left in &done.not_restored {
-                text.styled(
-                    YELLOW,
-                    format_args!("Left as it is: {} ({})", left.path, left.reason),
-                )
-                .end();
-            }
-            text.line("These changes are undone, after a safety copy; an added file is removed:");
-            text.changes(&done.restored, "");
-            for slot in &done.work_of_slots {
-                text.styled(
-                    YELLOW,
-                    format_args!(
-                        "Slot `{slot}` has unfinished work in this tree, which may be among these."
-                    ),
-                )
-                .end();
-            }
-            text.print_to_stderr();
-        }
-        if asked {
-            confirm(&format!("Restore {}?", count(done.restored.len(), "path")))?;
-        }
-        done = opened.restore(&paths, Some(done.restored))?;
+    let root = Path::new(loaded.daemon.project());
+    let mut paths = Vec::new();
+    for path in &arguments.paths {
+        paths.push(in_project(root, path)?);
     }
-    format.report(&done, |done, text| match &done.safety_copy {
-        Some(folder) => {
-            _ = text.line(format_args!(
-                "Restored {}. What was there is in {folder}",
-                count(done.restored.len(), "path")
-            ))
+
+    let mut restoration = restore(&mut loaded, &paths, None)?;
+    if !restoration.restored.is_empty() {
+        let should_ask = arguments.common.should_ask();
+        if should_ask || !format.json {
+            preview(&restoration).print_to_stderr();
         }
-        None if !done.not_restored.is_empty() => {}
-        None if paths.is_empty() => {
-            _ = text.line("Nothing to restore: the tree matches its record.")
+        if should_ask {
+            let how_many = count(restoration.restored.len(), "path");
+            confirm(&format!("Restore {how_many}?"))?;
         }
-        None => _ = text.line("Nothing to restore: no changed file is at or below those paths."),
-    })?;
+        restoration = restore(&mut loaded, &paths, Some(restoration.restored))?;
+    }
+    format.report(&restoration, |done, text| describe(done, &paths, text))?;
+    require_all_restored(&restoration)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Without `shown`, the daemon changes nothing and only says what it would restore.
+fn restore(
+    loaded: &mut LoadedTask,
+    paths: &[String],
+    shown: Option<Vec<Change>>,
+) -> Result<Box<Restoration>> {
+    let label = match shown {
+        Some(_) => "Restoring",
+        None => CHECKING_THE_TREE,
+    };
+    let action = Action::Restore {
+        paths: paths.into(),
+    };
+    let seen = Seen {
+        changes: shown,
+        ..Seen::default()
+    };
+    let request = step_request(loaded.selector(), action, seen);
+    with_progress(label, || loaded.daemon.call(request))
+}
+
+fn preview(planned: &Restoration) -> Text {
+    let mut text = Text::default();
+    for left in &planned.not_restored {
+        let line = format!("Left as it is: {} ({})", left.path, left.reason);
+        text.styled_line(YELLOW, line);
+    }
+    text.line("These changes are undone, after a safety copy; an added file is removed:");
+    text.changes(&planned.restored, "");
+    for slot in &planned.work_of_slots {
+        let warning =
+            format!("Slot `{slot}` has unfinished work in this tree, which may be among these.");
+        text.styled_line(YELLOW, warning);
+    }
+    text
+}
+
+fn describe(done: &Restoration, paths: &[String], text: &mut Text) {
+    if let Some(folder) = &done.safety_copy {
+        let how_many = count(done.restored.len(), "path");
+        text.line(format_args!(
+            "Restored {how_many}. What was there is in {folder}"
+        ));
+        return;
+    }
+    if !done.not_restored.is_empty() {
+        // The refusal that follows names them.
+        return;
+    }
+    if paths.is_empty() {
+        text.line("Nothing to restore: the tree matches its record.");
+    } else {
+        text.line("Nothing to restore: no changed file is at or below those paths.");
+    }
+}
+
+fn require_all_restored(done: &Restoration) -> Result<()> {
     if done.not_restored.is_empty() {
-        return Ok(ExitCode::SUCCESS);
+        return Ok(());
     }
-    let left = kah_proto::text::some_of(
-        done.not_restored
-            .iter()
-            .map(|left| format!("{} ({})", left.path, left.reason)),
-        20,
-    );
-    let hint = "Mend these by hand, or keep them as they are with `kahctl task accept-changes`.";
+    let mut entries = Vec::new();
+    for left in &done.not_restored {
+        entries.push(format!("{} ({})", left.path, left.reason));
+    }
     Err(Refusal::new(
         Code::TreeChanged,
-        format!("Not restored: {left}."),
-        hint,
+        format!("Not restored: {}.", some_of(&entries, 20)),
+        "Fix these by hand, or keep them as they are with `kahctl task accept-changes`.",
     ))
 }
 
-impl Opened {
-    fn restore(
-        &mut self,
-        paths: &[String],
-        shown: Option<Vec<Change>>,
-    ) -> Result<Box<Restoration>> {
-        let label = if shown.is_some() {
-            "Restoring"
-        } else {
-            "Checking the working tree"
-        };
-        let (action, seen) = (
-            Action::Restore {
-                paths: paths.into(),
-            },
-            Seen {
-                changes: shown,
-                ..Seen::default()
-            },
-        );
-        let request = Request::Step(Step {
-            task: self.selector(),
-            action,
-            seen,
-            model: None,
-        });
-        with_progress(label, || self.daemon.call(request))
-    }
-}
-
+/// Turns a path from the current folder into one from the project's root.
+///
 /// Links are resolved only on the way to the project: inside it, a link is itself a thing to restore.
 fn in_project(root: &Path, given: &Path) -> Result<String> {
     let mut path = PathBuf::new();
     for part in current_folder()?.join(given).components() {
-        match part {
-            Component::ParentDir => _ = path.pop(),
-            _ if path.starts_with(root) => path.push(part),
-            _ => path = canonical(&path.join(part)).unwrap_or_else(|_| path.join(part)),
+        if part == Component::ParentDir {
+            path.pop();
+            continue;
+        }
+        let is_inside = path.starts_with(root);
+        path.push(part);
+        if !is_inside && let Ok(resolved) = canonical(&path) {
+            path = resolved;
         }
     }
     let inside = path.strip_prefix(root).map_err(|_| {

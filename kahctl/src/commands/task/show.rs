@@ -1,18 +1,20 @@
+//! `kahctl task show`: one artifact, or the whole design.
+
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{ArtifactKind, Result};
+use kah_proto::{ArtifactKind, ArtifactText, Result};
 use serde_json::json;
 
-use super::edit;
-use crate::output::{Format, Text, YELLOW};
-use crate::review::{title_of, without_title};
+use super::target::TargetAndKind;
+use crate::output::{Format, Text, YELLOW, is_terminal};
+use crate::review::{LoadedTask, title_of, without_title};
 use crate::terminal;
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    what: edit::Arguments,
+    what: TargetAndKind,
     /// An earlier version: of the design, or of another kind of artifact
     #[arg(long, value_name = "N")]
     version: Option<u32>,
@@ -23,52 +25,60 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let (target, kind) = arguments.what.split()?;
-    let mut opened = target.open_or_last()?;
+    let mut loaded = target.load_or_last()?;
     let artifacts = match kind {
-        Some(kind) => vec![opened.artifact(kind, arguments.version)?],
-        None => {
-            let version = arguments
-                .version
-                .map_or(Ok(opened.detail.task.design_version), |version| {
-                    opened.check_version(version)
-                })?;
-            opened.texts(
-                &[
-                    opened.design(version),
-                    opened.about(version, &[ArtifactKind::CodexReview]),
-                ]
-                .concat(),
-            )?
-        }
+        Some(kind) => vec![loaded.artifact(kind, arguments.version)?],
+        None => whole_design(&mut loaded, arguments.version)?,
     };
-    format.page(
-        &json!({"task": opened.detail.task, "artifacts": artifacts}),
-        |_, text| {
-            if terminal::is_terminal() && !arguments.raw {
-                terminal::task::heading(&opened.detail.task, text);
-                return terminal::task::artifacts(&artifacts, text);
+    let report = json!({"task": loaded.detail.task, "artifacts": artifacts});
+    format.page(&report, |_, text| {
+        if is_terminal() && !arguments.raw {
+            terminal::task::heading(&loaded.detail.task, text);
+            terminal::task::artifacts(&artifacts, text);
+            return;
+        }
+        for shown in &artifacts {
+            warn_if_edited(shown);
+            if kind.is_some() {
+                as_written(shown, text);
+            } else {
+                with_title(shown, text);
             }
-            for shown in &artifacts {
-                if !shown.intact {
-                    Text::default()
-                        .styled(YELLOW, "warning")
-                        .line(format_args!(
-                            ": {} was edited or removed.",
-                            shown.artifact.path
-                        ))
-                        .print_to_stderr();
-                }
-                match kind {
-                    Some(_) => text
-                        .plain(&shown.text)
-                        .plain(if shown.text.ends_with('\n') { "" } else { "\n" }),
-                    None => text.line(format_args!(
-                        "# {}\n\n{}\n",
-                        title_of(shown.artifact.kind),
-                        without_title(shown.artifact.kind, &shown.text).trim_end()
-                    )),
-                };
-            }
-        },
-    )
+        }
+    })
+}
+
+/// A version of the design with its review. Without a `version`, the newest.
+fn whole_design(loaded: &mut LoadedTask, version: Option<u32>) -> Result<Vec<ArtifactText>> {
+    if let Some(version) = version {
+        loaded.check_version(version)?;
+    }
+    let version = version.unwrap_or(loaded.detail.task.design_version);
+    let mut artifacts = loaded.design(version);
+    artifacts.extend(loaded.about(version, &[ArtifactKind::CodexReview]));
+    loaded.texts(&artifacts)
+}
+
+fn warn_if_edited(shown: &ArtifactText) {
+    if shown.intact {
+        return;
+    }
+    let path = &shown.artifact.path;
+    let mut warning = Text::default();
+    warning.styled(YELLOW, "warning");
+    warning.line(format_args!(": {path} was edited or removed."));
+    warning.print_to_stderr();
+}
+
+fn as_written(shown: &ArtifactText, text: &mut Text) {
+    text.plain(&shown.text);
+    if !shown.text.ends_with('\n') {
+        text.end();
+    }
+}
+
+fn with_title(shown: &ArtifactText, text: &mut Text) {
+    let kind = shown.artifact.kind;
+    let body = without_title(kind, &shown.text).trim_end();
+    text.line(format_args!("# {}\n\n{body}\n", title_of(kind)));
 }

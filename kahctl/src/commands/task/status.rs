@@ -1,52 +1,44 @@
+//! `kahctl task status`: where a task stands, and the command to run next.
+
 use std::process::ExitCode;
 
 use kah_proto::{Party, Request, Result, TaskReply, TaskView};
 
-use super::Target;
+use super::target::Target;
 use crate::daemon::Daemon;
-use crate::output::{BOLD, Format, Text};
+use crate::output::{BOLD, Format};
 use crate::terminal::task::heading;
-
-/// What a command that changed the task prints.
-pub fn brief(reply: &TaskReply, text: &mut Text) {
-    if let Some(task) = &reply.task {
-        heading(task, text);
-        text.field("Next", &task.next_action);
-    }
-    reply
-        .notice
-        .iter()
-        .for_each(|notice| _ = text.end().line(notice));
-}
 
 pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     let reply: TaskReply = Daemon::here()?.call(Request::Task(target.selector()))?;
     format.report(&reply, |reply, text| {
         let Some(task) = &reply.task else {
-            reply.notice.iter().for_each(|notice| _ = text.line(notice));
+            if let Some(notice) = &reply.notice {
+                text.line(notice);
+            }
             text.line("No active task. Start one with `kahctl task create`.");
             return;
         };
         heading(task, text);
         for (index, artifact) in task.artifacts.iter().enumerate() {
-            text.field(if index == 0 { "Artifacts" } else { "" }, &artifact.path);
+            let label = if index == 0 { "Artifacts" } else { "" };
+            text.field(label, &artifact.path);
         }
-        text.end()
-            .line(reply.notice.as_ref().unwrap_or(&task.next_action));
-        text.end()
-            .plain("Next: ")
-            .styled(BOLD, next_command(task, target))
-            .end();
+        let situation = reply.notice.as_ref().unwrap_or(&task.next_action);
+        text.end().line(situation);
+        text.end().plain("Next: ");
+        text.styled_line(BOLD, next_command(task, target));
     })
 }
 
+/// If the user named the task, the command names it too.
 fn next_command(task: &TaskView, target: &Target) -> String {
-    let is_named = target.id.is_some() || target.slot.slot.is_some();
-    let (id, slot) = if is_named {
-        (format!(" {}", task.id), format!(" --slot {}", task.slot))
-    } else {
-        Default::default()
-    };
+    let mut id = String::new();
+    let mut slot = String::new();
+    if target.is_named() {
+        id = format!(" {}", task.id);
+        slot = format!(" --slot {}", task.slot);
+    }
     match task.waiting_on {
         None => format!("kahctl task export {}", task.id),
         Some(Party::User) if task.paused => format!("kahctl task resume{id}"),

@@ -1,74 +1,34 @@
+//! `kahctl task verify`: runs the checks here, and has the daemon store the results.
+
 use std::process::ExitCode;
 use std::time::Duration;
 
 use kah_proto::text::{count, some_of};
 use kah_proto::{
     Action, ArtifactKind, CheckOutcome, CheckPlan, Code, EvidenceView, Refusal, Request, Result,
-    Run, Seen, Selector, Step, TaskDetail, TaskReply, run_of,
+    Run, TaskDetail, TaskReply, run_of,
 };
 use serde_json::json;
 
-use super::Target;
+use super::step::{self, CHECKING_THE_TREE};
+use super::target::Target;
 use crate::checks::{Runner, find_bash};
 use crate::daemon::Daemon;
 use crate::output::{BOLD, DIM, Format, Text, YELLOW, with_progress};
+use crate::review::by_id;
 use crate::terminal::checks::{failure_output, flags, result_line};
 
 /// A run and its repeat, and one more for a daemon that was restarted between them.
-const MOST_RUNS: usize = 3;
+const MAX_RUNS: usize = 3;
 
 pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     let mut daemon = Daemon::here()?;
-    let plan: CheckPlan = with_progress("Checking the working tree", || {
+    let plan: CheckPlan = with_progress(CHECKING_THE_TREE, || {
         daemon.call(Request::BeginVerify(target.selector()))
     })?;
-    let has_checks = plan
-        .criteria
-        .iter()
-        .any(|criterion| criterion.check.is_some());
-    let runner = Runner {
-        bash: if has_checks {
-            find_bash()?
-        } else {
-            "bash".into()
-        },
-        root: daemon.project().into(),
-        limit: Duration::from_secs(plan.timeout_s.into()),
-    };
-    let task = Selector {
-        id: Some(plan.task.clone()),
-        slot: None,
-    };
-    let mut runs_left = MOST_RUNS;
-    let reply: TaskReply = loop {
-        let action = Action::Verify {
-            tree_hash: plan.tree_hash.clone(),
-            run: run_all(&runner, &plan, format)?,
-        };
-        let seen = Seen {
-            hash: Some(plan.design_hash.clone()),
-            ..Seen::default()
-        };
-        let storing = Request::Step(Step {
-            task: task.clone(),
-            action,
-            seen,
-            model: None,
-        });
-        runs_left -= 1;
-        match with_progress("Checking the working tree", || daemon.call(storing)) {
-            Err(refusal) if refusal.code == Code::RepeatNeeded && runs_left > 0 => {
-                format.show(
-                    Text::default()
-                        .styled(YELLOW, format_args!("{refusal} They are run once more."))
-                        .end(),
-                );
-            }
-            stored => break stored?,
-        }
-    };
+    let reply = run_and_store(&mut daemon, &plan, format)?;
 
-    let detail: Box<TaskDetail> = daemon.call(Request::TaskDetail(task))?;
+    let detail: Box<TaskDetail> = daemon.call(Request::TaskDetail(by_id(&plan.task)))?;
     let report = json!({
         "task": reply.task,
         "verification": detail.evidence,
@@ -77,13 +37,46 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         "notice": reply.notice,
     });
     format.report(&report, |_, text| summarise(&reply, &detail, text))?;
-    detail
-        .evidence
-        .as_ref()
-        .map_or(Ok(()), require_passed)
-        .map(|()| ExitCode::SUCCESS)
+    if let Some(evidence) = &detail.evidence {
+        require_passed(evidence)?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
+/// Runs the checks again if the daemon asks for that.
+fn run_and_store(daemon: &mut Daemon, plan: &CheckPlan, format: Format) -> Result<TaskReply> {
+    let mut criteria = plan.criteria.iter();
+    let has_checks = criteria.any(|criterion| criterion.check.is_some());
+    // A design without checks can be verified on a machine without bash.
+    let bash = if has_checks {
+        find_bash()?
+    } else {
+        "bash".into()
+    };
+    let runner = Runner {
+        bash,
+        root: daemon.project().into(),
+        timeout: Duration::from_secs(plan.timeout_s.into()),
+    };
+    let mut runs_left = MAX_RUNS;
+    loop {
+        runs_left -= 1;
+        let action = Action::Verify {
+            tree_hash: plan.tree_hash.clone(),
+            run: run_all(&runner, plan, format)?,
+        };
+        let seen = step::seen_design(Some(plan.design_hash.clone()));
+        match step::send(daemon, by_id(&plan.task), action, seen) {
+            Err(refusal) if refusal.code == Code::RepeatNeeded && runs_left > 0 => {
+                let remark = format!("{refusal} They are run once more.");
+                format.show(Text::default().styled_line(YELLOW, remark));
+            }
+            stored => return stored,
+        }
+    }
+}
+
+/// Runs each check once, and shows its result as soon as it has ended.
 fn run_all(runner: &Runner, plan: &CheckPlan, format: Format) -> Result<Run> {
     let interruption = crate::interrupt::defer();
     let mut run = runner.new_run();
@@ -98,10 +91,8 @@ fn run_all(runner: &Runner, plan: &CheckPlan, format: Format) -> Result<Run> {
             failure_output(&check, &mut text);
             run.checks.push(check);
         } else {
-            text.plain("- ")
-                .styled(BOLD, &criterion.id)
-                .styled(DIM, " has no check: it is judged by the model only")
-                .end();
+            text.plain("- ").styled(BOLD, &criterion.id);
+            text.styled_line(DIM, " has no check: it is judged by the model only");
         }
         format.show(&text);
     }
@@ -109,78 +100,55 @@ fn run_all(runner: &Runner, plan: &CheckPlan, format: Format) -> Result<Run> {
 }
 
 fn summarise(reply: &TaskReply, detail: &TaskDetail, text: &mut Text) {
-    let checks = detail
-        .evidence
-        .as_ref()
-        .map_or(&[][..], |evidence| &evidence.run.checks);
+    let checks = match &detail.evidence {
+        Some(evidence) => evidence.run.checks.as_slice(),
+        None => &[],
+    };
     let passed = checks
         .iter()
         .filter(|check| check.outcome == CheckOutcome::Passed)
         .count();
-    let stored = detail
-        .task
-        .artifacts
-        .iter()
-        .find(|artifact| artifact.kind == ArtifactKind::Verification);
-    text.styled(
-        BOLD,
-        format_args!("{passed} of {} passed.", count(checks.len(), "check")),
-    );
-    text.line(format_args!(
-        " The run is stored in {}",
-        stored.map_or("", |artifact| &artifact.path)
-    ));
+    let total = count(checks.len(), "check");
+    text.styled(BOLD, format_args!("{passed} of {total} passed."));
+
+    let mut artifacts = detail.task.artifacts.iter();
+    let stored = artifacts.find(|artifact| artifact.kind == ArtifactKind::Verification);
+    let path = stored.map_or("", |artifact| &artifact.path);
+    text.line(format_args!(" The run is stored in {path}"));
+
     if let Some(notice) = &reply.notice {
         text.line(notice);
     }
-    if detail
-        .events
-        .last()
-        .is_some_and(|event| event.from != Some(event.to))
+    if let Some(event) = detail.events.last()
+        && event.from != Some(event.to)
     {
-        text.styled(
-            YELLOW,
-            "The tree is no longer the one that was validated, so it is validated again.",
-        )
-        .end();
+        let remark = "The tree is no longer the one that was validated, so it is validated again.";
+        text.styled_line(YELLOW, remark);
     }
     flags(&detail.flags, text);
 }
 
+/// Makes the command fail unless the run counts and all of its checks passed.
 fn require_passed(evidence: &EvidenceView) -> Result<()> {
     if let Some(hint) = &evidence.hint {
-        let message = format!(
-            "The run does not count, because it changed {}.",
-            some_of(&evidence.changed, 10)
-        );
+        let changed = some_of(&evidence.changed, 10);
+        let message = format!("The run does not count, because it changed {changed}.");
         return Err(Refusal::new(Code::TreeChanged, message, hint));
     }
-    let failed: Vec<_> = evidence
-        .run
-        .checks
-        .iter()
-        .filter(|run| run.outcome != CheckOutcome::Passed)
-        .collect();
+    let mut failed = Vec::new();
+    let mut hint =
+        "The stored run has their output. Until a run passes, `pass` and `complete` are refused.";
+    for check in &evidence.run.checks {
+        if check.outcome != CheckOutcome::Passed {
+            failed.push(format!("{} ({})", check.id, check.outcome));
+        }
+        if check.outcome == CheckOutcome::TimedOut {
+            hint = "The limit is `check_timeout_s` in workflow.json; the user applies a new one with `kahctl task pause`, then `resume`.";
+        }
+    }
     if failed.is_empty() {
         return Ok(());
     }
-    let hint = if failed
-        .iter()
-        .any(|run| run.outcome == CheckOutcome::TimedOut)
-    {
-        "The limit is `check_timeout_s` in workflow.json; the user applies a new one with `kahctl task pause`, then `resume`."
-    } else {
-        "The stored run has their output. Until a run passes, `pass` and `complete` are refused."
-    };
-    let failed = some_of(
-        failed
-            .iter()
-            .map(|run| format!("{} ({})", run.id, run.outcome)),
-        20,
-    );
-    Err(Refusal::new(
-        Code::CheckFailed,
-        format!("These checks did not pass: {failed}."),
-        hint,
-    ))
+    let message = format!("These checks did not pass: {}.", some_of(&failed, 20));
+    Err(Refusal::new(Code::CheckFailed, message, hint))
 }
