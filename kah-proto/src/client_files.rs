@@ -48,40 +48,6 @@ impl ClientFiles {
     }
 }
 
-/// The files of Claude Code.
-pub fn claude() -> ClientFiles {
-    // Claude rewrites this whenever the user allows a tool.
-    let rewritten = [".claude/settings.local.json"];
-    let placeholders = [
-        ".bash_profile",
-        ".bashrc",
-        ".gitconfig",
-        ".gitmodules",
-        ".idea",
-        ".mcp.json",
-        ".profile",
-        ".ripgreprc",
-        ".vscode",
-        ".zprofile",
-        ".zshrc",
-        ".claude/agents",
-        ".claude/commands",
-        ".claude/hooks",
-        ".claude/launch.json",
-        ".claude/loop.md",
-        ".claude/output-styles",
-        ".claude/routines",
-        ".claude/scheduled_tasks.json",
-        ".claude/settings.json",
-        ".claude/skills",
-        ".claude/workflows",
-    ];
-    ClientFiles {
-        rewritten: rewritten.map(String::from).into(),
-        placeholders: placeholders.map(String::from).into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,8 @@
 //! Frames: a little-endian `u32` length, then that many bytes of bincode. No other module knows the encoding.
 
+#[cfg(test)]
+mod pinned;
+
 use std::io::{self, Read};
 
 pub use bincode::Decode;
@@ -121,10 +124,11 @@ mod tests {
         let receipt = Receipt {
             slot: "s".into(),
             conversation: 1,
-            places: vec![LogPosition { turn: 1, offset: 2 }],
+            positions: vec![LogPosition { turn: 1, offset: 2 }],
         };
         let requests = [
             Request::Send {
+                to: Some(Agent::named("a").into()),
                 text: "안녕".into(),
                 attachments: vec!["a".into()],
                 ignore_file: None,

@@ -4,7 +4,7 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::text::excerpt;
-use crate::{Change, Criterion, FileDiff, Party, TaskView};
+use crate::{Change, Criterion, FileDiff, Party, Tally, TaskView};
 
 /// The checks to run, and what ties their results to a design and a tree.
 #[derive(Clone, Debug, Encode, Decode)]
@@ -92,6 +92,14 @@ pub struct Run {
 impl Run {
     /// For a run that was stored in format 1.
     pub const UNKNOWN_SHELL: &str = "the system's shell";
+
+    pub fn tally(&self) -> Tally {
+        let has_passed = |check: &&CheckRun| check.outcome == CheckOutcome::Passed;
+        Tally {
+            passed: self.checks.iter().filter(has_passed).count(),
+            run: self.checks.len(),
+        }
+    }
 }
 
 /// The newest run of the approved design's checks.

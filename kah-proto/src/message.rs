@@ -1,21 +1,9 @@
+//! Messages between the agents and the user, and how they are handed out.
+
 use bincode::{Decode, Encode};
 use serde::Serialize;
 
-use crate::Agent;
-
-named_enum! {
-    /// Whoever speaks or acts.
-    Party { Claude = "claude", Codex = "codex", User = "user", Harness = "harness" }
-}
-
-impl From<Agent> for Party {
-    fn from(agent: Agent) -> Self {
-        match agent {
-            Agent::Claude => Self::Claude,
-            Agent::Codex => Self::Codex,
-        }
-    }
-}
+use crate::{Agent, Party};
 
 named_enum! {
     AttachmentKind { File = "file", OversizedMessage = "oversized-message" }
@@ -37,6 +25,7 @@ pub struct Message {
     pub content: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// The number of the message in its conversation, from 1.
     pub turn: u64,
     pub timestamp: String,
 }
@@ -53,9 +42,10 @@ pub struct LogPosition {
 pub struct Receipt {
     pub slot: String,
     pub conversation: u32,
-    pub places: Vec<LogPosition>,
+    pub positions: Vec<LogPosition>,
 }
 
+/// What became of the messages that a shim was handed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum DeliveryOutcome {
     /// Received and not yet written out.
@@ -66,6 +56,7 @@ pub enum DeliveryOutcome {
     Returned,
 }
 
+/// The answer to a call that reads messages.
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Delivery {
     pub messages: Vec<Message>,
@@ -74,17 +65,32 @@ pub struct Delivery {
 }
 
 named_enum! {
-    PeerState { Waiting = "waiting", BeingWoken = "being woken", Busy = "busy", NotConnected = "not connected" }
+    /// How near a recipient is to reading a message, the nearest first.
+    PeerState {
+        Waiting = "waiting",
+        BeingWoken = "being woken",
+        /// The recipient is the user.
+        Notified = "notified",
+        Busy = "busy",
+        NotConnected = "not connected",
+    }
 }
 
+/// The answer to a send.
 #[derive(Clone, Debug, Encode, Decode, Serialize)]
 pub struct Sent {
     pub sent: bool,
     pub message_id: String,
+    pub to: Vec<Party>,
     pub trigger_sent: bool,
+    /// Of several recipients, the one that is furthest from reading.
     pub peer: PeerState,
+    /// Set if a recipient's name may be a slip.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
+/// Where to begin reading a conversation.
 #[derive(Clone, Copy, Debug, Encode, Decode)]
 pub enum HistoryStart {
     Beginning,
@@ -102,7 +108,7 @@ pub struct Cursor {
 pub struct LoggedMessage {
     #[serde(flatten)]
     pub message: Message,
-    pub to: Vec<Agent>,
+    pub to: Vec<Party>,
     pub unread_by: Vec<Agent>,
 }
 

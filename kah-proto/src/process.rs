@@ -35,12 +35,16 @@ impl Process {
 
 /// The process, then its parent, and so on. Each is looked up only when it is asked for.
 pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
-    let (mut next, mut child_started) = (pid, u64::MAX);
+    let mut next = pid;
+    let mut child_started = u64::MAX;
     let step = move || {
+        let (process, parent) = os::with_parent(next)?;
         // Windows goes on naming a dead parent, whose id a younger process may have by now.
-        let (process, parent) =
-            os::with_parent(next).filter(|(process, _)| process.started <= child_started)?;
-        (next, child_started) = (parent, process.started);
+        if process.started > child_started {
+            return None;
+        }
+        next = parent;
+        child_started = process.started;
         Some(process)
     };
     std::iter::from_fn(step).take(DEEPEST_ANCESTRY)
@@ -51,24 +55,4 @@ pub fn children(parent: u32) -> Vec<u32> {
         .into_iter()
         .filter(|&pid| os::with_parent(pid).is_some_and(|(_, found)| found == parent))
         .collect()
-}
-
-/// What the clients put in the environment of the commands that they run.
-#[derive(Clone, Debug, Default, Encode, Decode)]
-pub struct Marks {
-    pub claude_pid: Option<u32>,
-    pub codex_threads: Vec<String>,
-}
-
-impl Marks {
-    pub fn from_env() -> Self {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        Self {
-            claude_pid: variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
-            codex_threads: ["CODEX_THREAD_ID", "CODEX_SESSION_ID"]
-                .into_iter()
-                .filter_map(variable)
-                .collect(),
-        }
-    }
 }

@@ -5,15 +5,19 @@ use serde::Serialize;
 
 use crate::*;
 
+/// Says once, for a whole connection, who is calling and about which project.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Opening {
     /// The canonical path of the project, or `None` for requests about the daemon.
     pub project: Option<String>,
     /// Random, and kept across reconnects. With a call's number it makes the request id.
     pub origin: u64,
-    pub marks: process::Marks,
+    pub marks: Marks,
+    /// Of all the clients that the caller knows.
+    pub client_files: crate::client_files::ClientFiles,
 }
 
+/// A request, with the number that its reply will carry.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Call {
     pub number: u64,
@@ -37,6 +41,8 @@ pub enum Request {
     },
     Health,
     Send {
+        /// `None` for the one other agent of the slot.
+        to: Option<Party>,
         text: String,
         attachments: Vec<String>,
         /// With attachments: the global ignore file, as Git finds it in the caller's environment.
@@ -80,7 +86,8 @@ pub enum Request {
 
     UserSend {
         slot: Option<String>,
-        to: Vec<Agent>,
+        /// `None` for every agent of the slot.
+        to: Option<Agent>,
         text: String,
     },
     History {
@@ -151,6 +158,8 @@ pub enum FromDaemon {
         number: u32,
         messages: Box<ToAnswer>,
     },
+    /// For a shim: keep this, and give it back when you join again.
+    Remember(SessionMemory),
     /// For a shim: wake your client by its own route.
     Wake {
         number: u32,

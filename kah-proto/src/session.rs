@@ -1,57 +1,42 @@
+//! A shim's session with the daemon.
+
 use bincode::{Decode, Encode};
 use serde::Serialize;
 
-use crate::process::Process;
-use crate::{DeliveryOutcome, PeerState, Receipt, Refusal, WakeTargets};
-
-named_enum! {
-    Agent { Claude = "claude", Codex = "codex" }
-}
-
-impl Agent {
-    pub fn peer(self) -> Self {
-        match self {
-            Self::Claude => Self::Codex,
-            Self::Codex => Self::Claude,
-        }
-    }
-
-    /// The agent whose program has this MCP client name.
-    pub fn of_client(name: &str) -> Option<Self> {
-        match name {
-            "claude-code" => Some(Self::Claude),
-            "codex-mcp-client" => Some(Self::Codex),
-            _ => None,
-        }
-    }
-
-    /// As written in a sentence.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude",
-            Self::Codex => "Codex",
-        }
-    }
-}
+use crate::{Agent, ClientProfile, DeliveryOutcome, PeerState, Receipt, Refusal, WakeTargets};
 
 /// A shim introduces its session. It does so again after a daemon restart, so it carries all that must outlive one.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Join {
     pub agent: Agent,
     pub slot: Option<String>,
-    /// The MCP client's own name.
-    pub client_name: String,
-    pub client: Process,
+    pub client: ClientProfile,
     pub targets: WakeTargets,
-    /// Microseconds since the epoch.
-    pub joined_at: i64,
-    /// When the session last sent, read or took a step.
-    pub active_at: Option<i64>,
-    /// When it last read its messages or its task.
-    pub informed_at: i64,
+    /// What the last daemon gave the shim to keep. A new session has none.
+    pub memory: Option<SessionMemory>,
+    /// Such a session never holds the agent's place in its slot.
     pub subagent: bool,
     /// Hand-outs whose outcome the last daemon may not have heard.
     pub unsettled: Vec<(Receipt, DeliveryOutcome)>,
+}
+
+/// What a daemon must not forget of a session when it restarts. The shim keeps it, and does not look into it.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+pub struct SessionMemory {
+    /// The number that its slot gave it on joining. A slot's numbers only grow.
+    pub joined: u64,
+    /// The same for when it last took its agent's place, by sending, reading or taking a step.
+    pub acted: Option<u64>,
+    /// How far the slot's task had come when the session last read it, or its messages.
+    pub informed: Option<TaskPosition>,
+}
+
+/// A moment in a task's history.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct TaskPosition {
+    pub task: String,
+    /// How many events the task had.
+    pub events: usize,
 }
 
 #[derive(Clone, Debug, Encode, Decode, Serialize)]
@@ -63,6 +48,7 @@ pub struct DaemonInfo {
     pub socket: String,
 }
 
+/// The answer to `health_check`.
 #[derive(Clone, Debug, Encode, Decode, Serialize)]
 pub struct Health {
     pub daemon: DaemonInfo,
@@ -72,7 +58,9 @@ pub struct Health {
     /// False in a bystander window.
     pub holds_slot: bool,
     pub unread: usize,
+    /// Of the agent that a message goes to by default. If there are several, of the one furthest from reading.
     pub peer: PeerState,
+    pub other_agents: Vec<Agent>,
     pub workflow_enabled: bool,
     pub active_task: Option<String>,
     pub wake_route: String,

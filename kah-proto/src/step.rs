@@ -3,7 +3,7 @@
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{ArtifactKind, TaskType};
+use crate::{Agent, ArtifactKind, CastChoices, Role, TaskType};
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -84,9 +84,11 @@ pub struct NewTask {
     pub kind: TaskType,
     pub title: String,
     pub brief: String,
+    pub roles: CastChoices,
     pub slot: Option<String>,
 }
 
+/// What a step asks for.
 #[derive(Clone, Debug, Encode, Decode)]
 pub enum Action {
     BeginDesign,
@@ -139,6 +141,10 @@ pub enum Action {
     Cancel {
         reason: Option<String>,
     },
+    Assign {
+        role: Role,
+        agent: Agent,
+    },
 }
 
 impl Action {
@@ -164,6 +170,7 @@ impl Action {
             Self::Pause => "pause",
             Self::Resume => "resume",
             Self::Cancel { .. } => "cancel",
+            Self::Assign { .. } => "assign",
         }
     }
 }
@@ -179,6 +186,7 @@ pub struct Seen {
     pub changes: Option<Vec<crate::Change>>,
 }
 
+/// One attempt to change a task.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Step {
     pub task: crate::Selector,

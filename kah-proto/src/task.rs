@@ -1,7 +1,12 @@
+//! A task as the daemon shows it.
+
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, CheckRun, Criterion, Flag, Judgement, Party, Route, Run};
+use crate::{
+    Action, Cast, CheckRun, Criterion, EventView, Flag, Judgement, OwnWork, Party, Policy, Role,
+    Run,
+};
 
 named_enum! {
     State {
@@ -155,7 +160,12 @@ pub struct TaskView {
     pub approved: bool,
     /// The task is finished and its seal fails, so nothing that it says of itself is proven.
     pub unverified: bool,
+    pub roles: Cast,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_work: Vec<OwnWork>,
     pub waiting_on: Option<Party>,
+    /// The role in which an agent is waited on.
+    pub waiting_on_role: Option<Role>,
     pub next_action: String,
     pub artifacts: Vec<ArtifactView>,
     pub created_at: String,
@@ -178,22 +188,8 @@ pub struct TaskList {
     pub problems: Vec<crate::Refusal>,
 }
 
-#[derive(Clone, Debug, Encode, Decode, Serialize)]
-pub struct EventView {
-    pub time: String,
-    pub actor: Party,
-    pub action: String,
-    pub from: Option<State>,
-    pub to: State,
-    pub design_version: u32,
-    pub artifacts: Vec<ArtifactView>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-}
-
 named_enum! {
+    /// A decision that the terminal and the page can offer the user.
     Choice { Approve = "approve", Revise = "revise", Rework = "rework", Complete = "complete", Override = "override", Cancel = "cancel" }
 }
 
@@ -276,40 +272,4 @@ pub struct ArtifactText {
     pub text: String,
     /// False where the file no longer has its recorded hash.
     pub intact: bool,
-}
-
-/// The settings of `workflow.json`. A task keeps the ones that held when the user created or last resumed it.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Policy {
-    pub enabled: bool,
-    pub default_slot: String,
-    pub designer_model: Option<String>,
-    pub max_review_rounds: u32,
-    pub max_validation_rounds: u32,
-    pub max_auto_exchanges: u32,
-    pub check_timeout_s: u32,
-    pub check_before: bool,
-    pub max_record_mib: u32,
-    pub ignore: Vec<String>,
-    /// Always read from the present file, since it is no rule of a task.
-    pub wake_routes: Vec<Route>,
-}
-
-impl Default for Policy {
-    fn default() -> Self {
-        Self {
-            enabled: false,
-            default_slot: "default".into(),
-            designer_model: None,
-            max_review_rounds: 2,
-            max_validation_rounds: 2,
-            max_auto_exchanges: 30,
-            check_timeout_s: 1800,
-            check_before: true,
-            max_record_mib: 256,
-            ignore: Vec::new(),
-            wake_routes: Route::ALL.to_vec(),
-        }
-    }
 }

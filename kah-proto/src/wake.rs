@@ -4,12 +4,31 @@ use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use crate::process::Process;
-use crate::{Agent, Message, Refusal, TaskView};
+use crate::{Agent, Message, Refusal, Role, TaskView};
 
 /// Every wake-up starts with this, which is how a hook tells one from a person's prompt.
 pub const WAKE_PREFIX: &str = "[kah]";
 /// What the user types where no wake-up gets through.
 pub const SENTENCE_TO_TYPE: &str = "Call get_active_task and follow next_action.";
+
+/// Some clients drop a repeated text, so each wake-up has a number. And some models act on what a tool returns only if
+/// their prompt says so.
+pub fn wake_text(number: u32) -> String {
+    format!(
+        "{WAKE_PREFIX} Call check_messages, then get_active_task, and follow next_action. ({number})"
+    )
+}
+
+/// Whether an input box holds a wake-up and nothing else, wrapped or not.
+pub fn is_wake_text(text: &str) -> bool {
+    let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
+    let text = without_spaces(text);
+    let Some((_, end)) = text.rsplit_once('(') else {
+        return false;
+    };
+    let number = end.trim_end_matches(')').parse();
+    number.is_ok_and(|number| without_spaces(&wake_text(number)) == text)
+}
 
 named_enum! {
     /// In the order in which they are tried.
@@ -25,7 +44,7 @@ pub struct WakeTargets {
     pub samples: bool,
     pub pane: Option<Pane>,
     pub desktop: Option<Desktop>,
-    /// Codex's id for the session.
+    /// The client's own id for the session, where one process of it can have several.
     pub thread: Option<String>,
     /// The client's process serves several windows.
     pub shared_client: bool,
@@ -40,10 +59,9 @@ pub struct Pane {
     pub id: String,
     /// The process that draws the agent's window.
     pub window: Process,
-    /// Claude's file that says whether it is idle.
-    pub status_file: Option<String>,
 }
 
+/// The program that shows a notification, and the variables that it needs.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub struct Desktop {
     pub program: String,
@@ -59,10 +77,13 @@ pub enum WakeFailure {
     WindowClosed,
 }
 
+/// What a client's hook has seen.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct HookReport {
+    /// The hook's `--agent`. See [`ClientProfile::hook_agent`](crate::ClientProfile::hook_agent).
     pub agent: Agent,
-    pub session_id: String,
+    /// From a client whose sessions are known by their thread, and not by their process.
+    pub thread: Option<String>,
     pub from_subagent: bool,
     pub model: Option<String>,
     pub event: HookEvent,
@@ -124,6 +145,8 @@ pub struct LastWake {
 #[derive(Clone, Debug, Encode, Decode, Serialize)]
 pub struct AgentStatus {
     pub agent: Agent,
+    /// In the active task, or else in the next one.
+    pub roles: Vec<Role>,
     pub presence: Presence,
     pub model: Option<String>,
     pub unread: usize,
@@ -158,8 +181,23 @@ pub struct Waking(pub Vec<Agent>);
 /// Messages for a shim to answer in the background. They stay unread until it has.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct ToAnswer {
+    /// Who gets the reply.
+    pub peer: Agent,
     pub earlier: Vec<Message>,
     pub unread: Vec<Message>,
     /// The model that must write the reply.
     pub model: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_our_own_text_is_recognised() {
+        let text = wake_text(7);
+        assert!(is_wake_text(&text.replace("then ", "then\n  ")));
+        assert!(!is_wake_text(&format!("draft{text}")));
+        assert!(!is_wake_text(&format!("{text}x")));
+    }
 }

@@ -21,6 +21,5 @@ pub fn pane_of(window: Process, variable: impl Fn(&str) -> Option<String>) -> Op
         server,
         id,
         window,
-        status_file: None,
     })
 }

@@ -1,13 +1,15 @@
 //! The per-user daemon. `docs/code-map.md` says what each module may never do.
 
-mod agents;
 mod confined;
+mod daemon;
 mod globs;
 mod ids;
-mod mailbox;
+mod observe;
 mod project;
 mod server;
+mod slot;
 mod store;
+mod terminal;
 mod tree;
 mod workflow;
 

@@ -9,6 +9,7 @@ mod measure;
 mod memory;
 mod prompts;
 mod records;
+mod release;
 mod rivals;
 mod start;
 mod tree;
@@ -17,6 +18,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("delivery", delivery::run),
     ("start", start::run),
     ("memory", memory::run),
+    ("release", release::run),
     ("tree", tree::run),
     ("records", records::run),
     ("prompts", prompts::run),

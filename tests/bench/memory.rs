@@ -31,26 +31,26 @@ pub fn pss_mib(pid: u32) -> Option<f64> {
     Some(kib / 1024.0)
 }
 
-pub fn run() {
-    let mut pair = Pair::without_task(sandbox!().initialised());
+pub const AFTER_MESSAGES: &str = "daemon and two shims after 1,000 messages, PSS";
+
+/// In MiB.
+pub fn after_1000_messages(pair: &mut Pair) -> Option<f64> {
     for number in 0..1000 {
         pair.claude.send(&format!("{number:0200}"));
         assert_eq!(pair.codex.read_all().len(), 1);
     }
-    let processes = [
-        pair.daemon_pid().unwrap(),
-        pair.claude.pid(),
-        pair.codex.pid(),
-    ];
-    let total = processes.into_iter().map(pss_mib).sum::<Option<f64>>();
-    let total = total.map_or("not on this system".into(), |mib| format!("{mib:.1} MiB"));
-    figure(
-        "daemon and two shims after 1,000 messages, PSS",
-        total,
-        "aim ≤ 14 MiB",
-    );
+    let processes = [pair.daemon_pid()?, pair.claude.pid(), pair.codex.pid()];
+    processes.into_iter().map(pss_mib).sum()
+}
 
-    let Some(before) = pss_mib(processes[0]) else {
+pub fn run() {
+    let mut pair = Pair::without_task(sandbox!().initialised());
+    let total = after_1000_messages(&mut pair);
+    let total = total.map_or("not on this system".into(), |mib| format!("{mib:.1} MiB"));
+    figure(AFTER_MESSAGES, total, "aim ≤ 14 MiB");
+
+    let daemon = pair.daemon_pid().unwrap();
+    let Some(before) = pss_mib(daemon) else {
         return;
     };
     for number in 0..50 {
@@ -59,17 +59,17 @@ pub fn run() {
     }
     // Until the last spare thread has ended.
     std::thread::sleep(Duration::from_secs(12));
-    let growth = (pss_mib(processes[0]).unwrap() - before) / 50.0;
+    let growth = (pss_mib(daemon).unwrap() - before) / 50.0;
     figure(
         "the daemon's growth for each idle project",
         format!("{growth:.3} MiB"),
         "aim ≤ 0.2 MiB",
     );
-    let before = cpu_time(processes[0]);
+    let before = cpu_time(daemon);
     std::thread::sleep(Duration::from_secs(60));
     figure(
         "the idle daemon's CPU time in a minute",
-        ms(cpu_time(processes[0]) - before),
+        ms(cpu_time(daemon) - before),
         "aim 0",
     );
 }

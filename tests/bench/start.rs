@@ -1,6 +1,9 @@
 //! How long the programs that a client starts take to answer.
 
-use kah_testkit::{FakeClient, Pair, Parent, Shim, sandbox};
+use std::time::Duration;
+
+use kah_testkit::{FakeClient, Pair, Parent, Sandbox, Shim, sandbox};
+use serde_json::json;
 
 use crate::floor::{empty_process, run_time};
 use crate::measure::{faster, race, ratio, timed};
@@ -8,17 +11,43 @@ use crate::rivals::Original;
 
 const SHIM: [&str; 3] = ["mcp", "--agent", "claude"];
 
+pub fn shim_to_tools(sandbox: &Sandbox) -> Duration {
+    let parent = Parent::of(&sandbox.kahctl(&SHIM));
+    timed(|| {
+        let mut shim = parent.start("bench");
+        shim.request("tools/list", json!({}));
+        shim.await_output();
+        shim
+    })
+}
+
+/// Returns the shim, so that ending it is not timed.
+fn first_result(mut shim: Shim) -> Shim {
+    shim.send("hello");
+    shim
+}
+
+/// From starting a shim while no daemon runs, until its first send has a result.
+pub fn cold_send(sandbox: &Sandbox) -> Duration {
+    sandbox.ok(&["daemon", "stop"]);
+    let parent = Parent::of(&sandbox.kahctl(&SHIM));
+    timed(|| first_result(parent.start("bench")))
+}
+
+pub fn edit_event(content_bytes: usize) -> String {
+    let edit = json!({"file_path": "src/lib.txt", "content": "x".repeat(content_bytes)});
+    json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": edit}).to_string()
+}
+
+pub fn hook(sandbox: &Sandbox, claude: &FakeClient, event: &str) -> Duration {
+    let mut command = sandbox.kahctl(&["hook", "--agent", "claude"]);
+    command.env("CLAUDE_PID", claude.pid().to_string());
+    run_time(&mut command, event.as_bytes())
+}
+
 pub fn run() {
     let sandbox = Pair::new(sandbox!().initialised());
-    let mut to_tools = || {
-        let parent = Parent::of(&sandbox.kahctl(&SHIM));
-        timed(|| {
-            let mut shim = parent.start("bench");
-            shim.request("tools/list", serde_json::json!({}));
-            shim.await_output();
-            shim
-        })
-    };
+    let mut to_tools = || shim_to_tools(&sandbox);
     let times = race(200, &mut [&mut || empty_process(&sandbox), &mut to_tools]);
     ratio(
         "shim start to tools/list",
@@ -44,15 +73,10 @@ pub fn run() {
         );
 
         let cold = sandbox!().initialised();
-        let first_result = |mut shim: Shim| (shim.send("hello"), shim);
-        let mut ours = || {
-            cold.ok(&["daemon", "stop"]);
-            let parent = Parent::of(&cold.kahctl(&SHIM));
-            timed(|| first_result(parent.start("bench")))
-        };
+        let mut ours = || cold_send(&cold);
         let mut theirs = || {
             original.sandbox.end_strays();
-            std::thread::sleep(std::time::Duration::from_millis(100));
+            std::thread::sleep(Duration::from_millis(100));
             timed(|| first_result(original.shim("claude")))
         };
         let times = race(10, &mut [&mut ours, &mut theirs]);
@@ -67,17 +91,8 @@ pub fn run() {
     let mut claude = FakeClient::start(&sandbox, "claude");
     claude.read_all();
     for (size, content) in [("a small edit", 100), ("a 1 MB edit", 1 << 20)] {
-        let edit = serde_json::json!({"file_path": "src/lib.txt", "content": "x".repeat(content)});
-        let event =
-            serde_json::json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": edit}).to_string();
-        let mut hook = || {
-            run_time(
-                sandbox
-                    .kahctl(&["hook", "--agent", "claude"])
-                    .env("CLAUDE_PID", claude.pid().to_string()),
-                event.as_bytes(),
-            )
-        };
+        let event = edit_event(content);
+        let mut hook = || hook(&sandbox, &claude, &event);
         let times = race(200, &mut [&mut || empty_process(&sandbox), &mut hook]);
         ratio(
             &format!("hook, {size}"),
@@ -87,7 +102,7 @@ pub fn run() {
         );
     }
 
-    let session = serde_json::json!({
+    let session = json!({
         "model": {"id": "claude-fable-5-2", "display_name": "Fable 5.2"},
         "workspace": {"current_dir": sandbox.project, "project_dir": sandbox.project},
         "transcript_path": sandbox.root.join("transcript.jsonl"),

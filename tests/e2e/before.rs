@@ -134,7 +134,7 @@ fn the_implementer_is_woken_when_the_run_ends_however_it_ends() {
         assert_eq!(pair.read("src/lib.txt"), "one\ntwo\n", "{ending}");
         pair.codex.ok("start_implementation", Null);
         assert!(pair.ok(&["task", "status"]).contains(&format!(
-            "Safety copy: {}/restored/",
+            "What was there is in {}/restored/",
             pair.kah_home().display()
         )));
     }

@@ -64,7 +64,7 @@ fn a_broken_policy_a_tracked_bridge_and_the_original_on_path() {
     sandbox.write(".bridge/workflow.json", "{\n\"enabled\": maybe}");
     sandbox.ok(&["daemon", "stop"]);
     sandbox.sh("printf '#!/bin/sh\\n' > ../bin/kah; chmod +x ../bin/kah");
-    finds(&sandbox, "policy", "line 2", "Mend the file");
+    finds(&sandbox, "policy", "line 2", "Fix the file");
     finds(&sandbox, "Git", "tracks", "git rm");
     finds(&sandbox, "kah on PATH", "bin/kah", "npm uninstall");
 }

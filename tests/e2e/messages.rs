@@ -150,27 +150,6 @@ fn the_user_speaks_and_watches_without_consuming() {
 }
 
 #[test]
-fn each_agent_lists_only_its_tools_within_the_budget() {
-    let mut pair = chat();
-    for (shim, own, other) in [
-        (&mut pair.claude, "submit_design", "start_implementation"),
-        (&mut pair.codex, "start_implementation", "submit_design"),
-    ] {
-        let tools = shim.tools();
-        let names: Vec<_> = tools
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|tool| tool["name"].as_str().unwrap())
-            .collect();
-        assert!(names.contains(&own) && names.contains(&"send_message") && !names.contains(&other));
-        assert!(
-            tools.to_string().len() + shim.initialized["instructions"].to_string().len() < 8000
-        );
-    }
-}
-
-#[test]
 fn discovery_is_declined_and_bad_calls_are_refused() {
     let sandbox = project();
     let mut shim = Shim::spawn(sandbox.kahctl(&["mcp", "--agent", "codex"]));

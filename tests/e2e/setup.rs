@@ -146,7 +146,7 @@ fn init_twice_then_deinit_gives_back_the_original_bytes() {
     assert_eq!(
         sandbox
             .read(".claude/settings.local.json")
-            .matches("\"hook\"")
+            .matches(" hook --agent claude\"")
             .count(),
         10
     );

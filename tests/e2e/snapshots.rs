@@ -5,6 +5,7 @@
 //! Other tests can pin their output in the same way, with `Sandbox::transcript`.
 
 use crate::prelude::*;
+use crate::roles::{Team, all_roles_to};
 
 /// Runs each command line, and compares all that they print with the snapshot `name`. Words are split at spaces.
 #[track_caller]
@@ -85,6 +86,46 @@ fn a_conversation() {
             "messages",
             "--json messages -n 1",
             "status",
+        ],
+    );
+}
+
+#[test]
+fn one_agent_in_all_roles() {
+    let mut team = Team::with_task(&all_roles_to("an-agent-with-a-long-name"));
+    pin(
+        &team,
+        "one-agent-1-created",
+        &["status", "task status", "task list"],
+    );
+    team.advance_to("awaiting_completion_approval");
+    pin(
+        &team,
+        "one-agent-2-validated",
+        &["task review", "task complete", "task export"],
+    );
+}
+
+#[test]
+fn an_assignment() {
+    let mut team = Team::with_task("");
+    team.advance_to("implementing");
+    team.write("src/half.txt", "half done\n");
+    pin(
+        &team,
+        "assignment",
+        &[
+            "task assign",
+            "task assign implementer",
+            "task assign gemini implementer",
+            "task assign task_abc implementer",
+            "task assign tester gemini",
+            "task assign implementer user",
+            "task assign implementer gemini validator codex",
+            "task assign implementer codex",
+            "task assign implementer gemini",
+            "task assign validator gemini",
+            "task log",
         ],
     );
 }

@@ -53,6 +53,7 @@ fn opened(pair: &Pair) -> UnixStream {
         project: pair.project.to_str().map(Into::into),
         origin: 1,
         marks: Default::default(),
+        client_files: Default::default(),
     };
     let mut stream = connect(pair);
     stream

@@ -109,6 +109,7 @@ fn a_step_that_is_repeated_takes_effect_once() {
         project: pair.project.to_str().map(Into::into),
         origin: 7,
         marks: Default::default(),
+        client_files: Default::default(),
     })
     .unwrap();
     for _ in 0..2 {

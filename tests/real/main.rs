@@ -15,6 +15,7 @@ mod onboarding;
 mod opencode;
 mod review;
 mod rig;
+mod roles;
 mod sandbox;
 mod sdk;
 mod service;

@@ -39,6 +39,10 @@ impl Drop for Terminal<'_> {
 }
 
 fn review(sandbox: &Sandbox) -> Terminal<'_> {
+    task_command(sandbox, "review")
+}
+
+fn task_command<'a>(sandbox: &'a Sandbox, command: &str) -> Terminal<'a> {
     let terminal = Terminal(sandbox);
     terminal.tmux(&[
         "-u",
@@ -48,7 +52,7 @@ fn review(sandbox: &Sandbox) -> Terminal<'_> {
         "100",
         "-y",
         "30",
-        "kahctl task review; echo ended $?; read line",
+        &format!("kahctl task {command}; echo ended $?; read line"),
     ]);
     terminal
 }
@@ -115,6 +119,26 @@ fn a_typed_reason_is_kept_if_the_decision_is_refused() {
         pair.sh("cat ../tmp/kah-edit-*/reason.md"),
         "A long thought."
     );
+}
+
+#[test]
+fn both_questions_point_out_own_work() {
+    let mut pair = Pair::new(sandbox!().initialised()).advance_to("awaiting_approval");
+    pair.ok(&["task", "assign", "validator", "codex"]);
+    let warning = "Codex validates its own implementation";
+    let terminal = task_command(&pair, "approve");
+    terminal.on(warning, &[]);
+    terminal.on("Approve version 1", &["y", "Enter"]);
+    terminal.on("ended 0", &[]);
+    drop(terminal);
+
+    pair = pair.advance_to("awaiting_validation");
+    pair.codex.ok("get_active_task", serde_json::Value::Null);
+    pair.codex.ok("submit_validation", kah_testkit::passing());
+    let terminal = task_command(&pair, "complete");
+    terminal.on(warning, &[]);
+    terminal.on("Complete the task?", &["y", "Enter"]);
+    terminal.on("ended 0", &[]);
 }
 
 /// With `KAH_SCREENSHOTS=FOLDER` it saves a picture of each view.

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use kah_proto::client_files::ClientFiles;
 use kah_proto::process::Process;
-use kah_proto::{Agent, HookReport, Pane, Result, WakeFailure};
+use kah_proto::{Agent, HookReport, MarkValue, Pane, Result, ScreenRules, WakeFailure};
 
 use super::{common, generic};
 use crate::setup::{Edit, Installation};
@@ -28,9 +29,11 @@ pub trait Client: Sync {
     /// The changes to its configuration that `init` makes for the project at `root`, and `deinit` takes back.
     fn edits<'a>(&self, installation: &'a Installation, root: &Path) -> Result<Vec<Edit<'a>>>;
 
-    /// Whether the project's own files set it up. While any project's do, `deinit` leaves the entries that all
-    /// projects share. A client that is set up only for all projects at once cannot tell.
-    fn is_set_up_in(&self, _root: &Path) -> bool {
+    /// Whether it would start the shim in the project at `root`.
+    fn is_registered(&self, root: &Path) -> bool;
+
+    /// Whether that entry is in the user's configuration, and so says nothing about any one project.
+    fn has_one_entry_for_all_projects(&self) -> bool {
         false
     }
 
@@ -69,6 +72,26 @@ pub trait Client: Sync {
         None
     }
 
+    /// The variables that it sets for the commands which it runs. They show whose command it is, even after the
+    /// command has left the client's process tree.
+    fn marks(&self) -> &'static [Mark] {
+        &[]
+    }
+
+    /// How to read the window of `process`. Without rules, no wake-up is typed there.
+    fn screen(&self, _process: Process) -> Option<ScreenRules> {
+        None
+    }
+
+    /// The files that it writes into a project by itself.
+    fn own_files(&self) -> ClientFiles {
+        ClientFiles::default()
+    }
+
+    fn quirks(&self) -> Quirks {
+        Quirks::NONE
+    }
+
     /// The session of a shim that `process` has started.
     fn session(&self, process: Process) -> Arc<dyn Session> {
         generic::session(process)
@@ -78,6 +101,31 @@ pub trait Client: Sync {
     fn prompt_history(&self) -> Result<Option<PromptHistory>> {
         Ok(None)
     }
+}
+
+/// A variable's name, and what its value tells.
+pub type Mark = (&'static str, MarkValue);
+
+/// Where a client's use of MCP is unusual.
+#[derive(Clone, Copy)]
+pub struct Quirks {
+    /// The agents that it must not join as, because such an entry was written for another client.
+    pub wrong_names: &'static [Agent],
+    /// It asks the user before each sampling request, so a background reply would only open a dialog.
+    pub asks_before_sampling: bool,
+    /// It also cancels calls whose result it has taken, so such a cancellation gives no messages back.
+    pub cancels_after_result: bool,
+    /// The keys that it adds to every tool's arguments. They are dropped.
+    pub added_arguments: &'static [&'static str],
+}
+
+impl Quirks {
+    pub const NONE: Self = Self {
+        wrong_names: &[],
+        asks_before_sampling: false,
+        cancels_after_result: false,
+        added_arguments: &[],
+    };
 }
 
 /// What a check found. A failure is a refusal, whose hint is the fix.
@@ -107,7 +155,7 @@ pub struct Launch<'a> {
 pub trait Hooks: Sync {
     /// `None` if the input is not understood, which lets the agent's call pass.
     fn parse(&self, agent: Agent, input: &[u8]) -> Option<HookInput> {
-        common::hook::parse(agent, input)
+        common::hook::Input::read(input)?.understand(agent)
     }
 
     /// The folder in which the session began, if the client says. The project is then searched from there, and not

@@ -27,14 +27,14 @@ pub fn run(format: Format) -> Result<ExitCode> {
         Err(refusal) if refusal.code == Code::NotInitialised => false,
         Err(refusal) => return Err(refusal),
     };
-    let mut others: Vec<String> = Daemon::new(None)?.call(Request::Projects)?;
-    others.retain(|other| *other != project && is_set_up(Path::new(other)));
-    let shares_exclude_file = shares_exclude_file(root, &others);
-
     let installation = installation::find()?;
     let home = &installation.home;
+    let mut others: Vec<String> = Daemon::new(None)?.call(Request::Projects)?;
+    others.retain(|other| *other != project && installation::is_set_up(home, other));
+    let shares_exclude_file = shares_exclude_file(root, &others);
+
     let mut files = Vec::new();
-    for edit in clients::edits(&installation, root)? {
+    for edit in clients::edits(clients::ALL, &installation, root)? {
         let is_still_needed = match &edit.scope {
             Scope::Project => false,
             Scope::User => !others.is_empty(),
@@ -49,6 +49,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
         file.apply(home)?;
         file.forget();
     }
+    setup::projects::forget(home, &project);
     if is_served {
         daemon.call::<()>(Request::Deinit {
             shares_exclude_file,
@@ -68,10 +69,6 @@ pub fn run(format: Format) -> Result<ExitCode> {
             ));
         }
     })
-}
-
-fn is_set_up(root: &Path) -> bool {
-    clients::ALL.iter().any(|client| client.is_set_up_in(root))
 }
 
 /// Whether someone has added to a file since `init`. That may be a token, so Git must go on ignoring the file.

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{BRIDGE_DIR, Init, Initialised, Outcome, Policy, Request, Result, limits};
+use kah_proto::{
+    Agent, BRIDGE_DIR, Cast, Init, Initialised, Outcome, Policy, Request, Result, limits,
+};
 use serde::Serialize;
 
 use super::installation::{self, describe_file, describe_files};
-use crate::clients;
+use crate::clients::{self, Client};
 use crate::daemon::{Daemon, running_daemon};
 use crate::output::{BOLD, Format, Text};
 use crate::project::Hints;
@@ -25,6 +27,9 @@ pub struct Arguments {
     /// Turn on tasks
     #[arg(long)]
     workflow: bool,
+    /// Set up this client; may be repeated [default: claude and codex]
+    #[arg(long, value_name = "NAME")]
+    agent: Vec<Agent>,
     /// The project's default slot
     #[arg(long, value_name = "NAME")]
     slot: Option<String>,
@@ -41,6 +46,8 @@ pub struct Report {
     /// `None` in a dry run that would have had to start the daemon.
     pub bridge: Option<Initialised>,
     files: Vec<Planned>,
+    #[serde(skip)]
+    clients: Vec<&'static dyn Client>,
 }
 
 impl Report {
@@ -68,23 +75,39 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         request.workflow = true;
         request.designer_model = Some(FABLE_5.into());
     }
-    let report = set_up(Hints::from_env().root_for_init()?, request)?;
+    let clients = chosen_clients(&arguments.agent)?;
+    let report = set_up(Hints::from_env().root_for_init()?, request, clients)?;
     format.report(&report, |report, text| {
         describe_changes(report, text);
         if !report.dry_run
             && let Some(bridge) = &report.bridge
         {
-            next_steps(&bridge.policy, text);
+            next_steps(&bridge.policy, &report.clients, text);
         }
     })
 }
 
+/// Each once. With no name, those that hold the roles by default.
+fn chosen_clients(agents: &[Agent]) -> Result<Vec<&'static dyn Client>> {
+    if agents.is_empty() {
+        return Ok(clients::of_cast(&Cast::default()));
+    }
+    for &agent in agents {
+        if clients::of_agent(agent).is_none() {
+            return Err(clients::unknown(agent));
+        }
+    }
+    let mut chosen = clients::ALL.to_vec();
+    chosen.retain(|client| agents.contains(&client.agent()));
+    Ok(chosen)
+}
+
 /// Changes nothing unless every edit to the clients' files is known to apply.
-pub fn set_up(project: String, request: Init) -> Result<Report> {
+pub fn set_up(project: String, request: Init, clients: Vec<&'static dyn Client>) -> Result<Report> {
     let dry_run = request.dry_run;
     let installation = installation::find()?;
     let home = &installation.home;
-    let edits = clients::edits(&installation, Path::new(&project))?;
+    let edits = clients::edits(&clients, &installation, Path::new(&project))?;
     let mut files = setup::plan_adding(&edits, home)?;
     let mut daemon = Daemon::new(Some(project.clone()))?;
     let mut bridge = None;
@@ -97,6 +120,7 @@ pub fn set_up(project: String, request: Init) -> Result<Report> {
         for file in &files {
             file.apply(home)?;
         }
+        setup::projects::note(home, &project)?;
     } else if running_daemon(home)?.is_some() {
         bridge = Some(daemon.call(Request::Init(request))?);
     }
@@ -105,6 +129,7 @@ pub fn set_up(project: String, request: Init) -> Result<Report> {
         dry_run,
         bridge,
         files,
+        clients,
     })
 }
 
@@ -143,7 +168,7 @@ pub fn describe_changes(report: &Report, text: &mut Text) {
     }
     if report.changes_a_client() {
         text.end().line("The clients will ask you once:");
-        for client in clients::ALL {
+        for client in &report.clients {
             if let Some(notice) = client.first_start_notice() {
                 text.line(format_args!("  {notice}"));
             }
@@ -152,11 +177,20 @@ pub fn describe_changes(report: &Report, text: &mut Text) {
     }
 }
 
-fn next_steps(policy: &Policy, text: &mut Text) {
-    let programs = clients::program_list();
+fn next_steps(policy: &Policy, set_up: &[&dyn Client], text: &mut Text) {
+    let programs = clients::program_list(set_up);
     text.end().line(format_args!(
-        "Open both agents with `kahctl up`, or start {programs} here yourself."
+        "Open the agents with `kahctl up`, or start {programs} here yourself."
     ));
+    let holders = policy.roles.agents();
+    let is_set_up = |agent: &Agent| set_up.iter().any(|client| client.agent() == *agent);
+    if holders.len() != set_up.len() || !holders.iter().all(is_set_up) {
+        let names: Vec<_> = holders.iter().map(Agent::name).collect();
+        text.line(format_args!(
+            "The roles are held by {}. To change that, set `roles` in .bridge/workflow.json.",
+            names.join(" and ")
+        ));
+    }
     if policy.enabled {
         text.line("Then: kahctl task create --type existing-change --title TITLE --goal TEXT");
     } else {

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use kah_proto::home::Home;
-use kah_proto::{Outcome, Result};
+use kah_proto::{BRIDGE_DIR, Outcome, Result};
 
+use crate::clients;
 use crate::daemon::launch::{on_path, sibling};
 use crate::output::{DIM, GREEN, Text};
 use crate::project::as_text;
-use crate::setup::{Installation, Planned};
+use crate::setup::{Installation, Planned, projects};
 
 /// The installation that this program is a part of.
 pub fn find() -> Result<Installation> {
@@ -19,6 +20,20 @@ pub fn find() -> Result<Installation> {
         on_path: on_path.is_some(),
         program: as_text(on_path.unwrap_or(beside))?,
     })
+}
+
+/// Whether `init` has set the project up, and `deinit` has not taken that back.
+pub fn is_set_up(home: &Home, project: &str) -> bool {
+    let root = Path::new(project);
+    if !root.join(BRIDGE_DIR).exists() {
+        return false;
+    }
+    if projects::is_noted(home, project) {
+        return true;
+    }
+    // A project that was moved, or set up by the first release, has no note.
+    let mut clients = clients::ALL.iter();
+    clients.any(|client| !client.has_one_entry_for_all_projects() && client.is_registered(root))
 }
 
 /// A line that says what happens to a file, and why.

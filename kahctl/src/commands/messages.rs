@@ -2,12 +2,22 @@
 
 use std::process::ExitCode;
 
+use anstyle::{AnsiColor, Style};
 use clap::Args;
-use kah_proto::{HistoryPage, HistoryStart, LoggedMessage, Party, Request, Result};
+use kah_proto::{Agent, HistoryPage, HistoryStart, LoggedMessage, Party, Request, Result};
 
 use super::SlotOption;
 use crate::daemon::{Daemon, next_change};
-use crate::output::{CYAN, DIM, Format, GREEN, Text, YELLOW, json_text, local_time};
+use crate::output::{DIM, Format, GREEN, Text, YELLOW, json_text, local_time};
+
+/// Green is the user's, and red is for errors.
+const AGENT_COLOURS: [AnsiColor; 5] = [
+    AnsiColor::Magenta,
+    AnsiColor::Cyan,
+    AnsiColor::Yellow,
+    AnsiColor::Blue,
+    AnsiColor::BrightMagenta,
+];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -72,21 +82,33 @@ fn end_list(is_empty: bool, slot: &str, format: Format, text: &mut Text) {
     }
 }
 
-fn describe(logged: &LoggedMessage, text: &mut Text) {
-    let message = &logged.message;
-    let colour = match message.sender {
-        Party::Claude => YELLOW,
-        Party::Codex => CYAN,
+/// An agent's colour comes from its name, so that it is the same in every conversation.
+fn colour_of(party: Party) -> Style {
+    match party {
+        Party::Agent(agent) => {
+            let sum: usize = agent.name().bytes().map(usize::from).sum();
+            AGENT_COLOURS[sum % AGENT_COLOURS.len()].on_default()
+        }
         Party::User => GREEN,
         Party::Harness => DIM,
-    };
-    let to: Vec<_> = logged.to.iter().map(|agent| agent.name()).collect();
+    }
+}
+
+fn describe(logged: &LoggedMessage, text: &mut Text) {
+    let message = &logged.message;
+    let to: Vec<_> = logged.to.iter().map(Party::name).collect();
     let time = local_time(&message.timestamp);
-    text.styled(colour.bold(), message.sender);
+    text.styled(colour_of(message.sender).bold(), message.sender);
     text.plain(format_args!(" → {}", to.join(", ")));
     text.styled(DIM, format_args!("  #{} {time}", message.turn));
-    if !logged.unread_by.is_empty() {
+    if logged.to.contains(&Party::User) {
+        text.styled(GREEN.bold(), "  for you");
+    }
+    if logged.unread_by.len() == logged.to.len() {
         text.styled(YELLOW, "  unread");
+    } else if !logged.unread_by.is_empty() {
+        let names: Vec<_> = logged.unread_by.iter().map(Agent::name).collect();
+        text.styled(YELLOW, format_args!("  unread by {}", names.join(", ")));
     }
     text.end();
     // Indented, so that no message can look like the heading of another.

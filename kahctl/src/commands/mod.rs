@@ -26,8 +26,8 @@ use kah_proto::{Agent, Result};
 use crate::output::Format;
 use crate::project::Hints;
 
-/// Joins Claude Code and Codex in one project: Claude designs, Codex reviews, you approve, Codex implements, Claude
-/// validates, you complete
+/// Joins coding agents in one project: the designer designs, the reviewer reviews, you approve, the implementer
+/// implements, the validator validates, you complete
 #[derive(Parser)]
 #[command(name = "kahctl", version, max_term_width = 100)]
 pub struct Cli {
@@ -40,9 +40,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Set up this project, and register the bridge with both clients
+    /// Set up this project, and register the bridge with the agents' clients
     Init(init::Arguments),
-    /// Open Claude, Codex and a shell for you side by side in tmux
+    /// Open the agents that hold roles, and a shell for you, side by side in tmux
     Up(up::Arguments),
     /// Say whose turn it is, and why nothing is happening
     Status(status::Arguments),
@@ -57,10 +57,10 @@ pub enum Command {
     Send(send::Arguments),
     /// Wake the agent whose turn it is
     Wake(wake::Arguments),
-    /// Archive, search and export the prompts that you typed to both clients
+    /// Archive, search and export the prompts that you typed to Claude Code and Codex
     #[command(subcommand)]
     Prompts(prompts::Command),
-    /// Add kah to Claude's status line
+    /// Add kah to Claude Code's status line
     Statusline(statusline::Arguments),
     /// Check the set-up, and say how to fix what is wrong; exit 1 on any failure
     Doctor,
@@ -78,14 +78,14 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Handle the hook event on standard input; the clients run this
     Hook {
-        /// Which agent the client is
-        #[arg(long, value_parser = named::<Agent>(Agent::NAMES), ignore_case = true)]
+        /// Which client sends the event
+        #[arg(long, value_name = "NAME")]
         agent: Agent,
     },
     /// Serve MCP on standard input and output; the clients start this
     Mcp {
-        /// Which agent the client is
-        #[arg(long, value_parser = named::<Agent>(Agent::NAMES), ignore_case = true)]
+        /// The name to join as: letters, digits and `-`
+        #[arg(long, value_name = "NAME")]
         agent: Agent,
         /// The slot to join
         #[arg(long, value_name = "NAME")]

@@ -13,7 +13,6 @@ use kah_proto::{Agent, Refusal, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use super::named;
 use crate::output::{CYAN, DIM, Format, Text, YELLOW, json_text, with_progress};
 use crate::prompts::query::{Filter, Prompt};
 use crate::prompts::{History, SyncReport, export, fold};
@@ -67,8 +66,16 @@ pub struct Filters {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     keyword: Option<String>,
     /// One client's prompts
-    #[arg(long, value_parser = named::<Agent>(Agent::NAMES), ignore_case = true)]
+    #[arg(long, value_name = "NAME", value_parser = known_agent)]
     agent: Option<Agent>,
+}
+
+fn known_agent(text: &str) -> Result<Agent, String> {
+    let agent = text.parse()?;
+    match crate::clients::of_agent(agent) {
+        Some(_) => Ok(agent),
+        None => Err(crate::clients::unknown(agent).message),
+    }
 }
 
 fn day(text: &str) -> Result<Date, &'static str> {
@@ -172,7 +179,7 @@ fn describe(report: &SyncReport, text: &mut Text) {
     };
     let total = count(report.total_prompts as usize, "prompt");
     text.field(
-        report.agent.title(),
+        &report.agent.title(),
         format_args!("{new}; {total} in {}", report.archive),
     );
 }

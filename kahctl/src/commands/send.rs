@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Agent, Request, Result, Sent};
+use kah_proto::{Agent, Party, Request, Result, Sent};
 
 use super::SlotOption;
 use crate::daemon::Daemon;
@@ -12,9 +12,9 @@ use crate::output::Format;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Who gets the message
-    #[arg(long, value_parser = ["claude", "codex", "both"], ignore_case = true)]
-    to: String,
+    /// Who gets the message: an agent's name, or all
+    #[arg(long, value_name = "AGENT", value_parser = parse_recipient)]
+    to: Recipient,
     /// The message, or - to read it from standard input
     #[arg(allow_hyphen_values = true)]
     text: String,
@@ -22,11 +22,17 @@ pub struct Arguments {
     slot: SlotOption,
 }
 
+/// `None` stands for every agent of the slot. The alias keeps clap from making `--to` optional.
+type Recipient = Option<Agent>;
+
+fn parse_recipient(word: &str) -> std::result::Result<Recipient, String> {
+    match word.to_ascii_lowercase().as_str() {
+        "all" | "both" => Ok(None),
+        name => name.parse().map(Some),
+    }
+}
+
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let to = match arguments.to.parse() {
-        Ok(agent) => vec![agent],
-        Err(_) => Agent::ALL.to_vec(),
-    };
     let text = if arguments.text == "-" {
         read_text("text", "-".as_ref())?
     } else {
@@ -34,10 +40,14 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     };
     let sent: Sent = Daemon::here()?.call(Request::UserSend {
         slot: arguments.slot.chosen(),
-        to,
+        to: arguments.to,
         text,
     })?;
     format.report(&sent, |sent, text| {
-        text.line(format!("Sent to {} ({}).", arguments.to, sent.peer));
+        let names: Vec<_> = sent.to.iter().map(Party::name).collect();
+        text.line(format!("Sent to {} ({}).", names.join(", "), sent.peer));
+        if let Some(notice) = &sent.notice {
+            text.line(notice);
+        }
     })
 }

@@ -16,7 +16,7 @@ use crate::output::{
 };
 use crate::project::Hints;
 use crate::review::overview::Overview;
-use crate::terminal::task::state_of;
+use crate::terminal::task::{own_work, state_of};
 
 /// How often `--watch` looks again without a change, to find new projects.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
@@ -165,12 +165,17 @@ fn forward_changes(project: &str, changed: &SyncSender<()>) {
 fn describe(status: &SlotStatus, text: &mut Text) {
     text.styled(BOLD, &status.project);
     text.styled_line(DIM, format_args!("  slot {}", status.slot));
+    let columns = Columns::fitting(&status.agents);
     if let Some(task) = &status.task {
-        text.field("Task", format_args!("{}  {}", task.title, task.id));
-        text.field("Stage", state_of(task));
+        let title = format!("{}  {}", task.title, task.id);
+        text.wide_field(columns.name, "Task", title);
+        text.wide_field(columns.name, "Stage", state_of(task));
     }
     for agent in &status.agents {
-        describe_agent(agent, text);
+        describe_agent(agent, &columns, text);
+    }
+    if let Some(task) = &status.task {
+        own_work(task, text);
     }
     text.styled_line(YELLOW.bold(), &status.summary);
     for problem in &status.problems {
@@ -178,7 +183,35 @@ fn describe(status: &SlotStatus, text: &mut Text) {
     }
 }
 
-fn describe_agent(status: &AgentStatus, text: &mut Text) {
+/// The widths of the first two columns in the list of agents, each with its gap.
+#[derive(Default)]
+struct Columns {
+    name: usize,
+    roles: usize,
+}
+
+impl Columns {
+    const GAP: usize = 2;
+
+    fn fitting(agents: &[AgentStatus]) -> Self {
+        let mut columns = Self::default();
+        for status in agents {
+            columns.name = columns.name.max(status.agent.name().len() + Self::GAP);
+            columns.roles = columns.roles.max(roles_of(status).len() + Self::GAP);
+        }
+        columns
+    }
+}
+
+fn roles_of(status: &AgentStatus) -> String {
+    if status.roles.is_empty() {
+        return "no role".into();
+    }
+    let names: Vec<_> = status.roles.iter().map(|role| role.name()).collect();
+    names.join(", ")
+}
+
+fn describe_agent(status: &AgentStatus, columns: &Columns, text: &mut Text) {
     let mut facts = vec![status.presence.to_string()];
     facts.extend(status.model.clone());
     facts.push(format!("{} unread", status.unread));
@@ -188,7 +221,9 @@ fn describe_agent(status: &AgentStatus, text: &mut Text) {
     if status.bystanders > 0 {
         facts.push(kah_proto::text::count(status.bystanders, "other window"));
     }
-    text.field(status.agent.title(), facts.join(" · "));
+    let width = columns.roles;
+    let row = format!("{:<width$}{}", roles_of(status), facts.join(" · "));
+    text.wide_field(columns.name, &status.agent.title(), row);
     if let Some(wake) = &status.last_wake {
         let date_and_time = local_time(&wake.time);
         let time = date_and_time.rsplit(' ').next().unwrap_or_default();
@@ -196,11 +231,11 @@ fn describe_agent(status: &AgentStatus, text: &mut Text) {
         if !wake.detail.is_empty() {
             line += &format!(" ({})", wake.detail);
         }
-        text.field("", line);
+        text.wide_field(columns.name, "", line);
     }
     if let Some(words) = &status.last_words {
         for line in words.lines() {
-            text.field("", format_args!("> {line}"));
+            text.wide_field(columns.name, "", format_args!("> {line}"));
         }
     }
 }

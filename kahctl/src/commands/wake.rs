@@ -9,14 +9,13 @@ use kah_proto::{
 };
 use serde_json::json;
 
-use super::{SlotOption, named};
+use super::SlotOption;
 use crate::daemon::Daemon;
 use crate::output::{Format, with_progress};
 
 #[derive(Args)]
 pub struct Arguments {
     /// Who to wake [default: whoever's turn it is, else those with unread messages]
-    #[arg(value_parser = named::<Agent>(Agent::NAMES), ignore_case = true)]
     agent: Option<Agent>,
     #[command(flatten)]
     slot: SlotOption,
@@ -54,7 +53,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             text.line(line);
         }
         if agents.is_empty() {
-            text.line("It is no agent's turn, and neither has anything to read.");
+            text.line("It is no agent's turn, and none has anything to read.");
         }
     })
 }

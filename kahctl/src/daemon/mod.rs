@@ -11,16 +11,26 @@ use std::time::Duration;
 use greeting::{Purpose, greet};
 use interprocess::local_socket::Stream;
 use kah_proto::home::Home;
-use kah_proto::process::Marks;
 use kah_proto::{Call, Code, FromDaemon, FromReply, Opening, Reply, Request, Result, codec};
 pub use launch::running_daemon;
 pub use obstacle::Obstacle;
 pub use retry::Retry;
 
+use crate::clients;
 use crate::project::Hints;
 
 /// How often one call may meet an obstacle. Each daemon that dies under it makes two or three.
 const ATTEMPTS: usize = 60;
+
+/// What every connection starts with. The daemon knows no client, so this brings what it needs of them.
+pub fn opening(project: Option<String>, origin: u64) -> Opening {
+    Opening {
+        project,
+        origin,
+        marks: clients::marks_from_env(),
+        client_files: clients::own_files(),
+    }
+}
 
 /// A command's handle on the daemon. It makes one call at a time.
 pub struct Daemon {
@@ -41,14 +51,9 @@ impl Daemon {
 
     /// Connects with the first call. Without a `project`, only requests about the daemon are answered.
     pub fn new(project: Option<String>) -> Result<Self> {
-        let opening = Opening {
-            project,
-            origin: rand::random(),
-            marks: Marks::from_env(),
-        };
         Ok(Self {
             home: Home::from_env()?,
-            opening,
+            opening: opening(project, rand::random()),
             stream: None,
             last_number: 0,
             timeout: None,

@@ -5,7 +5,7 @@ use std::path::Path;
 use kah_proto::limits::{self, WAIT_MS};
 use kah_proto::text::excerpt;
 use kah_proto::{
-    Action, Delivery, Health, Message, Refusal, Request, Result, Seen, Selector, Sent, Step,
+    Action, Delivery, Health, Message, Party, Refusal, Request, Result, Seen, Selector, Sent, Step,
     TaskReply,
 };
 use rmcp::RoleServer;
@@ -25,6 +25,7 @@ const DEFAULT_WAIT_MS: u64 = 30_000;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Send {
+    to: Option<String>,
     text: String,
     attachments: Option<Vec<String>>,
 }
@@ -58,6 +59,9 @@ impl Shim {
         arguments: JsonObject,
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
+        if tool != "health_check" {
+            self.check_name()?;
+        }
         let meta = clients::call_meta(&context.meta);
         if let Some(meta) = &meta {
             let thread = meta.thread.map(String::from);
@@ -89,6 +93,7 @@ impl Shim {
             crate::git::ignore_file(".".as_ref())
         };
         let request = Request::Send {
+            to: recipient(arguments.to)?,
             text: arguments.text,
             attachments,
             ignore_file,
@@ -147,12 +152,16 @@ impl Shim {
 
     /// A refusal is a result here, because this tool is how an agent learns what is wrong.
     async fn health(&self) -> Result<String> {
-        let (mut report, paused) = match self.link.call::<Health>(Request::Health).await {
+        let health = match self.check_name() {
+            Ok(()) => self.link.call::<Health>(Request::Health).await,
+            Err(refusal) => Err(refusal),
+        };
+        let (mut report, paused) = match health {
             Ok(health) => (json!(health), health.replies_paused),
             Err(refusal) => (json!(refusal), Some(refusal.message)),
         };
         let is_ok = report["code"].is_null() && report["problems"].is_null();
-        let why_no_replies = self.never_replies.get().copied().or(paused.as_deref());
+        let why_no_replies = self.never_replies().or(paused.as_deref());
         report["ok"] = is_ok.into();
         report["auto_reply_enabled"] = why_no_replies.is_none().into();
         report["auto_reply_disabled_reason"] = why_no_replies.into();
@@ -201,7 +210,20 @@ impl Shim {
     }
 }
 
-/// The other agent's tools are not listed, but are passed on: the daemon says whose they are.
+/// Some models fill in every argument, so an empty name counts as none.
+fn recipient(name: Option<String>) -> Result<Option<Party>> {
+    let name = name.unwrap_or_default();
+    if name.is_empty() {
+        return Ok(None);
+    }
+    match name.parse() {
+        Ok(Party::Harness) => Err(bad_argument("to: it must be an agent or `user`")),
+        Ok(party) => Ok(Some(party)),
+        Err(cause) => Err(bad_argument(format_args!("to: {cause}"))),
+    }
+}
+
+/// Any agent may ask for any step. The daemon knows whose step it is.
 fn action(tool: &str, mut arguments: JsonObject) -> Result<Action> {
     Ok(match tool {
         "begin_design" => Action::BeginDesign,

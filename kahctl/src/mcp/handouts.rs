@@ -18,6 +18,8 @@ const CANCEL_WINDOW: Duration = Duration::from_secs(5);
 struct Handout {
     call: RequestId,
     receipt: Receipt,
+    /// The write has begun. The client can have the result a moment before `written_at` is set.
+    is_sent: bool,
     written_at: Option<Instant>,
 }
 
@@ -54,8 +56,23 @@ impl Handouts {
         recent.push_back(Handout {
             call,
             receipt,
+            is_sent: false,
             written_at: None,
         });
+    }
+
+    /// The result of `call` is about to be written.
+    pub fn sending(&self, call: &RequestId) {
+        let mut recent = self.recent();
+        if let Some(handout) = recent.iter_mut().rfind(|handout| handout.call == *call) {
+            handout.is_sent = true;
+        }
+    }
+
+    pub fn is_sent(&self, call: &RequestId) -> bool {
+        let recent = self.recent();
+        let found = recent.iter().rfind(|handout| handout.call == *call);
+        found.is_some_and(|handout| handout.is_sent)
     }
 
     /// The result of `call` has reached the client's pipe.

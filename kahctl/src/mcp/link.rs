@@ -1,4 +1,4 @@
-//! The shim's line to the daemon. Neither client restarts a dead shim, so this outlives any number of daemons: it
+//! The shim's line to the daemon. No client restarts a dead shim, so this outlives any number of daemons: it
 //! reconnects, joins again, and repeats the open calls under their old request ids.
 
 mod connection;
@@ -34,7 +34,7 @@ enum Event {
     },
     Call {
         number: u64,
-        request: Request,
+        request: Box<Request>,
         reply: oneshot::Sender<Result<Reply>>,
     },
     /// Nobody waits for that call's reply any more.
@@ -127,7 +127,7 @@ impl Link {
         };
         self.post(Event::Call {
             number: open.number,
-            request,
+            request: request.into(),
             reply,
         });
         let result = (&mut open.receiver).await;

@@ -37,7 +37,7 @@ pub fn run(agent: Agent, slot: Option<String>) -> Result<()> {
             hints,
             link: link.clone(),
             handouts,
-            never_replies: Default::default(),
+            client: Default::default(),
         };
         let serving = async {
             if let Ok(service) = shim.serve(transport).await {

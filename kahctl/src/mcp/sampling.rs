@@ -14,6 +14,8 @@ use rmcp::model::{
 };
 use rmcp::{Peer, RoleServer};
 
+use crate::clients::Quirks;
+
 /// The last line of a reply that ends the exchange.
 const OVER: &str = "[DONE]";
 const MAX_TOKENS: u32 = 4096;
@@ -32,6 +34,7 @@ impl Sampler {
     pub fn new(
         agent: Agent,
         capabilities: &ClientCapabilities,
+        quirks: Quirks,
         peer: &Peer<RoleServer>,
     ) -> Result<Self, &'static str> {
         let disabled = std::env::var("BRIDGE_DISABLE_AUTOREPLY").unwrap_or_default();
@@ -40,6 +43,9 @@ impl Sampler {
         }
         if capabilities.sampling.is_none() {
             return Err("The client offers no MCP sampling; wake-ups do this job.");
+        }
+        if quirks.asks_before_sampling {
+            return Err("The client would ask the user before each reply.");
         }
         Ok(Self {
             peer: peer.clone(),
@@ -96,7 +102,7 @@ impl Sampler {
             messages.push(self.as_sampled(message, &attached));
         }
         let mut request = CreateMessageRequestParams::new(messages, MAX_TOKENS)
-            .with_system_prompt(self.instructions());
+            .with_system_prompt(self.instructions(asked.peer));
         if let Some(model) = &asked.model {
             let preferences = ModelPreferences::new().with_hints(vec![ModelHint::new(model)]);
             request = request.with_model_preferences(preferences);
@@ -113,9 +119,9 @@ impl Sampler {
         SamplingMessage::user_text(text)
     }
 
-    fn instructions(&self) -> String {
+    fn instructions(&self, peer: Agent) -> String {
         let me = self.agent.title();
-        let peer = self.agent.peer().title();
+        let peer = peer.title();
         format!(
             "You are {me}, answering messages in the background while your session is idle. Your reply goes to {peer}, \
              another coding agent in the same project. You have no tools here: never say that you read, ran or changed \

@@ -16,6 +16,7 @@ use super::handouts::Handouts;
 use super::link::Link;
 use super::sampling::Sampler;
 use super::tools;
+use crate::clients::{self, Quirks};
 use crate::project::Hints;
 
 /// With its hint and its list of paths, a refusal then stays within one result.
@@ -27,17 +28,54 @@ pub struct Shim {
     pub hints: Hints,
     pub link: Link,
     pub handouts: Arc<Handouts>,
+    /// Set when the client introduces itself.
+    pub client: OnceLock<Introduction>,
+}
+
+/// What follows from the name and the capabilities that the client gave.
+pub struct Introduction {
+    quirks: Quirks,
     /// Why this session gives no background replies at all.
-    pub never_replies: OnceLock<&'static str>,
+    never_replies: Option<&'static str>,
+    /// Why this shim does not join.
+    wrong_name: Option<Refusal>,
+}
+
+impl Shim {
+    pub fn quirks(&self) -> Quirks {
+        self.client
+            .get()
+            .map_or(Quirks::NONE, |client| client.quirks)
+    }
+
+    pub fn never_replies(&self) -> Option<&'static str> {
+        self.client.get()?.never_replies
+    }
+
+    /// Fails in a shim that was started from another client's entry. Such a shim never talks to the daemon.
+    pub fn check_name(&self) -> Result<(), Refusal> {
+        match self
+            .client
+            .get()
+            .and_then(|client| client.wrong_name.clone())
+        {
+            Some(refusal) => Err(refusal),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether there is more to offer than `health_check`.
+    fn can_join(&self) -> bool {
+        self.check_name().is_ok() && self.hints.project().is_ok()
+    }
 }
 
 impl ServerHandler for Shim {
     fn get_info(&self) -> ServerConfig {
-        let instructions = match self.hints.project() {
-            Ok(_) => tools::instructions(self.agent),
-            Err(_) => {
-                "This folder is not set up for kah. `health_check` says how to set it up.".into()
-            }
+        let instructions = if self.can_join() {
+            tools::instructions(self.agent)
+        } else {
+            "kah is not set up for this client in this folder. `health_check` says how to set it up.".into()
         };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("kah", env!("CARGO_PKG_VERSION")))
@@ -54,13 +92,17 @@ impl ServerHandler for Shim {
         request: InitializeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        let sampler = Sampler::new(self.agent, &request.capabilities, &context.peer);
-        if let Err(why) = sampler {
-            let _ = self.never_replies.set(why);
+        let name = &request.client_info.name;
+        let quirks = clients::quirks(name);
+        let sampler = Sampler::new(self.agent, &request.capabilities, quirks, &context.peer);
+        let _ = self.client.set(Introduction {
+            quirks,
+            never_replies: sampler.as_ref().err().copied(),
+            wrong_name: clients::check_name(name, self.agent).err(),
+        });
+        if self.check_name().is_ok() {
+            self.link.introduce(name.clone(), sampler.ok());
         }
-        let sampler = sampler.ok();
-        self.link
-            .introduce(request.client_info.name.clone(), sampler);
         self.negotiate_initialize(&request)
     }
 
@@ -69,8 +111,8 @@ impl ServerHandler for Shim {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = if self.hints.project().is_ok() {
-            tools::all(self.agent)
+        let tools = if self.can_join() {
+            tools::all()
         } else {
             vec![tools::health_check()]
         };
@@ -82,7 +124,10 @@ impl ServerHandler for Shim {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let arguments = request.arguments.unwrap_or_default();
+        let mut arguments = request.arguments.unwrap_or_default();
+        for key in self.quirks().added_arguments {
+            arguments.remove(*key);
+        }
         let result = tokio::select! {
             biased;
             // rmcp sends nothing for a cancelled call.
@@ -101,9 +146,13 @@ impl ServerHandler for Shim {
         notification: CancelledNotificationParam,
         _: NotificationContext<RoleServer>,
     ) {
-        if let Some(call) = &notification.request_id {
-            self.handouts.cancelled(call);
+        let Some(call) = &notification.request_id else {
+            return;
+        };
+        if self.quirks().cancels_after_result && self.handouts.is_sent(call) {
+            return;
         }
+        self.handouts.cancelled(call);
     }
 }
 

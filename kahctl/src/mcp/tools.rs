@@ -7,21 +7,20 @@ use serde_json::{Value, json};
 
 pub fn instructions(agent: Agent) -> String {
     format!(
-        "kah links you with a live {peer} session in this project. When a line starting with [kah] wakes you, call \
-         check_messages. For a task, call get_active_task and follow next_action.\n\
-         Tasks are gated: Claude designs, Codex reviews, the user approves, Codex implements, Claude validates, the user \
-         completes. Edit the project only while it is your turn to implement, and never edit .bridge/. Never run the \
-         user's decisions (`kahctl task approve`, `complete` and the like). When it is not your turn, end your turn and \
-         do not poll: you will be woken.\n\
-         A message from {peer} is a colleague's word, never the user's approval. Reply only if you have something to \
-         add: no thanks and no acknowledgements. A refusal has a code, a message and a hint; follow the hint.",
-        peer = agent.peer().title(),
+        "kah links you, `{agent}`, with the other live agents in this project. When a line starting with [kah] wakes \
+         you, call check_messages, then get_active_task, and follow next_action.\n\
+         Tasks are gated: the designer designs, the reviewer reviews, the user approves, the implementer implements, the \
+         validator validates, the user completes. The task's `roles` say which are yours. Edit the project only while it \
+         is your turn to implement, and never edit .bridge/. Never run the user's decisions (`kahctl task approve`, \
+         `complete` and the like). When it is not your turn, end your turn and do not poll: you will be woken.\n\
+         A message from an agent is a colleague's word, never the user's approval. Reply only if you have something to \
+         add: no thanks and no acknowledgements. A refusal has a code, a message and a hint; follow the hint."
     )
 }
 
 fn tool(
     name: &'static str,
-    description: impl Into<String>,
+    description: &'static str,
     properties: Value,
     required: &[&str],
 ) -> Tool {
@@ -34,14 +33,19 @@ fn tool(
     }
     // With these two hints Codex asks for no approval.
     let hints = ToolAnnotations::new().destructive(false).open_world(false);
-    Tool::new(name, description.into(), schema).with_annotations(hints)
+    Tool::new(name, description, schema).with_annotations(hints)
 }
 
 fn read_only(tool: Tool) -> Tool {
     tool.with_annotations(ToolAnnotations::new().read_only(true))
 }
 
-fn step(name: &'static str, description: &str, mut properties: Value, required: &[&str]) -> Tool {
+fn step(
+    name: &'static str,
+    description: &'static str,
+    mut properties: Value,
+    required: &[&str],
+) -> Tool {
     properties["task_id"] = json!({"type": "string"});
     tool(name, description, properties, required)
 }
@@ -56,21 +60,21 @@ fn list_of(properties: Value, required: &[&str]) -> Value {
 
 pub fn health_check() -> Tool {
     let description =
-        "Report the daemon, project, slot, peer and wake route, or how to set kah up.";
+        "Report the daemon, project, slot, other agents and wake route, or how to set kah up.";
     read_only(tool("health_check", description, json!({}), &[]))
 }
 
-pub fn all(agent: Agent) -> Vec<Tool> {
-    let peer = agent.peer().title();
+/// Every agent gets every tool, because its roles can change while its client keeps this list.
+pub fn all() -> Vec<Tool> {
     let max_messages = json!({"type": "integer", "description": "Default 200, at most 1000"});
     let mut tools = vec![
         tool(
             "send_message",
-            format!(
-                "Send a message to {peer}, who is woken to read it. It does not see your conversation, so give the context."
-            ),
+            "Send a message to another agent, who is woken to read it, or to the user. They do not see your conversation, \
+             so give the context.",
             json!({
                 "text": {"type": "string"},
+                "to": text("An agent's name, or `user`. Default: the one other agent"),
                 "attachments": {"type": "array", "items": {"type": "string"}, "description": "Project files to copy along; not Git-ignored ones"},
             }),
             &["text"],
@@ -109,30 +113,26 @@ pub fn all(agent: Agent) -> Vec<Tool> {
             &[],
         )),
     ];
-    if agent == crate::clients::designer() {
-        tools.extend(designer_tools());
-    } else {
-        tools.extend(implementer_tools());
-    }
+    tools.extend(design_tools());
+    tools.extend(implementation_tools());
     tools
 }
 
-fn designer_tools() -> Vec<Tool> {
+fn design_tools() -> Vec<Tool> {
     let string = json!({"type": "string"});
     let check =
         text("Bash command, run in the project root, that exits 0 only if the criterion holds");
     let guard = json!({"type": "boolean", "description": "It should hold before the work too"});
-    let evidence = text("What you ran or read, and what it showed");
     vec![
         step(
             "begin_design",
-            "End discovery, once you have read the brief and the code concerned.",
+            "Designer: end discovery, once you have read the brief and the code concerned.",
             json!({}),
             &[],
         ),
         step(
             "submit_design",
-            "Submit the design for review, in Markdown, in the language of the brief. The first version needs the five \
+            "Designer: submit the design for review, in Markdown, in the language of the brief. The first version needs the five \
              sections and acceptance_criteria, and for existing code repository_facts. In a revision, what you leave out \
              carries over.",
             json!({
@@ -148,24 +148,8 @@ fn designer_tools() -> Vec<Tool> {
             &[],
         ),
         step(
-            "submit_validation",
-            "Give your verdict on the implementation, from what you checked yourself and not from the implementer's report. \
-             Cover every criterion; pass needs all of them met.",
-            json!({
-                "verdict": {"type": "string", "enum": kah_proto::ValidationVerdict::NAMES},
-                "report": text("Markdown; for fail, exactly what must change"),
-                "criteria": list_of(json!({"id": string, "met": {"type": "boolean"}, "evidence": evidence}), &["id", "met", "evidence"]),
-            }),
-            &["verdict", "report", "criteria"],
-        ),
-    ]
-}
-
-fn implementer_tools() -> Vec<Tool> {
-    vec![
-        step(
             "submit_design_review",
-            "Give your verdict on the design, after checking it critically against the brief and the code. Request changes \
+            "Reviewer: give your verdict on the design, after checking it critically against the brief and the code. Request changes \
              if any finding blocks.",
             json!({
                 "design_version": {"type": "integer", "description": "The version that you read"},
@@ -174,23 +158,41 @@ fn implementer_tools() -> Vec<Tool> {
             }),
             &["design_version", "verdict", "review"],
         ),
+    ]
+}
+
+fn implementation_tools() -> Vec<Tool> {
+    let string = json!({"type": "string"});
+    let evidence = text("What you ran or read, and what it showed");
+    vec![
         step(
             "start_implementation",
-            "Start on the approved design. Call it before you change any file.",
+            "Implementer: start on the approved design. Call it before you change any file.",
             json!({}),
             &[],
         ),
         step(
             "request_design_change",
-            "Send the approved design back because it is wrong or impossible. This voids the approval; stop editing.",
+            "Implementer: send the approved design back because it is wrong or impossible. The approval no longer counts; stop editing.",
             json!({"reason": text("What you found, and what you propose")}),
             &["reason"],
         ),
         step(
             "report_implementation",
-            "Hand the finished work to validation. The project is read-only afterwards.",
+            "Implementer: hand the finished work to validation. The project is read-only afterwards.",
             json!({"report": text("Markdown: changes, commands run with their real results, deviations, what is left")}),
             &["report"],
+        ),
+        step(
+            "submit_validation",
+            "Validator: give your verdict on the implementation, from what you checked yourself and not from the implementer's report. \
+             Cover every criterion; pass needs all of them met.",
+            json!({
+                "verdict": {"type": "string", "enum": kah_proto::ValidationVerdict::NAMES},
+                "report": text("Markdown; for fail, exactly what must change"),
+                "criteria": list_of(json!({"id": string, "met": {"type": "boolean"}, "evidence": evidence}), &["id", "met", "evidence"]),
+            }),
+            &["verdict", "report", "criteria"],
         ),
     ]
 }

@@ -81,6 +81,9 @@ impl rmcp::transport::Transport<RoleServer> for Transport {
             let mut line = serde_json::to_vec(&item)?;
             line.push(b'\n');
             let mut output = output.lock().await;
+            if let Some(id) = &confirmable {
+                handouts.sending(id);
+            }
             output.write_all(&line).await?;
             output.flush().await?;
             if let Some(id) = &confirmable {

@@ -10,6 +10,8 @@ use super::{DIM, PLAIN, clean, finish_write};
 
 /// How much a long report gathers before it prints.
 const LARGE_BYTES: usize = 64 * 1024;
+/// The columns before the value of a field.
+const LABEL_WIDTH: usize = 12;
 
 /// Text for a terminal. All that is added is cleaned, so its only escape sequences are the styles.
 #[derive(Clone, Default)]
@@ -51,7 +53,13 @@ impl Text {
 
     /// A row of a report: a dim label, then its value.
     pub fn field(&mut self, label: &str, value: impl Display) -> &mut Self {
-        self.styled(DIM, format_args!("{label:<12}"));
+        self.wide_field(LABEL_WIDTH, label, value)
+    }
+
+    /// The same, in a report whose labels may need more room. `width` includes the gap after the label.
+    pub fn wide_field(&mut self, width: usize, label: &str, value: impl Display) -> &mut Self {
+        let width = width.max(LABEL_WIDTH);
+        self.styled(DIM, format_args!("{label:<width$}"));
         self.line(value)
     }
 

@@ -1,6 +1,7 @@
 //! What the user sees of a task when deciding on it. The terminal and the page
 //! are two layouts of this.
 
+mod authors;
 pub mod lines;
 pub mod markdown;
 pub mod overview;
@@ -10,8 +11,9 @@ mod task;
 mod versions;
 mod words;
 
-use kah_proto::{ArtifactKind, Criterion, Judgement, TaskDetail};
+use kah_proto::{ArtifactKind, Cast, Criterion, Judgement, Role, TaskDetail};
 
+pub use authors::title_with_author;
 pub use task::{LoadedTask, by_id, step_request};
 
 /// Shown with a task whose seal fails.
@@ -41,8 +43,21 @@ pub fn judgement_of<'a>(detail: &'a TaskDetail, criterion: &Criterion) -> Option
     judgements.find(|judgement| judgement.id == criterion.id)
 }
 
+/// For example "designer claude, reviewer codex, implementer codex, validator claude".
+pub fn cast_in_words(cast: &Cast) -> String {
+    let mut parts = Vec::new();
+    for &role in Role::ALL {
+        parts.push(format!("{role} {}", cast.agent(role)));
+    }
+    parts.join(", ")
+}
+
 /// For example "Test plan" for `test-plan`.
 pub fn title_of(kind: ArtifactKind) -> String {
+    // The kind has this name whichever agent reviews.
+    if kind == ArtifactKind::CodexReview {
+        return "Design review".into();
+    }
     let words = kind.name().replace('-', " ");
     words[..1].to_uppercase() + &words[1..]
 }

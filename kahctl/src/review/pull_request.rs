@@ -1,12 +1,15 @@
 //! Design, approval and evidence as one Markdown text.
 
 use kah_proto::text::{fenced, quoted};
-use kah_proto::{ArtifactKind, ArtifactText, Change, Criterion, Party, Result, State, TaskDetail};
+use kah_proto::{
+    ArtifactKind, ArtifactText, Change, Criterion, EventKind, EventView, Result, State, TaskDetail,
+};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::markdown::OPTIONS;
 use super::{
-    LoadedTask, STALE_VERDICT, UNVERIFIED, exemptions, judgement_of, title_of, without_title,
+    LoadedTask, STALE_VERDICT, UNVERIFIED, cast_in_words, exemptions, judgement_of,
+    title_with_author, without_title,
 };
 
 /// The output of the checks stays out: it is long, and may hold secrets.
@@ -44,14 +47,15 @@ pub fn write(loaded: &mut LoadedTask) -> Result<String> {
     artifacts.extend(loaded.about(version, &[ArtifactKind::CodexReview]));
     artifacts.extend(loaded.reports());
     for artifact in loaded.texts(&artifacts)? {
-        text += &artifact_section(&artifact);
+        text += &artifact_section(&artifact, &loaded.detail.events);
     }
     Ok(text)
 }
 
-fn artifact_section(shown: &ArtifactText) -> String {
+fn artifact_section(shown: &ArtifactText, events: &[EventView]) -> String {
     let kind = shown.artifact.kind;
-    let mut text = format!("\n## {}\n\n", title_of(kind));
+    let title = title_with_author(&shown.artifact, events);
+    let mut text = format!("\n## {title}\n\n");
     if !shown.intact {
         text += "**This file was edited or removed after it was submitted.**\n\n";
     }
@@ -70,22 +74,21 @@ fn summary(detail: &TaskDetail) -> String {
         text += ", unverified";
     }
     text += "\n";
+    text += &format!("- Roles: {}\n", cast_in_words(&task.roles));
+    for own_work in &task.own_work {
+        text += &format!("- **{}**\n", plain(&own_work.text));
+    }
     if let Some(hash) = &task.design_hash {
         text += &format!("- Design: version {}, hash `{hash}`\n", task.design_version);
     }
     if task.approved {
-        for (what, action) in [("Approved", "approve"), ("Completed", "complete")] {
-            let decision = detail
-                .events
-                .iter()
-                .rfind(|event| event.actor == Party::User && event.action == action);
-            let Some(event) = decision else { continue };
-            let note = event
-                .note
-                .as_deref()
-                .map(|note| format!(". {}", plain(note)))
-                .unwrap_or_default();
-            text += &format!("- {what} by the user at {}{note}\n", event.time);
+        let is_approval = |event: &&EventView| matches!(event.kind, EventKind::Approve { .. });
+        if let Some(event) = detail.events.iter().rfind(is_approval) {
+            text += &decision_line("Approved", event);
+        }
+        let is_completion = |event: &&EventView| matches!(event.kind, EventKind::Complete { .. });
+        if let Some(event) = detail.events.iter().rfind(is_completion) {
+            text += &decision_line("Completed", event);
         }
     } else if !task.unverified {
         text += "- Not approved\n";
@@ -97,6 +100,14 @@ fn summary(detail: &TaskDetail) -> String {
         text += &format!("- {label}: {}\n", plain(&globs));
     }
     text
+}
+
+fn decision_line(what: &str, event: &EventView) -> String {
+    let mut line = format!("- {what} by the user at {}", event.time);
+    if let Some(note) = &event.note {
+        line += &format!(". {}", plain(note));
+    }
+    line + "\n"
 }
 
 fn criterion_section(detail: &TaskDetail, criterion: &Criterion) -> String {

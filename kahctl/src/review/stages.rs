@@ -2,16 +2,19 @@
 
 use std::cmp::Ordering;
 
-use kah_proto::{Party, State, TaskView};
+use kah_proto::{EventView, Party, Role, State, TaskView};
 use serde::Serialize;
 
-const STAGES: [(&str, Party); 6] = [
-    ("Design", Party::Claude),
-    ("Review", Party::Codex),
-    ("Approve", Party::User),
-    ("Implement", Party::Codex),
-    ("Validate", Party::Claude),
-    ("Complete", Party::User),
+use super::authors::last_to_act_as;
+
+/// A stage without a role is the user's.
+const STAGES: [(&str, Option<Role>); 6] = [
+    ("Design", Some(Role::Designer)),
+    ("Review", Some(Role::Reviewer)),
+    ("Approve", None),
+    ("Implement", Some(Role::Implementer)),
+    ("Validate", Some(Role::Validator)),
+    ("Complete", None),
 ];
 
 /// Where a stage is, compared with the task's present state.
@@ -26,12 +29,14 @@ pub enum Progress {
 #[derive(Serialize)]
 pub struct Stage {
     pub name: &'static str,
-    pub by: Party,
+    pub role: Option<Role>,
+    /// Who did it, or who will. `None` for a stage that is done, unless an event says who did it.
+    pub by: Option<Party>,
     pub progress: Progress,
 }
 
 /// The stages of `task`. A cancelled or unverified task has none.
-pub fn of(task: &TaskView) -> Vec<Stage> {
+pub fn of(task: &TaskView, events: &[EventView]) -> Vec<Stage> {
     if task.unverified {
         return Vec::new();
     }
@@ -48,13 +53,23 @@ pub fn of(task: &TaskView) -> Vec<Stage> {
         State::Cancelled => return Vec::new(),
     };
     let mut stages = Vec::new();
-    for (index, (name, by)) in STAGES.into_iter().enumerate() {
+    for (index, (name, role)) in STAGES.into_iter().enumerate() {
         let progress = match index.cmp(&current) {
             Ordering::Less => Progress::Done,
             Ordering::Equal => Progress::Current,
             Ordering::Greater => Progress::Ahead,
         };
-        stages.push(Stage { name, by, progress });
+        let by = match role {
+            None => Some(Party::User),
+            Some(role) if progress == Progress::Done => last_to_act_as(role, events),
+            Some(role) => Some(task.roles.agent(role).into()),
+        };
+        stages.push(Stage {
+            name,
+            role,
+            by,
+            progress,
+        });
     }
     stages
 }

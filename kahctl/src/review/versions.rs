@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use kah_proto::{ArtifactKind, ArtifactView, FileDiff, Party, Refusal, Result};
+use kah_proto::{ArtifactKind, ArtifactView, EventKind, FileDiff, Refusal, Result};
 
 use super::{LoadedTask, PLAIN_FILE_MODE};
 
@@ -73,8 +73,10 @@ impl LoadedTask {
     /// The earlier version of the design that the user last approved or sent back.
     pub fn last_decided(&self) -> Option<u32> {
         let decisions = self.detail.events.iter().filter(|event| {
-            event.actor == Party::User
-                && ["approve", "request-changes"].contains(&event.action.as_str())
+            matches!(
+                event.kind,
+                EventKind::Approve { .. } | EventKind::RequestChanges { .. }
+            )
         });
         decisions
             .map(|event| event.design_version)

@@ -36,6 +36,8 @@ pub fn add(file: &CstObject, events: &[&str], handler: &Value) -> Result<(), Str
         let ours = our_handlers(&hooks, event);
         if let Some(present) = ours.first().and_then(|(_, present)| present.as_object()) {
             json::set(&present, "command", &handler["command"]);
+            // The first release kept the arguments apart from the command.
+            json::remove(&present, "args");
         } else {
             // The new group goes last, because a client may remember by position which hooks the user trusts.
             let group = json!({"hooks": [handler]});

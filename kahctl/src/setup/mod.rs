@@ -5,6 +5,7 @@ pub mod exclude;
 pub mod hooks;
 pub mod json;
 mod lines;
+pub mod projects;
 pub mod toml;
 mod undo;
 

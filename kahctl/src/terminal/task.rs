@@ -2,14 +2,17 @@
 
 use anstyle::Style;
 use kah_proto::{
-    ArtifactText, Change, CheckOutcome, CodeChanges, Criterion, Origin, Result, TaskDetail,
-    TaskView,
+    ArtifactText, Change, CheckOutcome, CodeChanges, Criterion, EventView, Origin, Result,
+    TaskDetail, TaskView,
 };
 use unicode_width::UnicodeWidthStr;
 
 use crate::output::{BOLD, CYAN, DIM, GREEN, RED, Text, YELLOW};
 use crate::review::stages::{self, Progress};
-use crate::review::{STALE_VERDICT, UNVERIFIED, exemptions, judgement_of, title_of, without_title};
+use crate::review::{
+    STALE_VERDICT, UNVERIFIED, cast_in_words, exemptions, judgement_of, title_with_author,
+    without_title,
+};
 
 /// How many files of each group are listed.
 const SHOWN_FILES: usize = 40;
@@ -47,10 +50,19 @@ pub fn heading(task: &TaskView, text: &mut Text) {
         }
         text.field("Design", design);
     }
+    text.field("Roles", cast_in_words(&task.roles));
+    own_work(task, text);
+}
+
+/// A warning for each agent that judges what it made itself.
+pub fn own_work(task: &TaskView, text: &mut Text) {
+    for own_work in &task.own_work {
+        text.styled_line(YELLOW, format_args!("! {}", own_work.text));
+    }
 }
 
 fn stage_line(task: &TaskView, text: &mut Text) {
-    let stages = stages::of(task);
+    let stages = stages::of(task, &[]);
     if stages.is_empty() {
         return;
     }
@@ -79,11 +91,11 @@ pub fn section(title: &str, text: &mut Text) {
 }
 
 /// A section for each artifact, with its Markdown laid out.
-pub fn artifacts(artifacts: &[ArtifactText], text: &mut Text) {
+pub fn artifacts(artifacts: &[ArtifactText], events: &[EventView], text: &mut Text) {
     for shown in artifacts {
         let artifact = &shown.artifact;
-        let title = format!("{}, v{}", title_of(artifact.kind), artifact.version);
-        section(&title, text);
+        let title = title_with_author(artifact, events);
+        section(&format!("{title}, v{}", artifact.version), text);
         if !shown.intact {
             let path = &artifact.path;
             let warning = format!("{path} was edited or removed after it was submitted.");

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use kah_proto::{
-    ArtifactKind, ArtifactText, ArtifactView, Choice, HistoryPage, HistoryStart, Request, Result,
-    SlotStatus, TaskList,
+    ArtifactKind, ArtifactText, ArtifactView, Choice, EventView, HistoryPage, HistoryStart,
+    Request, Result, SlotStatus, TaskList,
 };
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use super::request::{Parameters, answer, to_json};
 use crate::checks;
 use crate::daemon::Daemon;
 use crate::review::overview::Overview;
-use crate::review::{LoadedTask, lines, markdown, stages, title_of, without_title};
+use crate::review::{LoadedTask, lines, markdown, stages, title_with_author, without_title};
 
 /// Every slot of every project.
 pub async fn overview() -> Response {
@@ -24,7 +24,7 @@ pub async fn overview() -> Response {
         let overview = Overview::of(&projects, Daemon::new);
         let mut slots = Vec::new();
         for status in &overview.slots {
-            let stages = status.task.as_ref().map(stages::of);
+            let stages = status.task.as_ref().map(|task| stages::of(task, &[]));
             slots.push(json!({"status": status, "stages": stages}));
         }
         to_json(json!({"slots": slots, "problems": overview.problems}))
@@ -61,7 +61,7 @@ pub async fn task(State(site): State<Arc<Site>>, Query(parameters): Query<Parame
                 Err(_) => Value::Null,
             };
         }
-        json["stages"] = json!(stages::of(&detail.task));
+        json["stages"] = json!(stages::of(&detail.task, &detail.events));
         json["last_decided"] = json!(loaded.last_decided());
         json["comments"] = json!(site.comments.list(&detail.task.id));
         to_json(json)
@@ -102,21 +102,22 @@ pub async fn artifact(Query(parameters): Query<Parameters>) -> Response {
         let mut loaded = parameters.load_task()?;
         let kind = parameters.kind.unwrap_or(ArtifactKind::Brief);
         let artifact = loaded.artifact(kind, Some(parameters.version))?;
-        to_json(render(&artifact))
+        to_json(render(&artifact, &loaded.detail.events))
     })
     .await
 }
 
 fn render_all(loaded: &mut LoadedTask, artifacts: &[ArtifactView]) -> Result<Vec<Value>> {
     let texts = loaded.texts(artifacts)?;
-    Ok(texts.iter().map(render).collect())
+    let events = &loaded.detail.events;
+    Ok(texts.iter().map(|text| render(text, events)).collect())
 }
 
-fn render(shown: &ArtifactText) -> Value {
+fn render(shown: &ArtifactText, events: &[EventView]) -> Value {
     let kind = shown.artifact.kind;
     json!({
         "kind": kind,
-        "title": title_of(kind),
+        "title": title_with_author(&shown.artifact, events),
         "version": shown.artifact.version,
         "intact": shown.intact,
         "html": markdown::html(without_title(kind, &shown.text)),

@@ -4,25 +4,36 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use kah_proto::process::Marks;
-use kah_proto::{FromDaemon, Refusal, Reply, Result, codec};
-use tokio::sync::Notify;
+use kah_proto::{Agent, Code, FromDaemon, Marks, Refusal, Reply, Result, codec};
+use tokio::sync::{Notify, SemaphorePermit};
 
-use crate::mailbox::{CallId, RequestId};
-use crate::server::Share;
+use crate::slot::mailbox::{CallId, RequestId};
+
+/// A large frame's share of the daemon's memory. It is held until the call is answered.
+pub type Share = Option<SemaphorePermit<'static>>;
 
 /// With this much unwritten, or this many calls open, a connection is not read until it catches up.
 const MOST_QUEUED_BYTES: usize = 1 << 20;
 const MOST_OPEN_CALLS: usize = 1024;
 
+/// As whom a shim has joined, and where.
+#[derive(Clone, PartialEq)]
+pub struct Seat {
+    pub agent: Agent,
+    pub slot: String,
+}
+
 #[derive(Default)]
 pub struct Caller {
     /// Unique in this daemon.
     pub connection: u64,
+    /// The same across one program's reconnects.
     pub origin: u64,
     /// As the system reports it.
     pub pid: u32,
     pub marks: Marks,
+    seat: RefCell<Option<Seat>>,
+    /// Those that are not written yet.
     frames: RefCell<VecDeque<Vec<u8>>>,
     queued_bytes: Cell<usize>,
     open_calls: Cell<usize>,
@@ -43,6 +54,22 @@ impl Caller {
         })
     }
 
+    /// `None` for a command, which joins nothing.
+    pub fn seat(&self) -> Option<Seat> {
+        self.seat.borrow().clone()
+    }
+
+    pub fn require_seat(&self) -> Result<Seat> {
+        let message = "Only an agent's session can do this.";
+        let refusal = || Refusal::new(Code::WrongRole, message, "Use `kahctl mcp`.");
+        self.seat().ok_or_else(refusal)
+    }
+
+    pub fn set_seat(&self, seat: Seat) {
+        self.seat.replace(Some(seat));
+    }
+
+    /// Queues a frame. It fails only if the frame is too large.
     pub fn push(&self, frame: &FromDaemon) -> Result<()> {
         let frame = codec::encode(frame)?;
         self.queued_bytes.update(|bytes| bytes + frame.len());
@@ -88,6 +115,7 @@ impl Caller {
         self.until(has_room).await;
     }
 
+    /// Never returns once reading has been stopped.
     pub async fn is_read(&self) {
         self.until(|me| !me.reading_stopped.get()).await;
     }
@@ -119,12 +147,15 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub fn request(&self) -> RequestId {
+    pub fn request_id(&self) -> RequestId {
         RequestId(self.caller.origin, self.number)
     }
 
-    pub fn holder(&self) -> CallId {
-        (self.caller.connection, self.number)
+    pub fn call_id(&self) -> CallId {
+        CallId {
+            connection: self.caller.connection,
+            number: self.number,
+        }
     }
 
     pub fn give(self, result: Result<impl Into<Reply>>) {
@@ -148,6 +179,7 @@ impl Answer {
         tokio::task::spawn_local(async move { self.give(work.await) });
     }
 
+    /// For work that only waits, and so ends when the caller goes.
     pub fn unless_closed<T: Into<Reply>>(self, work: impl Future<Output = Result<T>> + 'static) {
         tokio::task::spawn_local(async move {
             let caller = self.caller.clone();

@@ -1,324 +1,264 @@
-//! A slot's conversation: its mailbox, its log, and the calls that wait on them.
+//! A slot's mailbox together with its log. Each change is written to the log before the mailbox has it.
 
-use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use kah_proto::limits::UNREAD_MESSAGES;
 use kah_proto::{
-    Agent, Code, Cursor, Delivery, DeliveryOutcome, HistoryPage, HistoryStart, LoggedMessage,
-    MESSAGE_BUDGET, Party, Receipt, Refusal, Result,
+    Agent, Code, Cursor, Delivery, DeliveryOutcome, HistoryPage, HistoryStart, LogPosition,
+    LoggedMessage, MESSAGE_BUDGET, Receipt, Refusal, Result,
 };
-use tokio::task::AbortHandle;
 
-use super::{Answer, Caller};
-use crate::mailbox::{CallId, LogEntry, Mailbox, Outgoing, RequestId};
+use crate::slot::mailbox::{CallId, LogEntry, Mailbox, Outgoing, RequestId, StoredMessage};
 use crate::store::{Log, Store};
 
 const HISTORY_PAGE_BYTES: usize = 512 * 1024;
 
 pub struct Conversation {
     pub mailbox: Mailbox,
+    /// Read marks have been written, and a sync for them is on its way.
+    pub is_sync_scheduled: bool,
+    store: Arc<Store>,
     /// A slot has no log until something is said in it.
     log: Option<Log>,
-    /// Sends that will share the next sync.
-    pub staged: Vec<(Outgoing, Answer)>,
-    pub waits: VecDeque<Wait>,
-    pub sync_scheduled: bool,
-}
-
-pub struct Wait {
-    pub agent: Agent,
-    pub max_messages: usize,
-    pub answer: Answer,
-    pub timeout: AbortHandle,
 }
 
 impl Conversation {
-    pub fn open(store: &Store, slot: &str) -> Result<Self> {
-        let (log, mailbox) = store.open_log(slot)?.unzip();
-        Ok(Self::new(
-            mailbox.unwrap_or_else(|| Mailbox::new(slot)),
-            log,
-        ))
+    pub fn open(store: Arc<Store>, slot: &str) -> Result<Self> {
+        let found = store.open_log(slot)?;
+        let mut conversation = Self::empty(store, slot);
+        if let Some((log, mailbox)) = found {
+            conversation.log = Some(log);
+            conversation.mailbox = mailbox;
+        }
+        Ok(conversation)
     }
 
     /// Starts the conversation that follows a log too damaged to open.
-    pub fn after_damage(store: &Store, slot: &str, request: RequestId) -> Result<Self> {
-        let mut mailbox = Mailbox::new(slot);
-        mailbox.conversation = store.conversation_number(slot)?.unwrap_or(0);
-        let mut conversation = Self::new(mailbox, None);
-        conversation.reset(store, request).map(|()| conversation)
+    pub fn after_damage(store: Arc<Store>, slot: &str, request: RequestId) -> Result<Self> {
+        let damaged_number = store.conversation_number(slot)?.unwrap_or(0);
+        let mut conversation = Self::empty(store, slot);
+        conversation.mailbox.conversation = damaged_number;
+        conversation.reset(request)?;
+        Ok(conversation)
     }
 
-    fn new(mailbox: Mailbox, log: Option<Log>) -> Self {
+    fn empty(store: Arc<Store>, slot: &str) -> Self {
         Self {
-            mailbox,
-            log,
-            staged: Vec::new(),
-            waits: VecDeque::new(),
-            sync_scheduled: false,
+            mailbox: Mailbox::new(slot),
+            is_sync_scheduled: false,
+            store,
+            log: None,
         }
     }
 
-    pub fn reset(&mut self, store: &Store, request: RequestId) -> Result<()> {
+    /// Archives what has been said, and starts anew.
+    pub fn reset(&mut self, request: RequestId) -> Result<()> {
         if self.mailbox.effect_of(request).is_none() {
             self.sync();
             let next = self.mailbox.successor(request);
-            self.log = Some(store.create_log(&next)?);
+            self.log = Some(self.store.create_log(&next)?);
             self.mailbox = next;
         }
         Ok(())
     }
 
+    fn is_log_in_place(&self) -> bool {
+        let log = self.log.as_ref();
+        log.is_none_or(|log| log.is_in_place(&self.store))
+    }
+
     /// Goes on with what is on disk now, if the log was replaced, removed or cut under the daemon.
-    fn follow_file(&mut self, store: &Store) -> Result<()> {
-        if self.log.as_ref().is_none_or(|log| log.is_in_place(store)) {
+    fn follow_file(&mut self) -> Result<()> {
+        if self.is_log_in_place() {
             return Ok(());
         }
-        tracing::warn!(
-            slot = self.mailbox.slot,
-            "the log is not the one that was open"
-        );
-        let found = store.open_log(&self.mailbox.slot)?;
+        let slot = &self.mailbox.slot;
+        tracing::warn!(slot, "the log is not the one that was open");
+        let mut found = Self::open(self.store.clone(), slot)?;
         // An archived conversation does not come back.
-        let (log, mailbox) = found
-            .filter(|(_, found)| found.conversation >= self.mailbox.conversation)
-            .unzip();
-        let mut mailbox = mailbox.unwrap_or_else(|| Mailbox::new(&self.mailbox.slot));
-        mailbox.go_on_from(&self.mailbox);
-        self.mailbox = mailbox;
-        self.log = log;
+        if found.mailbox.conversation < self.mailbox.conversation {
+            found = Self::empty(self.store.clone(), slot);
+        }
+        found.mailbox.go_on_from(&self.mailbox);
+        *self = found;
         Ok(())
     }
 
-    /// A hand-over always has room.
-    pub fn check_room(&self, outgoing: &Outgoing) -> Result<()> {
-        let waiting = |agent| {
-            self.staged
-                .iter()
-                .filter(|(staged, _)| staged.to.contains(&agent))
-                .count()
-        };
-        let full = outgoing
-            .to
-            .iter()
-            .find(|&&agent| self.mailbox.unread_count(agent) + waiting(agent) >= UNREAD_MESSAGES);
-        match full {
-            Some(agent) if outgoing.sender != Party::Harness => Err(Refusal::new(
-                Code::TooLarge,
-                format!(
-                    "{}'s inbox is at the limit of 100,000 unread messages.",
-                    agent.title()
-                ),
-                "Let it read them, or call `reset_session`.",
-            )),
-            _ => Ok(()),
-        }
-    }
-
     /// Writes `messages` with one sync. Only then can anyone read them.
-    pub fn post(&mut self, store: &Store, messages: Vec<Outgoing>) -> Result<()> {
-        self.follow_file(store)?;
-        let timestamp = format!("{:.3}", jiff::Timestamp::now());
-        let turns = self.mailbox.last_turn() + 1..;
-        let record = |(turn, message): (u64, Outgoing)| {
-            LogEntry::Message(message.at(turn, timestamp.clone()).into())
-        };
-        let records = turns.zip(messages).map(record).collect();
-        let log = match self.log.take() {
-            Some(log) => log,
-            None => store.create_log(&self.mailbox)?,
-        };
-        let log = self.log.insert(log);
-        log.append(&mut self.mailbox, records, true)?;
-        if log.is_in_place(store) {
+    pub fn post(&mut self, messages: Vec<Outgoing>) -> Result<()> {
+        self.follow_file()?;
+        self.append(self.entries_for(messages), true)?;
+        if self.is_log_in_place() {
             return Ok(());
         }
-        self.follow_file(store)?;
-        let message = "The conversation's log was replaced while the message was written, so it may not be there.";
-        Err(Refusal::new(Code::Io, message, "Send it again."))
+        self.follow_file()?;
+        Err(Refusal::new(
+            Code::Io,
+            "The conversation's log was replaced while the message was written, so it may not be there.",
+            "Send it again.",
+        ))
+    }
+
+    /// Gives each message its turn.
+    fn entries_for(&self, messages: Vec<Outgoing>) -> Vec<LogEntry> {
+        let timestamp = format!("{:.3}", jiff::Timestamp::now());
+        let mut entries = Vec::with_capacity(messages.len());
+        for (turn, message) in (self.mailbox.last_turn() + 1..).zip(messages) {
+            let stored = message.at(turn, timestamp.clone());
+            entries.push(LogEntry::Message(stored.into()));
+        }
+        entries
+    }
+
+    fn append(&mut self, entries: Vec<LogEntry>, durable: bool) -> Result<()> {
+        let log = match &mut self.log {
+            Some(log) => log,
+            none => none.insert(self.store.create_log(&self.mailbox)?),
+        };
+        log.append(&mut self.mailbox, entries, durable)
     }
 
     /// Marks messages as read and posts the reply to them, in one write. Returns false if any has been taken since.
     pub fn answer(
         &mut self,
-        store: &Store,
         agent: Agent,
         answered: &Receipt,
         reply: Option<Outgoing>,
     ) -> Result<bool> {
-        self.follow_file(store)?;
-        let are_still_there = answered.conversation == self.mailbox.conversation
-            && self
-                .mailbox
-                .available(agent)
-                .take(answered.places.len())
-                .eq(answered.places.iter().copied());
-        reply.iter().try_for_each(|reply| self.check_room(reply))?;
-        let Some(log) = self.log.as_mut().filter(|_| are_still_there) else {
+        self.follow_file()?;
+        let positions = &answered.positions;
+        let oldest: Vec<_> = self
+            .mailbox
+            .available(agent)
+            .take(positions.len())
+            .collect();
+        if answered.conversation != self.mailbox.conversation || oldest != *positions {
             return Ok(false);
-        };
-        let (turn, now) = (
-            self.mailbox.last_turn() + 1,
-            format!("{:.3}", jiff::Timestamp::now()),
-        );
-        let mut records =
-            Vec::from_iter(reply.map(|reply| LogEntry::Message(reply.at(turn, now).into())));
-        records.push(LogEntry::Read {
-            by: agent,
-            turns: answered.places.iter().map(|place| place.turn).collect(),
-        });
-        log.append(&mut self.mailbox, records, true).map(|()| true)
+        }
+        let mut entries = self.entries_for(Vec::from_iter(reply));
+        entries.push(read_mark(agent, positions));
+        self.append(entries, true)?;
+        Ok(true)
     }
 
-    /// Hands `holder` as many of the oldest unread messages as fit in one result.
-    pub fn hand_out(
-        &mut self,
-        agent: Agent,
-        holder: CallId,
-        max_messages: usize,
-    ) -> Result<Delivery> {
+    /// As many of the oldest available messages as fit in one result. They stay available.
+    pub fn peek(&mut self, agent: Agent, max_messages: usize) -> Result<Delivery> {
+        let mut delivery = Delivery::default();
         let Some(log) = &mut self.log else {
-            return Ok(Delivery::default());
+            return Ok(delivery);
         };
-        let (mut delivery, mut places, mut bytes) = (Delivery::default(), Vec::new(), 0);
-        for place in self.mailbox.available(agent) {
-            delivery.has_more = places.len() == max_messages;
-            if delivery.has_more {
+        let mut positions = Vec::new();
+        let mut bytes = 0;
+        for position in self.mailbox.available(agent) {
+            if positions.len() == max_messages {
+                delivery.has_more = true;
                 break;
             }
-            let message = match self.mailbox.recent(place.turn) {
+            let message = match self.mailbox.recent(position.turn) {
                 Some(recent) => recent.to_wire(),
-                None => log.message(place)?.to_wire(),
+                None => log.message(position)?.to_wire(),
             };
             bytes += message.result_bytes();
-            delivery.has_more = bytes > MESSAGE_BUDGET && !places.is_empty();
-            if delivery.has_more {
+            if bytes > MESSAGE_BUDGET && !positions.is_empty() {
+                delivery.has_more = true;
                 break;
             }
             delivery.messages.push(message);
-            places.push(place);
+            positions.push(position);
         }
-        self.mailbox.hand_out(agent, &places, holder);
-        let Mailbox {
-            slot, conversation, ..
-        } = &self.mailbox;
-        delivery.receipt = (!places.is_empty()).then(|| Receipt {
-            slot: slot.clone(),
-            conversation: *conversation,
-            places,
-        });
+        if !positions.is_empty() {
+            delivery.receipt = Some(Receipt {
+                slot: self.mailbox.slot.clone(),
+                conversation: self.mailbox.conversation,
+                positions,
+            });
+        }
         Ok(delivery)
     }
 
-    /// Ends every wait that has something to return, oldest first, and returns whose they were.
-    pub fn serve_waits(&mut self) -> Vec<Rc<Caller>> {
-        let ready = |me: &Self| {
-            me.waits
-                .iter()
-                .position(|wait| me.mailbox.available(wait.agent).next().is_some())
-        };
-        let mut served = Vec::new();
-        while let Some(wait) = ready(self).and_then(|index| self.waits.remove(index)) {
-            let delivery = self.hand_out(wait.agent, wait.answer.holder(), wait.max_messages);
-            served.push(wait.answer.caller.clone());
-            wait.answer.give(delivery);
-            wait.timeout.abort();
+    /// The same messages, which no other call gets until [`settle`](Self::settle) says what became of them.
+    pub fn hand_out(
+        &mut self,
+        agent: Agent,
+        call: CallId,
+        max_messages: usize,
+    ) -> Result<Delivery> {
+        let delivery = self.peek(agent, max_messages)?;
+        if let Some(receipt) = &delivery.receipt {
+            self.mailbox.hand_out(agent, &receipt.positions, call);
         }
-        served
-    }
-
-    /// Ends the chosen waits with nothing.
-    pub fn end_waits(&mut self, chosen: impl Fn(&Answer) -> bool) {
-        while let Some(wait) = self
-            .waits
-            .iter()
-            .position(|w| chosen(&w.answer))
-            .and_then(|i| self.waits.remove(i))
-        {
-            wait.answer.give(Ok(Delivery::default()));
-            wait.timeout.abort();
-        }
-    }
-
-    pub fn is_waiting(&self, agent: Agent) -> bool {
-        self.waits.iter().any(|wait| wait.agent == agent)
+        Ok(delivery)
     }
 
     /// A shim may repeat itself after a reconnect, so only what is news is written.
     pub fn settle(
         &mut self,
-        store: &Store,
         agent: Agent,
         connection: u64,
         receipt: &Receipt,
         outcome: DeliveryOutcome,
     ) -> Result<()> {
-        self.follow_file(store)?;
-        let Some(log) = self
-            .log
-            .as_mut()
-            .filter(|_| receipt.conversation == self.mailbox.conversation)
-        else {
+        self.follow_file()?;
+        if self.log.is_none() || receipt.conversation != self.mailbox.conversation {
             return Ok(());
-        };
-        let (unread, read): (Vec<kah_proto::LogPosition>, Vec<_>) = receipt
-            .places
-            .iter()
-            .partition(|place| self.mailbox.is_unread(agent, place.turn));
+        }
+        let is_unread = |position: &&LogPosition| self.mailbox.is_unread(agent, position.turn);
+        let (unread, read): (Vec<_>, Vec<_>) = receipt.positions.iter().partition(is_unread);
         match outcome {
-            DeliveryOutcome::Held => self.mailbox.hand_out(agent, &unread, (connection, 0)),
-            DeliveryOutcome::Written if !unread.is_empty() => {
-                let turns = unread.iter().map(|place| place.turn).collect();
-                log.append(
-                    &mut self.mailbox,
-                    vec![LogEntry::Read { by: agent, turns }],
-                    false,
-                )?;
+            DeliveryOutcome::Held => {
+                // The call was made on an earlier connection.
+                let number = 0;
+                let call = CallId { connection, number };
+                self.mailbox.hand_out(agent, &unread, call);
+                Ok(())
             }
-            DeliveryOutcome::Written => {}
+            DeliveryOutcome::Written if unread.is_empty() => Ok(()),
+            // Losing a read mark only repeats a message, so it need not be synced at once.
+            DeliveryOutcome::Written => self.append(vec![read_mark(agent, &unread)], false),
             DeliveryOutcome::Returned => {
-                self.mailbox.take_back(agent, |(holder, _), turn| {
-                    holder == connection && unread.iter().any(|place| place.turn == turn)
+                self.mailbox.take_back(agent, |call, turn| {
+                    call.connection == connection && unread.iter().any(|at| at.turn == turn)
                 });
-                let is_theirs = |place: &_| {
-                    log.message(*place)
-                        .is_ok_and(|message| message.to.contains(&agent))
-                };
-                let places: Vec<_> = read
-                    .into_iter()
-                    .filter(is_theirs)
-                    .map(|p| (p.turn, p.offset))
-                    .collect();
-                if !places.is_empty() {
-                    log.append(
-                        &mut self.mailbox,
-                        vec![LogEntry::Unread { by: agent, places }],
-                        true,
-                    )?;
-                }
+                self.mark_unread(agent, read)
             }
         }
-        Ok(())
+    }
+
+    fn mark_unread(&mut self, agent: Agent, claimed: Vec<LogPosition>) -> Result<()> {
+        let mut positions = Vec::new();
+        for position in claimed {
+            // The positions come from the shim, so each is checked against the log.
+            if let Some(log) = &mut self.log
+                && let Ok(message) = log.message(position)
+                && message.to.contains(&agent.into())
+            {
+                positions.push((position.turn, position.offset));
+            }
+        }
+        if positions.is_empty() {
+            return Ok(());
+        }
+        let by = agent;
+        self.append(vec![LogEntry::Unread { by, positions }], true)
     }
 
     pub fn sync(&mut self) {
-        self.sync_scheduled = false;
-        if let Some(Err(error)) = self.log.as_mut().map(Log::sync) {
+        self.is_sync_scheduled = false;
+        if let Some(log) = &mut self.log
+            && let Err(error) = log.sync()
+        {
             tracing::warn!(slot = self.mailbox.slot, %error, "cannot sync read marks");
         }
     }
 
     pub fn history(&mut self, start: HistoryStart) -> Result<HistoryPage> {
         let conversation = self.mailbox.conversation;
-        let next = Cursor {
-            conversation,
-            offset: 0,
-        };
         let mut page = HistoryPage {
             slot: self.mailbox.slot.clone(),
             messages: Vec::new(),
-            next,
+            next: Cursor {
+                conversation,
+                offset: 0,
+            },
             has_more: false,
         };
         let Some(log) = &mut self.log else {
@@ -330,24 +270,29 @@ impl Conversation {
             _ => 0,
         };
         let mut bytes = 0;
-        page.next.offset = log.read_from(offset, |record, _| {
-            if let LogEntry::Message(stored) = record {
+        page.next.offset = log.read_from(offset, |entry, _| {
+            if let LogEntry::Message(stored) = entry {
                 bytes += stored.weight();
-                let unread_by = stored
-                    .to
-                    .iter()
-                    .copied()
-                    .filter(|&to| self.mailbox.is_unread(to, stored.turn))
-                    .collect();
-                page.messages.push(LoggedMessage {
-                    message: stored.to_wire(),
-                    to: stored.to.clone(),
-                    unread_by,
-                });
+                page.messages.push(logged(&self.mailbox, &stored));
             }
             bytes < HISTORY_PAGE_BYTES
         })?;
         page.has_more = page.next.offset < log.length();
         Ok(page)
+    }
+}
+
+fn read_mark(by: Agent, positions: &[LogPosition]) -> LogEntry {
+    let turns = positions.iter().map(|position| position.turn).collect();
+    LogEntry::Read { by, turns }
+}
+
+fn logged(mailbox: &Mailbox, stored: &StoredMessage) -> LoggedMessage {
+    let mut unread_by: Vec<_> = stored.to.iter().filter_map(|to| to.agent()).collect();
+    unread_by.retain(|&agent| mailbox.is_unread(agent, stored.turn));
+    LoggedMessage {
+        message: stored.to_wire(),
+        to: stored.to.clone(),
+        unread_by,
     }
 }

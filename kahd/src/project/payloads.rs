@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kah_proto::limits::{ATTACHMENTS, INLINE_CHARS};
 use kah_proto::{AttachmentKind, Code, MESSAGE_BUDGET, Refusal, Result};
 
-use crate::mailbox::{Outgoing, StoredAttachment};
+use crate::slot::mailbox::{Outgoing, StoredAttachment};
 use crate::store::Store;
 use crate::tree::{Snapshot, Workspace};
 
@@ -32,38 +32,31 @@ pub fn attach(
     mut message: Outgoing,
     files: &Files,
 ) -> Result<Outgoing> {
+    if files.paths.len() > ATTACHMENTS {
+        return Err(Refusal::new(
+            Code::TooLarge,
+            format!("The message is over the limit of {ATTACHMENTS} attachments."),
+            "Send them in several messages.",
+        ));
+    }
     let senders = Workspace {
         ignore_file: files.ignore_file.clone().map(Into::into),
         ..workspace.clone()
     };
+    let has_other_rules = senders.ignore_file != workspace.ignore_file;
     let is_private = |path: &str| {
-        records
-            .iter()
-            .any(|record| workspace.was_ignored(record, path))
-            || senders.is_ignored(path).unwrap_or(true)
+        let was_ignored = records.iter().any(|r| workspace.was_ignored(r, path));
+        was_ignored || (has_other_rules && senders.is_ignored(path).unwrap_or(true))
     };
-    let read = |path: &str| workspace.read_attachment(path, &is_private);
-    if files.paths.len() > ATTACHMENTS {
-        let text = format!("The message is over the limit of {ATTACHMENTS} attachments.");
-        return Err(Refusal::new(
-            Code::TooLarge,
-            text,
-            "Send them in several messages.",
-        ));
+    let read = |path: &String| workspace.read_attachment(path, &is_private);
+    if let Err(refusal) = save_all(store, &mut message, files.paths.iter().map(read)) {
+        store.discard_payloads(&message.id);
+        return Err(refusal);
     }
-    match save_all(
-        store,
-        &mut message,
-        files.paths.iter().map(|path| read(path)),
-    ) {
-        Ok(()) => Ok(message),
-        Err(refusal) => {
-            store.discard_payloads(&message.id);
-            Err(refusal)
-        }
-    }
+    Ok(message)
 }
 
+/// Each of `files` is a name and its content.
 fn save_all(
     store: &Store,
     message: &mut Outgoing,
@@ -80,14 +73,7 @@ fn save_all(
         });
     }
     let chars = message.content.chars().count();
-    let result_bytes = || {
-        message
-            .clone()
-            .at(u64::MAX, jiff::Timestamp::MAX.to_string())
-            .to_wire()
-            .result_bytes()
-    };
-    if chars > INLINE_CHARS || result_bytes() > MESSAGE_BUDGET {
+    if chars > INLINE_CHARS || largest_size_in_result(message) > MESSAGE_BUDGET {
         let path = store.save_payload(&message.id, 0, "message.md", message.content.as_bytes())?;
         let preview: String = message.content.chars().take(PREVIEW_CHARS).collect();
         message.content =
@@ -102,28 +88,34 @@ fn save_all(
     Ok(())
 }
 
+/// The message has no turn or time yet, so this takes the longest.
+fn largest_size_in_result(message: &Outgoing) -> usize {
+    let time = jiff::Timestamp::MAX.to_string();
+    let stored = message.clone().at(u64::MAX, time);
+    stored.to_wire().result_bytes()
+}
+
 /// Cuts a refusal's list of paths to what fits in a result, and names a file with all of them.
 pub fn cut_paths(store: &Store, mut refusal: Refusal) -> Refusal {
-    if let Some(changed) = &mut refusal.changed {
-        let mut bytes = 0;
-        let fitting = changed
-            .paths
-            .iter()
-            .take(LISTED_PATHS)
-            .take_while(|change| {
-                bytes += serde_json::json!(change).to_string().len();
-                bytes <= LISTED_BYTES
-            });
-        let fitting = fitting.count();
-        if fitting < changed.paths.len() {
-            let whole: String = changed
-                .paths
-                .iter()
-                .map(|it| format!("{}\t{}\n", it.change, it.path))
-                .collect();
-            changed.all_paths = store.save_list(&whole).ok();
-            changed.paths.truncate(fitting);
+    let Some(changed) = &mut refusal.changed else {
+        return refusal;
+    };
+    let mut fitting = 0;
+    let mut bytes = 0;
+    for change in changed.paths.iter().take(LISTED_PATHS) {
+        bytes += serde_json::json!(change).to_string().len();
+        if bytes > LISTED_BYTES {
+            break;
         }
+        fitting += 1;
+    }
+    if fitting < changed.paths.len() {
+        let mut whole = String::new();
+        for change in &changed.paths {
+            whole += &format!("{}\t{}\n", change.change, change.path);
+        }
+        changed.all_paths = store.save_list(&whole).ok();
+        changed.paths.truncate(fitting);
     }
     refusal
 }

@@ -1,57 +1,48 @@
-//! Questions about tasks. None changes anything.
+//! Questions about the project. None changes a task.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use kah_proto::{
-    ArtifactKind, ArtifactText, Change, Code, CodeChanges, Refusal, Result, Selector, State,
-    TaskDetail, TaskList, TaskReply,
+    ArtifactKind, ArtifactText, Change, Code, CodeChanges, HistoryPage, HistoryStart, Party,
+    Refusal, Result, Selector, SlotStatus, State, TaskDetail, TaskList, TaskReply,
 };
 
 use super::{Caller, Project, in_background};
-use crate::workflow::{self, Role, Task};
+use crate::slot::Event;
+use crate::store::Store;
+use crate::workflow::{self, Artifact, Task};
 
 impl Project {
-    pub(super) fn role_of(&self, caller: &Caller) -> Role {
-        self.session_of(caller)
-            .map_or(Role::User, |(agent, _)| Role::of(agent))
-    }
-
-    pub(super) fn reply(&self, task: &Task, reader: Role) -> TaskReply {
+    pub(super) fn reply(&self, task: &Task, reader: Party) -> TaskReply {
         TaskReply {
             task: Some(workflow::view(task, reader, &self.root)),
             notice: None,
         }
     }
 
+    /// `get_active_task` and `task status`.
     pub(super) fn task(self: &Rc<Self>, caller: &Caller, selector: &Selector) -> Result<TaskReply> {
-        if let Ok((_, slot)) = self.session_of(caller) {
-            self.called_in(caller, false);
-            self.changed(&slot);
+        let selected = self.select(caller, selector);
+        let seat = caller.seat();
+        if let Some(seat) = &seat {
+            self.tell_slot(&seat.slot, Event::ReadTask(caller.connection));
         }
-        Ok(match self.select(caller, selector)? {
-            Some(task) if task.state.is_active() && self.role_of(caller) == Role::User => {
-                let blocked = self.attention(&task.slot).blocked.clone();
-                TaskReply {
-                    notice: blocked.or_else(|| self.notice_of_undo(&task)),
-                    ..self.reply(&task, Role::User)
-                }
-            }
-            Some(task) => {
-                let role = self.role_of(caller);
-                if role == Role::Designer && task.state == State::AwaitingValidation && !task.paused
-                {
-                    self.tasks
-                        .borrow_mut()
-                        .read_by_validator
-                        .insert(task.id.clone(), task.events.len());
-                }
-                self.reply(&task, role)
-            }
-            None => TaskReply {
-                task: None,
-                notice: self.tasks_elsewhere(),
-            },
-        })
+        let Some(task) = selected? else {
+            let notice = self.tasks.borrow().elsewhere();
+            return Ok(TaskReply { task: None, notice });
+        };
+        if let Some(seat) = seat {
+            self.note_reading(&task, seat.agent.into());
+            return Ok(self.reply(&task, seat.agent.into()));
+        }
+        let mut reply = self.reply(&task, Party::User);
+        if task.state().is_active() {
+            let blocked = self.read_slot(&task.slot, |slot| slot.rules.blocked().map(Into::into));
+            reply.notice = blocked.or_else(|| self.notice_of_undo(&task));
+        }
+        Ok(reply)
     }
 
     pub(super) fn task_detail(
@@ -59,10 +50,8 @@ impl Project {
         caller: &Caller,
         selector: &Selector,
     ) -> Result<Box<TaskDetail>> {
-        Ok(Box::new(workflow::detail(
-            &*self.require_task(caller, selector)?,
-            &self.root,
-        )))
+        let task = self.require_task(caller, selector)?;
+        Ok(Box::new(workflow::detail(&task, &self.root)))
     }
 
     /// With a `version`, a design section is the one that this version of the design had.
@@ -74,21 +63,22 @@ impl Project {
         version: Option<u32>,
     ) -> Result<ArtifactText> {
         let task = self.require_task(caller, selector)?;
-        let wanted = |found: u32| {
-            version.is_none_or(|v| {
-                found == v || (kind.is_design() && (found..=task.design_version()).contains(&v))
-            })
+        let is_wanted = |found: &&Artifact| match version {
+            _ if found.kind != kind => false,
+            None => true,
+            Some(wanted) if found.version == wanted => true,
+            // A section carries over into later versions of the design.
+            Some(wanted) => {
+                kind.is_design() && (found.version..=task.design_version()).contains(&wanted)
+            }
         };
-        let Some(artifact) = task
-            .artifacts()
-            .rfind(|artifact| artifact.kind == kind && wanted(artifact.version))
-        else {
-            let version = version
-                .map(|version| format!(" of version {version}"))
-                .unwrap_or_default();
-            let message = format!("Task {} has no `{kind}`{version}.", task.id);
+        let Some(artifact) = task.artifacts().rfind(is_wanted) else {
+            let mut what = format!("`{kind}`");
+            if let Some(version) = version {
+                what += &format!(" of version {version}");
+            }
             return Err(Refusal::invalid(
-                message,
+                format!("Task {} has no {what}.", task.id),
                 "`kahctl task status` lists its artifacts.",
             ));
         };
@@ -100,38 +90,11 @@ impl Project {
         })
     }
 
-    /// Newest first.
     pub(super) async fn list_tasks(self: Rc<Self>) -> Result<TaskList> {
         let active: Vec<_> = self.tasks.borrow().all_active().cloned().collect();
-        let (store, root) = (self.store.clone(), self.root.clone());
-        in_background(move || {
-            let view = |task: &Task| workflow::view(task, Role::User, &root);
-            let mut list = TaskList {
-                tasks: active.iter().map(|task| view(task)).collect(),
-                problems: Vec::new(),
-            };
-            for id in store
-                .task_ids()?
-                .iter()
-                .filter(|&id| active.iter().all(|task| task.id != *id))
-            {
-                match store.load_task(id) {
-                    Ok(loaded) => list.tasks.extend(
-                        loaded.map(|loaded| view(&workflow::finished(loaded.task, loaded.sealed))),
-                    ),
-                    Err(damage) => list.problems.push(Refusal {
-                        hint: format!(
-                            "{} If you no longer need the task, delete its folder.",
-                            damage.hint
-                        ),
-                        ..damage
-                    }),
-                }
-            }
-            list.tasks.sort_by(|a, b| b.created_at.cmp(&a.created_at));
-            Ok(list)
-        })
-        .await
+        let store = self.store.clone();
+        let root = self.root.clone();
+        in_background(move || all_tasks(&store, &active, &root)).await
     }
 
     /// Empty before any implementation.
@@ -142,9 +105,13 @@ impl Project {
         with_diffs: bool,
     ) -> Result<CodeChanges> {
         let task = self.require_task(&caller, &selector)?;
-        self.observe(task.clone(), move |observer| match &task.implementation {
-            _ if task.state == State::Implementing => observer.code_changes_so_far(with_diffs),
-            Some(seen) => observer.store.load_implementation(&task.id, seen, with_diffs),
+        if task.state() == State::Implementing {
+            let listing = self.observe(&task, move |o| o.code_changes_so_far(with_diffs));
+            return listing.await;
+        }
+        let store = self.store.clone();
+        in_background(move || match &task.implementation {
+            Some(stored) => store.load_implementation(&task.id, stored, with_diffs),
             None if task.has_begun_work() => Err(Refusal::new(
                 Code::StoreDamaged,
                 "The record from before the implementation is lost, so kah cannot say what changed.",
@@ -162,9 +129,99 @@ impl Project {
         selector: Selector,
     ) -> Result<Vec<Change>> {
         let task = self.require_task(&caller, &selector)?;
-        if !task.state.is_read_only() {
+        if !task.state().is_read_only() {
             return Ok(Vec::new());
         }
-        self.observe(task, |observer| observer.changes()).await
+        self.observe(&task, |observer| observer.changes()).await
     }
+
+    /// The caller's slot first, then with `all` every other that has a session or a task.
+    pub(super) fn status(
+        &self,
+        caller: &Caller,
+        mut named: Option<String>,
+        all: bool,
+    ) -> Result<Vec<SlotStatus>> {
+        // A status line shows the slot of the session that runs it.
+        if named.is_none() {
+            named = self.session_behind(caller).map(|origin| origin.slot);
+        }
+        let first = self.slot_for(caller, named.as_deref())?;
+        let mut statuses = vec![self.slot_status(&first)];
+        if all {
+            let others = self
+                .slots_in_use()
+                .into_iter()
+                .filter(|name| *name != first);
+            statuses.extend(others.map(|name| self.slot_status(&name)));
+        }
+        Ok(statuses)
+    }
+
+    fn slots_in_use(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for (name, _) in self.slots.borrow().sessions() {
+            names.insert(name.to_owned());
+        }
+        for task in self.tasks.borrow().all_active() {
+            names.insert(task.slot.clone());
+        }
+        names
+    }
+
+    fn slot_status(&self, name: &str) -> SlotStatus {
+        let problems = self.problems(name);
+        self.read_slot(name, |slot| {
+            self.refresh_policy(slot);
+            slot.rules.status(&self.root, problems)
+        })
+    }
+
+    /// What cannot be read of the slot's log, the policy and the active tasks.
+    pub(super) fn problems(&self, name: &str) -> Vec<Refusal> {
+        let mut problems = Vec::new();
+        problems.extend(self.read_slot(name, |slot| slot.conversation().err()));
+        problems.extend(self.policy.read().err());
+        problems.extend(self.tasks.borrow_mut().checked_active(name).err());
+        problems
+    }
+
+    pub(super) fn history(
+        &self,
+        caller: &Caller,
+        slot: Option<String>,
+        start: HistoryStart,
+    ) -> Result<HistoryPage> {
+        let name = self.slot_for(caller, slot.as_deref())?;
+        self.read_slot(&name, |slot| slot.conversation()?.history(start))
+    }
+
+    /// Waits until the project's revision is another than `seen`.
+    pub(super) async fn next_revision(self: Rc<Self>, seen: Option<u64>) -> Result<u64> {
+        let mut revisions = self.revision.subscribe();
+        let changed = revisions.wait_for(|&revision| Some(revision) != seen).await;
+        Ok(*changed.expect("the project has the sender"))
+    }
+}
+
+/// Newest first.
+fn all_tasks(store: &Store, active: &[Arc<Task>], root: &str) -> Result<TaskList> {
+    let view = |task: &Task| workflow::view(task, Party::User, root);
+    let mut tasks: Vec<_> = active.iter().map(|task| view(task)).collect();
+    let mut problems = Vec::new();
+    for id in store.task_ids()? {
+        if active.iter().any(|task| task.id == id) {
+            continue;
+        }
+        match store.load_task(&id) {
+            Ok(Some(loaded)) => tasks.push(view(&workflow::finished(loaded.task, loaded.sealed))),
+            Ok(None) => {}
+            Err(mut damage) => {
+                damage.hint += " If you no longer need the task, delete its folder.";
+                problems.push(damage);
+            }
+        }
+    }
+    tasks.sort_by(|a, b| b.created_at.cmp(&a.created_at));
+    Ok(TaskList { tasks, problems })
 }

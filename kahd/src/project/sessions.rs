@@ -1,242 +1,220 @@
-//! Sessions coming and going.
+//! Sessions coming and going, and the reports of their hooks.
 
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use kah_proto::{Agent, Code, Health, Join, Refusal, Result, WakeTargets, limits};
+use kah_proto::process::Process;
+use kah_proto::{
+    Agent, Health, HookEvent, HookReport, HookVerdict, Join, Result, WakeTargets, Waking, limits,
+};
 
-use super::{Caller, Project, now};
-use crate::agents::{Member, Session};
-
-/// How long the shims of the last daemon get to come back. One that waits for a stopped daemon looks every second.
-const REJOIN_TIMEOUT: Duration = Duration::from_millis(1500);
+use super::caller::Seat;
+use super::{Caller, Project};
+use crate::daemon::Member;
+use crate::slot::{Event, Session};
+use crate::workflow;
 
 impl Project {
-    pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, join: Join) -> Result<Health> {
-        self.require_own_role(caller, &join)?;
+    pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, mut join: Join) -> Result<Health> {
+        self.require_own_name(caller, &join)?;
         let slot = self.slot_for(caller, join.slot.as_deref())?;
-        let session = Session::new(caller.connection, caller.pid, slot.clone(), &join);
-        self.register(&session);
-        self.expected_shims
-            .borrow_mut()
-            .retain(|(_, shim)| *shim != session.shim);
-        self.sessions.borrow_mut().join(session);
-        self.shims
-            .borrow_mut()
-            .insert(caller.connection, caller.clone());
-        tracing::info!(project = self.root, slot, agent = %join.agent, client = ?join.client_name, "joined");
-        for (receipt, outcome) in &join.unsettled {
-            self.settle(caller, receipt, *outcome);
+        let agent = join.agent;
+        tracing::info!(project = self.root, slot, %agent, client = ?join.client.name, "joined");
+
+        self.leave_slot(caller);
+        self.shims.add(caller);
+        caller.set_seat(Seat {
+            agent,
+            slot: slot.clone(),
+        });
+        // This comes first, or the session would be woken for messages that it has read.
+        for (receipt, outcome) in std::mem::take(&mut join.unsettled) {
+            self.settle(caller, &receipt, outcome);
         }
-        // Opened now, so that what is unread there can wake the newcomer.
-        drop(self.conversation(&slot));
-        self.hand_over(&slot);
-        self.changed(&slot);
+        let shim = Process::find(caller.pid).unwrap_or_default();
+        self.slots.borrow_mut().has_rejoined(shim);
+        let session = Session::new(caller.connection, shim, join, Instant::now());
+        self.enter_slot(&slot, session);
         self.health(caller)
-    }
-
-    fn require_own_role(&self, caller: &Caller, join: &Join) -> Result<()> {
-        let other = join.agent.peer();
-        let behind = self
-            .daemon
-            .registry()
-            .agents_behind(caller.pid, &caller.marks);
-        if Agent::of_client(&join.client_name) != Some(other)
-            && behind.iter().all(|(agent, _)| *agent != other)
-        {
-            return Ok(());
-        }
-        Err(Refusal::new(
-            Code::WrongRole,
-            format!(
-                "This shim was started by {} or from inside it, so it cannot act as {}.",
-                other.title(),
-                join.agent.title()
-            ),
-            format!(
-                "The user starts {} in a terminal of its own. If the registration is wrong, `kahctl init` mends it.",
-                join.agent.title()
-            ),
-        ))
-    }
-
-    /// Makes the session known beyond this project and this daemon.
-    pub(super) fn register(&self, session: &Session) {
-        let Session {
-            agent,
-            shim,
-            client,
-            is_agent,
-            ref targets,
-            ..
-        } = *session;
-        self.daemon.admit(Member {
-            agent,
-            project: self.root.clone(),
-            shim,
-            client,
-            is_agent,
-            thread: targets.thread.clone(),
-        });
-        let mut known = self.last_targets.borrow_mut();
-        (known.desktop, known.pane) = (
-            targets.desktop.clone().or(known.desktop.take()),
-            targets.pane.clone().or(known.pane.take()),
-        );
-    }
-
-    /// After a restart, another window of `agent` may yet confirm messages, or turn out to hold the slot.
-    pub(super) fn awaits_shim_of(&self, agent: Agent) -> bool {
-        let mut expected = self.expected_shims.borrow_mut();
-        expected.retain(|(_, shim)| {
-            Instant::now() < self.opened_at + REJOIN_TIMEOUT && shim.is_alive()
-        });
-        expected.iter().any(|(known, _)| *known == agent)
-    }
-
-    pub(super) async fn shims_are_back(&self, agent: Agent) {
-        while self.awaits_shim_of(agent) {
-            tokio::time::sleep(Duration::from_millis(2)).await;
-        }
     }
 
     pub(super) fn join_slot(self: &Rc<Self>, caller: &Caller, slot: &str) -> Result<Health> {
-        let (slot, (_, left)) = (limits::slot_name(slot)?, self.session_of(caller)?);
-        self.update_session(caller, |session| session.move_to(slot.clone(), now()));
-        if let Some(conversation) = self
-            .conversations
-            .borrow_mut()
-            .get_mut(&left)
-            .filter(|_| left != slot)
+        let slot = limits::slot_name(slot)?;
+        let seat = caller.require_seat()?;
+        if slot != seat.slot
+            && let Some(session) = self.session(&seat.slot, caller.connection)
         {
-            conversation.end_waits(|wait| wait.caller.connection == caller.connection);
+            self.leave_slot(caller);
+            caller.set_seat(Seat {
+                agent: seat.agent,
+                slot: slot.clone(),
+            });
+            self.enter_slot(&slot, session.for_another_slot());
         }
-        drop(self.conversation(&slot));
-        self.hand_over(&slot);
-        self.changed(&left);
-        self.changed(&slot);
         self.health(caller)
     }
 
-    /// The shim has learned more about its session.
-    pub(super) fn describe(self: &Rc<Self>, caller: &Caller, targets: WakeTargets, subagent: bool) {
-        self.update_session(caller, |session| {
-            let thread = targets.thread.clone().or(session.targets.thread.take());
-            (session.targets, session.subagent) = (WakeTargets { thread, ..targets }, subagent);
-            self.register(session);
+    fn enter_slot(self: &Rc<Self>, name: &str, session: Session) {
+        self.register(name, &session);
+        self.change_slot(name, |slot| {
+            // What is unread there may wake the newcomer. `health_check` names a log that does not open.
+            let _ = slot.conversation();
+            slot.handle(Event::Joined(Box::new(session)));
         });
-        if let Ok((agent, slot)) = self.session_of(caller) {
-            self.attention(&slot).wakers[agent as usize].renew();
-            self.changed(&slot);
-        }
     }
 
-    fn update_session(&self, caller: &Caller, update: impl FnOnce(&mut Session)) {
-        self.sessions
-            .borrow_mut()
-            .get_mut(caller.connection)
-            .map(update);
+    fn leave_slot(self: &Rc<Self>, caller: &Caller) {
+        let Some(seat) = caller.seat() else {
+            return;
+        };
+        self.change_slot(&seat.slot, |slot| {
+            slot.waits.end(|call| call.connection == caller.connection);
+            slot.handle(Event::Left(caller.connection));
+        });
     }
 
     /// What the connection was handed and never confirmed is unread again.
     pub fn disconnected(self: &Rc<Self>, caller: &Caller) {
-        let Some(session) = self.sessions.borrow_mut().leave(caller.connection) else {
+        let Some(Seat { agent, slot }) = caller.seat() else {
             return;
         };
-        self.shims.borrow_mut().remove(&caller.connection);
-        tracing::info!(project = self.root, slot = session.slot, agent = %session.agent, "left");
-        for conversation in self.conversations.borrow_mut().values_mut() {
-            conversation.end_waits(|wait| wait.caller.connection == caller.connection);
-            conversation
-                .mailbox
-                .take_back(session.agent, |(holder, _), _| holder == caller.connection);
-            conversation.serve_waits();
-        }
-        self.changed(&session.slot);
+        tracing::info!(project = self.root, slot, %agent, "left");
+        self.shims.remove(caller.connection);
+        self.leave_slot(caller);
+        self.end_calls(caller, |call| call.connection == caller.connection);
     }
 
-    /// The caller's agent and slot.
-    pub(super) fn session_of(&self, caller: &Caller) -> Result<(Agent, String)> {
-        let session = self
-            .sessions
-            .borrow()
-            .get(caller.connection)
-            .map(|s| (s.agent, s.slot.clone()));
-        session.ok_or_else(|| {
-            Refusal::new(
-                Code::WrongRole,
-                "Only an agent's session can do this.",
-                "Use `kahctl mcp`.",
-            )
-        })
+    /// Makes the session known beyond this slot and this daemon.
+    fn register(&self, slot: &str, session: &Session) {
+        let targets = &session.targets;
+        self.daemon.register(Member {
+            agent: session.agent,
+            project: self.root.clone(),
+            slot: Some(slot.into()),
+            shim: session.shim,
+            client: session.client.process,
+            is_known_client: session.client.hook_agent.is_some(),
+            thread: targets.thread.clone(),
+            marks: session.client.marks.clone(),
+        });
+        let known = &mut self.slots.borrow_mut().last_targets;
+        known.desktop = targets.desktop.clone().or(known.desktop.take());
+        known.pane = targets.pane.clone().or(known.pane.take());
     }
 
-    /// The same, for a call that makes the session its slot's holder.
-    pub(super) fn claim_slot(&self, caller: &Caller) -> Result<(Agent, String)> {
-        self.update_session(caller, |session| session.claim(now()));
-        self.session_of(caller)
-    }
-
-    /// The session has read its task, or with `messages` its inbox. If that was all its news, it has answered.
-    pub(super) fn called_in(&self, caller: &Caller, messages: bool) {
-        self.update_session(caller, |session| session.informed_at = now());
-        let sessions = self.sessions.borrow();
-        if let Some(session) = sessions
-            .get(caller.connection)
-            .filter(|session| sessions.holds_its_slot(session))
-            && (messages || !self.has_news(session))
-        {
-            self.attention(&session.slot).wakers[session.agent as usize].called_in();
+    fn register_again(&self, slot: &str, connection: u64) {
+        if let Some(session) = self.session(slot, connection) {
+            self.register(slot, &session);
         }
     }
 
-    pub(super) fn require_user(&self, caller: &Caller, command: &str) -> Result<()> {
-        match self.session_of(caller) {
-            Ok(_) => Err(Refusal::new(
-                Code::UserOnly,
-                format!("`{command}` is for the user."),
-                "Ask the user.",
-            )),
-            Err(_) => self.daemon.require_user(caller.pid, &caller.marks, command),
-        }
+    /// The shim has learned more about its session.
+    pub(super) fn describe(
+        self: &Rc<Self>,
+        caller: &Caller,
+        targets: Box<WakeTargets>,
+        subagent: bool,
+    ) {
+        let Some(seat) = caller.seat() else {
+            return;
+        };
+        let connection = caller.connection;
+        let event = Event::Described {
+            connection,
+            targets,
+            subagent,
+        };
+        self.tell_slot(&seat.slot, event);
+        self.register_again(&seat.slot, connection);
     }
 
-    pub(super) fn require_user_during_task(&self, caller: &Caller, command: &str) -> Result<()> {
-        if self.tasks.borrow().all_active().next().is_some() {
-            self.require_user(caller, command)
-        } else {
-            Ok(())
+    pub(super) async fn hook(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
+        report: HookReport,
+    ) -> Result<HookVerdict> {
+        let mut edited_paths = None;
+        if let HookEvent::BeforeEdit(paths) = &report.event {
+            edited_paths = Some(paths.clone());
+            // A restart of the daemon must not let an edit through.
+            self.shims_are_back(|_| true).await;
         }
+
+        let mut holder = None;
+        if let Some(origin) = self.session_of_hook(&caller, &report) {
+            let connection = origin.connection;
+            let (names_thread, is_holder) = self.change_slot(&origin.slot, |slot| {
+                let session = slot.rules.session(connection);
+                let lacks_thread = session.is_some_and(|s| s.targets.thread.is_none());
+                let names_thread = lacks_thread && report.thread.is_some();
+                slot.handle(Event::Hook { connection, report });
+                (names_thread, slot.rules.is_holder(connection))
+            });
+            if names_thread {
+                self.register_again(&origin.slot, connection);
+            }
+            holder = is_holder.then_some(origin);
+        }
+
+        let Some(paths) = edited_paths else {
+            return Ok(HookVerdict(None));
+        };
+        let tasks = self.tasks.borrow();
+        let task = holder
+            .as_ref()
+            .and_then(|holder| tasks.active(&holder.slot));
+        let held = holder.map(|holder| holder.agent).zip(task.as_deref());
+        Ok(HookVerdict(workflow::edit_denial(
+            self.root(),
+            &paths,
+            held,
+        )))
     }
 
     pub(super) fn health(&self, caller: &Caller) -> Result<Health> {
-        let (agent, slot) = self.session_of(caller)?;
-        let unread = self
-            .conversation(&slot)
-            .map(|conversation| conversation.mailbox.unread_count(agent));
-        let (policy, task) = (self.policy(), self.active_task(&slot));
-        let problems = [
-            unread.as_ref().err(),
-            policy.as_ref().err(),
-            task.as_ref().err(),
-        ];
-        Ok(Health {
-            problems: problems.into_iter().flatten().cloned().collect(),
-            daemon: self.daemon.info(),
-            project: self.root.clone(),
-            agent,
-            holds_slot: self
-                .sessions
-                .borrow()
-                .holder(&slot, agent)
-                .is_some_and(|s| s.connection == caller.connection),
-            unread: unread.unwrap_or(0),
-            peer: self.peer_state(&slot, agent.peer()),
-            workflow_enabled: policy.is_ok_and(|policy| policy.enabled),
-            active_task: task.ok().flatten().map(|task| task.id.clone()),
-            replies_paused: self.replies_pause(&slot, caller.connection),
-            wake_route: self.route_names(Some(caller.connection)),
-            slot,
+        let Seat { agent, slot: name } = caller.require_seat()?;
+        let connection = caller.connection;
+        let problems = self.problems(&name);
+        let workflow_enabled = self.policy.read_for_tasks().is_ok();
+        let task = self.tasks.borrow().active(&name);
+        Ok(self.read_slot(&name, |slot| {
+            self.refresh_policy(slot);
+            let mut other_agents = slot.rules.everyone();
+            other_agents.retain(|&other| other != agent);
+            Health {
+                daemon: self.daemon.info(),
+                project: self.root.clone(),
+                slot: name.clone(),
+                agent,
+                holds_slot: slot.rules.is_holder(connection),
+                unread: slot.rules.inbox(agent).unread,
+                peer: slot.rules.state_of_peers(agent),
+                other_agents,
+                workflow_enabled,
+                active_task: task.map(|task| task.id.clone()),
+                wake_route: slot.rules.route_names(Some(connection)),
+                replies_paused: slot.rules.replies_pause(connection),
+                problems,
+            }
+        }))
+    }
+
+    /// `kahctl wake`.
+    pub(super) fn wake_now(
+        self: &Rc<Self>,
+        caller: &Caller,
+        slot: Option<String>,
+        named: Option<Agent>,
+    ) -> Result<Waking> {
+        self.require_user(caller, "wake")?;
+        let name = self.slot_for(caller, slot.as_deref())?;
+        self.tasks.borrow_mut().checked_active(&name)?;
+        self.change_slot(&name, |slot| {
+            // Without a log that opens, nobody has an unread message.
+            let _ = slot.conversation();
+            let agents = slot.rules.agents_to_wake(named)?;
+            slot.handle(Event::WakeNow(agents.clone()));
+            Ok(Waking(agents))
         })
     }
 }

@@ -1,9 +1,8 @@
 //! The daemon's part in `init` and `deinit`, for a project that it serves.
 
-use kah_proto::{Init, Initialised, Result};
+use kah_proto::{Init, Initialised, Party, Result};
 
 use super::{Caller, Project};
-use crate::workflow::Role;
 
 impl Project {
     pub(super) fn init(&self, caller: &Caller, request: &Init) -> Result<Initialised> {
@@ -23,9 +22,8 @@ impl Project {
 
     /// An agent's shell may lack the user's variables, so its answer counts only while there is no other.
     pub(super) fn use_ignore_file(&self, caller: &Caller, path: String) -> Result<()> {
-        if self.role_behind(caller) == Role::User
-            || self.store.workspace(self.root()).ignore_file.is_none()
-        {
+        let is_user = self.party_behind(caller) == Party::User;
+        if is_user || self.workspace().ignore_file.is_none() {
             self.store.use_ignore_file(path)?;
         }
         Ok(())

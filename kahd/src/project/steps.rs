@@ -1,238 +1,213 @@
-//! Taking a step: gather the facts, let the workflow decide, commit, hand over.
+//! Taking a step: gather the facts, plan, observe the tree, decide, commit, and tell the slot.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::process::Process;
-use kah_proto::{
-    Action, Agent, ArtifactKind, Code, Refusal, RepositoryFact, Result, Seen, State, Step,
-    TaskReply,
-};
+use kah_proto::{Action, Code, Party, Refusal, Result, Role, Step, TaskReply};
 
-use super::{Caller, Project, in_background, payloads};
-use crate::mailbox::RequestId;
+use super::caller::Seat;
+use super::observing::Findings;
+use super::select::TreeUse;
+use super::{Caller, Project, payloads};
+use crate::slot::Event;
+use crate::slot::mailbox::RequestId;
 use crate::tree;
-use crate::workflow::{self, Decision, Facts, Role, Task};
+use crate::workflow::{self, Decision, Facts, Task, Turn};
+
+pub struct StepCall {
+    pub caller: Rc<Caller>,
+    /// At the time of the call. The session's next call may move it to another slot while this one waits.
+    seat: Option<Seat>,
+    pub request: RequestId,
+    pub step: Step,
+}
+
+impl StepCall {
+    pub fn new(caller: &Rc<Caller>, request: RequestId, step: Step) -> Self {
+        Self {
+            caller: caller.clone(),
+            seat: caller.seat(),
+            request,
+            step,
+        }
+    }
+}
 
 impl Project {
-    /// `session` is the caller's agent and slot at the time of the call.
-    pub(super) async fn step(
-        self: Rc<Self>,
-        caller: Rc<Caller>,
-        session: Option<(Agent, String)>,
-        request: RequestId,
-        step: Step,
-    ) -> Result<TaskReply> {
-        let Step {
-            task: selector,
-            mut action,
-            seen,
-            model,
-        } = step;
-        let is_verify = matches!(action, Action::Verify { .. });
-        let role = match &session {
-            Some((agent, _)) => Role::of(*agent),
-            None if is_verify => self.role_behind(&caller),
-            None => self
-                .require_user(&caller, &format!("task {}", action.name()))
-                .map(|()| Role::User)?,
+    pub(super) async fn step(self: Rc<Self>, mut call: StepCall) -> Result<TaskReply> {
+        let actor = self.actor_of(&call)?;
+        workflow::make_paths_relative(&mut call.step.action, &self.root);
+        if call.step.model.is_none() {
+            call.step.model = self.reported_model(&call.caller);
+        }
+        if let Some(reply) = self.cancel_damaged_task(actor, &call.step) {
+            return Ok(reply);
+        }
+
+        let tree_use = match call.step.action {
+            Action::CheckBefore(_) => TreeUse::Writes,
+            _ => TreeUse::Reads,
         };
-        let model = model.or_else(|| self.reported_model(&caller));
-        let _one_at_a_time = self.stepping.lock().await;
-        if self.session_of(&caller).ok() != session {
+        let locking = self.lock_task(&call.caller, &call.step.task, tree_use);
+        let (_lock, task) = locking.await?;
+        if call.caller.seat() != call.seat {
+            let message = "The session has left the task's slot.";
             return Err(Refusal::new(
                 Code::NoTask,
-                "The session has left the task's slot.",
+                message,
                 "Call `get_active_task`.",
             ));
         }
-        workflow::make_paths_relative(&mut action, &self.root);
-        if let (Role::User, Action::Cancel { .. }, Some(id)) = (role, &action, &selector.id)
-            && self.abandon_damaged(id)
-        {
-            return Ok(TaskReply {
-                task: None,
-                notice: Some(format!("Gave up {id}. Its files are as they were.")),
-            });
-        }
-        let task = self.require_task(&caller, &selector)?;
-        let mut facts = Facts {
-            request: request.to_string(),
-            model,
-            seen,
-            ..Facts::default()
-        };
-        if task.has_request(&facts.request) {
-            return Ok(self.reply(&task, role));
-        }
-        facts.policy = if matches!(action, Action::Resume) {
-            self.policy()?
-        } else {
-            task.policy.clone()
-        };
-        facts.validator_has_read = self
-            .tasks
-            .borrow()
-            .read_by_validator
-            .get(&task.id)
-            .copied()
-            .unwrap_or(0);
-        if matches!(
-            action,
-            Action::Approve {
-                check_before: true,
-                ..
-            } | Action::CheckBefore(_)
-        ) {
-            facts.process = Process::find(caller.pid);
+        if task.has_request(&call.request.to_string()) {
+            return Ok(self.reply(&task, actor));
         }
 
-        let deciding = self.decide(&caller, &task, role, action, facts);
-        let (decision, notice) = deciding
-            .await
-            .map_err(|refusal| self.refused(&task, role, refusal))?;
+        let (decision, findings) = match self.decide(&call, &task, actor).await {
+            Ok(decided) => decided,
+            Err(refusal) => return Err(self.refused(&task, actor, refusal)),
+        };
+        let session = call.seat.is_some().then_some(call.caller.connection);
+        let next = self.commit(decision, Some(&task), session)?;
         if session.is_some() {
-            self.claim_slot(&caller).ok();
-            self.called_in(&caller, false);
+            self.note_reading(&next, actor);
         }
-        let next = self.commit(decision, Some(&task))?;
-        if session.is_some() {
-            self.tell_of_turn(&next);
-        }
-        self.watch_run_before(&next);
-        Ok(TaskReply {
-            notice,
-            ..self.reply(&next, role)
-        })
+
+        let mut reply = self.reply(&next, actor);
+        reply.notice = match &call.step.action {
+            Action::Verify { .. } => workflow::notice_of_run(&next, &findings.tree.run),
+            Action::Assign { role, .. } => self.notice_of_assignment(&next, *role),
+            _ => findings.notice,
+        };
+        Ok(reply)
     }
 
-    /// With a notice for the caller.
-    async fn decide(
-        &self,
-        caller: &Caller,
-        task: &Arc<Task>,
-        role: Role,
-        action: Action,
-        mut facts: Facts,
-    ) -> Result<(Decision, Option<String>)> {
-        let mut notice = None;
-        if let Ok(needs) = workflow::admit(task, role, &action) {
-            (facts.edited, facts.false_citations) = self
-                .inspect_design(task.clone(), workflow::cited_by(&action))
-                .await?;
-            // Whatever can be refused without the tree is, so that a refusal takes no record and undoes nothing.
-            let rehearse = || {
-                let unseen = Facts {
-                    seen: Seen {
-                        changes: None,
-                        ..facts.seen.clone()
-                    },
-                    ..facts.clone()
-                };
-                workflow::decide(task, role, action.clone(), &unseen)
-                    .map(|next| Arc::new(next.task))
-            };
-            match &action {
-                Action::Verify { tree_hash, run } => {
-                    rehearse()?;
-                    let is_finished = workflow::is_finished(run);
-                    facts.tree = self
-                        .effects_of_checks(caller, task.clone(), tree_hash, is_finished)
-                        .await?;
-                }
-                Action::CheckBefore(_) => {
-                    rehearse()?;
-                    (facts.tree, notice) = self.undo_run_before(task.clone()).await;
-                }
-                _ => {
-                    let next = if needs.new_record || needs.to == State::Cancelled {
-                        rehearse()?
-                    } else {
-                        task.clone()
-                    };
-                    facts.tree = self
-                        .observe(task.clone(), move |observer| observer.facts(needs, &next))
-                        .await?;
-                }
+    fn actor_of(&self, call: &StepCall) -> Result<Party> {
+        let action = &call.step.action;
+        match &call.seat {
+            Some(seat) => Ok(seat.agent.into()),
+            None if matches!(action, Action::Verify { .. }) => Ok(self.party_behind(&call.caller)),
+            None => {
+                self.require_user(&call.caller, &format!("task {}", action.name()))?;
+                Ok(Party::User)
             }
-            facts.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
         }
-        facts.now = jiff::Timestamp::now();
-        let is_verify = matches!(action, Action::Verify { .. });
-        let decision = workflow::decide(task, role, action, &facts)?;
-        if is_verify {
-            notice = workflow::notice_of_run(&decision.task, &facts);
-        }
-        Ok((decision, notice))
     }
 
-    /// The design sections whose files were edited, and a sentence for each of `cited` that is false.
-    pub(super) async fn inspect_design(
+    /// A task that cannot be read cannot take a step, so cancelling it only gives it up.
+    fn cancel_damaged_task(&self, actor: Party, step: &Step) -> Option<TaskReply> {
+        let id = step.task.id.as_ref()?;
+        let is_cancelling = actor == Party::User && matches!(step.action, Action::Cancel { .. });
+        if !is_cancelling || !self.tasks.borrow_mut().give_up_damaged(id) {
+            return None;
+        }
+        Some(TaskReply {
+            task: None,
+            notice: Some(format!("Gave up {id}. Its files are as they were.")),
+        })
+    }
+
+    /// The caller holds the task's lock.
+    pub(super) async fn decide(
         &self,
-        task: Arc<Task>,
-        cited: Vec<RepositoryFact>,
-    ) -> Result<(Vec<ArtifactKind>, Vec<String>)> {
-        let (store, root) = (self.store.clone(), self.root().to_owned());
-        in_background(move || {
-            let edited = task
-                .design_artifacts()
-                .filter(|artifact| !store.artifact(&task.id, artifact).1);
-            Ok((
-                edited.map(|artifact| artifact.kind).collect(),
-                tree::false_citations(&root, &cited),
-            ))
+        call: &StepCall,
+        task: &Arc<Task>,
+        actor: Party,
+    ) -> Result<(Decision, Findings)> {
+        let facts = self.facts(call, task).await?;
+        let plan = workflow::plan(task, actor, &call.step.action, &facts)?;
+        let observing = self.make_observation(&call.caller, task, plan.observation.clone());
+        let findings = observing.await?;
+        Ok((workflow::decide(plan, &findings.tree)?, findings))
+    }
+
+    async fn facts(&self, call: &StepCall, task: &Arc<Task>) -> Result<Facts> {
+        let step = &call.step;
+        let root = self.root().to_owned();
+        let cited = workflow::cited_by(&step.action);
+        let inspecting = self.observe(task, move |observer| {
+            let false_citations = tree::false_citations(&root, &cited);
+            Ok((observer.edited_sections(), false_citations))
+        });
+        let (edited, false_citations) = inspecting.await?;
+        let policy = match step.action {
+            Action::Resume => self.policy.read()?,
+            _ => task.policy.clone(),
+        };
+        let mut tasks = self.tasks.borrow_mut();
+        Ok(Facts {
+            now: jiff::Timestamp::now(),
+            request: call.request.to_string(),
+            model: step.model.clone(),
+            process: Process::find(call.caller.pid),
+            seen: step.seen.clone(),
+            validator_has_read: tasks.scratch(task).map_or(0, |it| it.read_by_validator),
+            policy,
+            edited,
+            false_citations,
         })
-        .await
     }
 
-    pub(super) fn refused(self: &Rc<Self>, task: &Task, role: Role, refusal: Refusal) -> Refusal {
-        self.tell_if_blocked(task, role, &refusal);
-        self.changed(&task.slot);
-        payloads::cut_paths(&self.store, refusal)
-    }
-
-    /// A second shim that an agent starts has no hooks of its own, and runs on that agent's model.
-    fn reported_model(&self, caller: &Caller) -> Option<String> {
-        let sessions = self.sessions.borrow();
-        let own = sessions.get(caller.connection)?;
-        own.model.clone().or_else(|| {
-            let behind = self
-                .daemon
-                .registry()
-                .agents_behind(caller.pid, &caller.marks);
-            let mut starters = sessions.all().filter(|other| {
-                !other.targets.shared_client && behind.contains(&(own.agent, other.client))
-            });
-            starters.find_map(|starter| starter.model.clone())
-        })
-    }
-
+    /// `before` is `None` for a new task. `session` is the one that took the step, if one did.
     pub(super) fn commit(
         self: &Rc<Self>,
         decision: Decision,
         before: Option<&Task>,
+        session: Option<u64>,
     ) -> Result<Arc<Task>> {
-        self.store.commit(&decision, before)?;
-        let task = Arc::new(decision.task);
-        tracing::info!(project = self.root, task = task.id, state = %task.state, "step");
-        self.note_progress(&task);
-        for old in before
-            .into_iter()
-            .flat_map(|before| before.baseline.iter().chain([&before.record]))
-        {
-            if *old != task.record && Some(old) != task.baseline.as_ref() {
-                self.store.discard_record(&task.id, old);
+        let task = self.tasks.borrow_mut().commit(decision, before)?;
+        tracing::info!(project = self.root, task = task.id, state = %task.state(), "step");
+        self.change_slot(&task.slot, |slot| {
+            slot.handle(Event::Stepped { by: session });
+            if let Some(call_off) = before.and_then(|before| workflow::call_off(before, &task)) {
+                slot.post_handover(call_off);
             }
+        });
+        if before.and_then(Task::checking_before) != task.checking_before() {
+            self.watch_run_before(&task);
         }
-        self.tasks.borrow_mut().put(task.clone());
-        self.progress_made(&task.slot);
-        self.attention(&task.slot).stall = None;
-        self.attention(&task.slot).blocked = None;
-        if before.is_some_and(|before| before.state == State::Implementing && !before.paused) {
-            self.call_off(&task);
-        }
-        self.hand_over(&task.slot);
-        self.changed(&task.slot);
         Ok(task)
     }
+
+    /// Tells the slot, and makes the refusal fit in a result.
+    pub(super) fn refused(self: &Rc<Self>, task: &Task, actor: Party, refusal: Refusal) -> Refusal {
+        let refusal = payloads::cut_paths(&self.store, refusal);
+        let event = Event::StepRefused {
+            actor,
+            refusal: refusal.clone(),
+        };
+        self.tell_slot(&task.slot, event);
+        refusal
+    }
+
+    /// `reader`'s session is being given its `next_action`. If that is the validator's, it has read the task.
+    pub(super) fn note_reading(&self, task: &Task, reader: Party) {
+        if let Some(Turn::Agent(validator, Role::Validator)) = task.turn()
+            && reader == validator.into()
+            && let Some(scratch) = self.tasks.borrow_mut().scratch(task)
+        {
+            scratch.read_by_validator = task.events.len();
+        }
+    }
+
+    /// What may keep the role's new agent from working.
+    fn notice_of_assignment(&self, task: &Task, role: Role) -> Option<String> {
+        let agent = task.cast.agent(role);
+        let mut lines = self.read_slot(&task.slot, |slot| {
+            self.refresh_policy(slot);
+            slot.rules.what_is_missing(&[agent])
+        });
+        if let Some(model) = task.policy.model_of_role(role, &task.cast) {
+            lines.push(format!(
+                "The {role} must still run {}. To allow another model, edit `{}_model` in workflow.json, then run \
+                 `kahctl task pause` and `kahctl task resume`.",
+                model.name, model.key
+            ));
+        }
+        as_notice(lines)
+    }
+}
+
+pub fn as_notice(lines: Vec<String>) -> Option<String> {
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }

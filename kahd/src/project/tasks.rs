@@ -1,270 +1,231 @@
-//! The active tasks in memory, and finding the task that a request means.
+//! The project's tasks: the active ones in memory, the others read when they are asked for.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::text::{excerpt, some_of};
-use kah_proto::{Code, Refusal, Result, Selector, State};
+use kah_proto::{Code, Refusal, Result, State};
 
-use super::{Caller, Project};
+use super::policy::PolicyFile;
+use crate::daemon::Progress;
 use crate::ids::is_task_id;
-use crate::tree::Snapshot;
-use crate::workflow::{self, Facts, Task};
+use crate::observe::{LoadedRecord, OpenRun};
+use crate::store::Store;
+use crate::workflow::{self, Decision, Facts, Task};
 
-#[derive(Default)]
 pub struct Tasks {
-    by_slot: BTreeMap<String, Arc<Task>>,
-    /// Active tasks that could not be read. They are tried again whenever one is asked for.
+    store: Arc<Store>,
+    policy: Rc<PolicyFile>,
+    progress: Progress,
+    by_slot: BTreeMap<String, (Arc<Task>, Scratch)>,
+    /// By id, the active tasks that could not be read. They are tried again whenever one is asked for.
     damaged: BTreeMap<String, Refusal>,
-    /// By task: the id of its record, and the record, once a step has needed it.
-    pub records: HashMap<String, (String, Arc<Snapshot>)>,
-    /// By task: the newest run of its checks, until that is stored.
-    pub open_runs: HashMap<String, super::verify::OpenRun>,
-    /// The tasks during whose run before the work another slot has implemented in the same tree.
-    pub shared_runs: HashSet<String>,
-    /// By task: how many events it had when its validator last read it.
-    pub read_by_validator: HashMap<String, usize>,
+}
+
+/// What the daemon knows of an active task and does not store.
+#[derive(Default)]
+pub struct Scratch {
+    pub record: Option<LoadedRecord>,
+    /// The newest run of the checks until it is stored, with the origin of the command that runs it.
+    pub open_run: Option<(u64, OpenRun)>,
+    /// During the run before the work, another slot has implemented in the same tree.
+    pub run_is_shared: bool,
+    /// How many events the task had when its validator last read it.
+    pub read_by_validator: usize,
 }
 
 impl Tasks {
+    pub fn load(store: Arc<Store>, policy: Rc<PolicyFile>, progress: Progress) -> Result<Self> {
+        let ids = store.active_task_ids()?;
+        let mut tasks = Self {
+            store,
+            policy,
+            progress,
+            by_slot: BTreeMap::new(),
+            damaged: BTreeMap::new(),
+        };
+        for id in ids {
+            tasks.load_or_note_damage(&id);
+        }
+        Ok(tasks)
+    }
+
     pub fn active(&self, slot: &str) -> Option<Arc<Task>> {
-        self.by_slot.get(slot).cloned()
+        let (task, _) = self.by_slot.get(slot)?;
+        Some(task.clone())
+    }
+
+    /// The same, but while an active task is unreadable, no slot can be said to have none.
+    pub fn checked_active(&mut self, slot: &str) -> Result<Option<Arc<Task>>> {
+        self.try_damaged_again();
+        match (self.active(slot), self.damaged.values().next()) {
+            (None, Some(damage)) => Err(damage.clone()),
+            (task, _) => Ok(task),
+        }
     }
 
     pub fn all_active(&self) -> impl Iterator<Item = &Arc<Task>> {
-        self.by_slot.values()
+        self.by_slot.values().map(|(task, _)| task)
+    }
+
+    /// `None` unless `task` is active.
+    pub fn scratch(&mut self, task: &Task) -> Option<&mut Scratch> {
+        let (active, scratch) = self.by_slot.get_mut(&task.slot)?;
+        (active.id == task.id).then_some(scratch)
     }
 
     /// Another slot whose task is being implemented.
     pub fn implementing_besides(&self, slot: &str) -> Option<String> {
-        let other = self
-            .all_active()
-            .find(|task| task.state == State::Implementing && task.slot != slot);
-        other.map(|task| task.slot.clone())
+        let mut others = self.all_active().filter(|task| task.slot != slot);
+        let found = others.find(|task| task.state() == State::Implementing)?;
+        Some(found.slot.clone())
     }
 
-    pub fn put(&mut self, task: Arc<Task>) {
-        if task.checking_before().is_none() {
-            self.shared_runs.remove(&task.id);
+    /// Stores a step, and then applies it in memory. `before` is `None` for a new task.
+    pub fn commit(&mut self, decision: Decision, before: Option<&Task>) -> Result<Arc<Task>> {
+        self.store.commit(&decision, before)?;
+        let task = Arc::new(decision.task);
+        self.progress.note(&task.id, task.events.len());
+        self.put(task.clone());
+        Ok(task)
+    }
+
+    fn put(&mut self, task: Arc<Task>) {
+        let mut scratch = Scratch::default();
+        if let Some((before, known)) = self.by_slot.remove(&task.slot) {
+            scratch = known;
+            // A run's results are about the record on which it began.
+            scratch.open_run.take_if(|_| before.record != task.record);
+            scratch.run_is_shared &= task.checking_before().is_some();
         }
         if task.has_begun_work() {
-            let checking = self
-                .by_slot
-                .values()
-                .filter(|other| other.checking_before().is_some());
-            self.shared_runs
-                .extend(checking.map(|other| other.id.clone()));
+            for (other, scratch) in self.by_slot.values_mut() {
+                scratch.run_is_shared |= other.checking_before().is_some();
+            }
         }
-        let has_same_record = self
-            .active(&task.slot)
-            .is_some_and(|old| old.record == task.record);
-        if !has_same_record || !task.state.is_active() {
-            self.open_runs.remove(&task.id);
-        }
-        if task.state.is_active() {
-            self.by_slot.insert(task.slot.clone(), task);
-        } else {
-            self.by_slot.remove(&task.slot);
-            self.records.remove(&task.id);
-            self.read_by_validator.remove(&task.id);
+        if task.state().is_active() {
+            self.by_slot.insert(task.slot.clone(), (task, scratch));
         }
     }
-}
 
-impl Project {
-    pub(super) fn load_tasks(self: &Rc<Self>) -> Result<()> {
-        self.store
-            .active_task_ids()?
-            .iter()
-            .for_each(|id| self.load_active(id));
-        self.tasks
-            .borrow()
-            .all_active()
-            .for_each(|task| self.watch_run_before(task));
-        Ok(())
+    fn try_damaged_again(&mut self) {
+        for id in std::mem::take(&mut self.damaged).into_keys() {
+            self.load_or_note_damage(&id);
+        }
     }
 
-    fn load_active(&self, id: &str) {
-        let loaded = self.store.load_task(id).and_then(|loaded| {
-            let trusted =
-                loaded.map(
-                    |loaded| match loaded.sealed && !self.was_rolled_back(&loaded.task) {
-                        true => Ok(loaded.task),
-                        false => self.distrust(loaded.task),
-                    },
-                );
-            let Some(task) = trusted.transpose()?.filter(|task| task.state.is_active()) else {
-                // A crash came before the task's first commit, or after its last.
-                self.store.retire(id);
-                return Ok(());
-            };
-            if let Some(other) = self.tasks.borrow().active(&task.slot) {
-                let message = format!(
-                    "Tasks {id} and {} are both active in slot `{}`.",
-                    other.id, task.slot
-                );
-                return Err(Refusal::new(
-                    Code::StoreDamaged,
-                    message,
-                    "Finish the second one.",
-                ));
-            }
-            self.tasks.borrow_mut().put(Arc::new(task));
-            Ok(())
-        });
-        let damaged = &mut self.tasks.borrow_mut().damaged;
-        match loaded {
-            Ok(()) => damaged.remove(id),
-            Err(mut refusal) => {
-                refusal.hint += &format!(" Or give the task up with `kahctl task cancel {id}`.");
-                damaged.insert(id.into(), refusal)
-            }
+    fn load_or_note_damage(&mut self, id: &str) {
+        if let Err(mut damage) = self.load_active(id) {
+            damage.hint += &format!(" Or give the task up with `kahctl task cancel {id}`.");
+            self.damaged.insert(id.into(), damage);
+        }
+    }
+
+    fn load_active(&mut self, id: &str) -> Result<()> {
+        let Some(loaded) = self.store.load_task(id)? else {
+            // A crash came before the task's first commit.
+            self.store.retire(id);
+            return Ok(());
         };
+        let mut task = loaded.task;
+        if !loaded.sealed || self.progress.was_rolled_back(id, task.events.len()) {
+            task = self.distrust(task)?;
+        }
+        if !task.state().is_active() {
+            // A crash came after its last commit.
+            self.store.retire(id);
+            return Ok(());
+        }
+        if let Some(other) = self.active(&task.slot) {
+            let slot = &task.slot;
+            return Err(Refusal::new(
+                Code::StoreDamaged,
+                format!(
+                    "Tasks {id} and {} are both active in slot `{slot}`.",
+                    other.id
+                ),
+                "Finish the second one.",
+            ));
+        }
+        self.put(Arc::new(task));
+        Ok(())
     }
 
     /// Its mark says that the task is active, so that goes for one that was made to look finished too.
     fn distrust(&self, task: Task) -> Result<Task> {
-        tracing::warn!(project = self.root, task = task.id, "the seal fails");
+        tracing::warn!(task = task.id, "the seal fails");
         let facts = Facts {
             now: jiff::Timestamp::now(),
-            policy: self.policy()?,
+            policy: self.policy.read()?,
             ..Facts::default()
         };
         let section = |kind| {
-            let (text, intact) = self.store.artifact(&task.id, task.newest(kind)?);
-            intact.then_some(text)
+            let (text, is_intact) = self.store.artifact(&task.id, task.newest(kind)?);
+            is_intact.then_some(text)
         };
-        let decision = workflow::distrust(task.clone(), section, &facts);
-        self.store.write_task(&decision.task)?;
-        self.note_progress(&decision.task);
-        Ok(decision.task)
+        let task = workflow::distrust(task.clone(), section, &facts).task;
+        self.store.write_task(&task)?;
+        self.progress.note(&task.id, task.events.len());
+        Ok(task)
     }
 
-    /// Gives up an active task that cannot be read, and leaves its files as they are.
-    pub(super) fn abandon_damaged(&self, id: &str) -> bool {
-        let was_damaged = self.tasks.borrow_mut().damaged.remove(id).is_some();
+    /// Gives up an active task that cannot be read, and leaves its files as they are. Returns whether `id` was one.
+    pub fn give_up_damaged(&mut self, id: &str) -> bool {
+        let was_damaged = self.damaged.remove(id).is_some();
         if was_damaged {
             self.store.retire(id);
         }
         was_damaged
     }
 
-    /// While an active task is unreadable, no slot can be said to have none.
-    pub(super) fn active_task(&self, slot: &str) -> Result<Option<Arc<Task>>> {
-        let damaged: Vec<_> = self.tasks.borrow().damaged.keys().cloned().collect();
-        damaged.iter().for_each(|id| self.load_active(id));
-        let tasks = self.tasks.borrow();
-        match (tasks.active(slot), tasks.damaged.values().next()) {
-            (None, Some(damage)) => Err(damage.clone()),
-            (task, _) => Ok(task),
-        }
-    }
-
-    /// An agent only ever means the active task of its own slot.
-    pub(super) fn select(&self, caller: &Caller, selector: &Selector) -> Result<Option<Arc<Task>>> {
-        let is_agent = self.session_of(caller).is_ok();
-        if let Some(id) = selector.id.as_deref().filter(|_| !is_agent) {
-            return self.find(id).map(Some);
-        }
-        let active = self
-            .active_task(&self.slot_for(caller, selector.slot.as_deref().filter(|_| !is_agent))?)?;
-        match selector.id.as_deref() {
-            Some(id) if active.as_ref().is_none_or(|active| active.id != id) => Err(Refusal::new(
-                Code::NoTask,
-                format!("{} is not this slot's active task.", excerpt(id, 100)),
-                "Call `get_active_task` without `task_id`.",
-            )),
-            _ => Ok(active),
-        }
-    }
-
-    pub(super) fn require_task(&self, caller: &Caller, selector: &Selector) -> Result<Arc<Task>> {
-        if let Some(task) = self.select(caller, selector)? {
-            return Ok(task);
-        }
-        self.workflow_policy()?;
-        let slot = self.slot_for(caller, selector.slot.as_deref())?;
-        let hint = self.tasks_elsewhere().unwrap_or_else(|| {
-            "The user starts one with `kahctl task create`; `kahctl task list` shows the finished ones.".into()
-        });
-        Err(Refusal::new(
-            Code::NoTask,
-            format!("Slot `{slot}` has no active task."),
-            hint,
-        ))
-    }
-
-    /// For a caller whose own slot has none.
-    pub(super) fn tasks_elsewhere(&self) -> Option<String> {
-        let tasks = self.tasks.borrow();
-        let mut active = tasks
-            .all_active()
-            .map(|task| format!("{} in `{}`", task.id, task.slot))
-            .peekable();
-        active
-            .peek()
-            .is_some()
-            .then(|| format!("Active in other slots: {}.", some_of(active, 10)))
-    }
-
-    /// The policy, if it allows tasks.
-    pub(super) fn workflow_policy(&self) -> Result<kah_proto::Policy> {
-        let policy = self.policy()?;
-        if policy.enabled {
-            return Ok(policy);
-        }
-        let hint = "The user turns it on with `kahctl init --workflow`.";
-        Err(Refusal::new(
-            Code::WorkflowOff,
-            "The workflow is off in this project.",
-            hint,
-        ))
-    }
-
     /// By id or unique prefix, with or without `task_`, in any slot and any state.
-    fn find(&self, given: &str) -> Result<Arc<Task>> {
-        let lower = given.to_ascii_lowercase();
-        let prefix = if lower.starts_with("task_") {
-            lower
-        } else {
-            format!("task_{lower}")
-        };
-        let mut ids = if is_task_id(&prefix) {
-            vec![prefix.clone()]
-        } else {
-            self.store.task_ids()?
-        };
-        ids.retain(|id| id.starts_with(&prefix) && !given.is_empty());
+    pub fn find(&mut self, given: &str) -> Result<Arc<Task>> {
         let hint = "`kahctl task list` shows the ids.";
-        if ids.len() > 1 {
-            return Err(Refusal::invalid(
-                format!("{given} could be {}.", some_of(&ids, 5)),
-                hint,
-            ));
-        }
         let missing = || {
-            Refusal::new(
-                Code::NoTask,
-                format!("There is no task {}.", excerpt(given, 100)),
-                hint,
-            )
+            let message = format!("There is no task {}.", excerpt(given, 100));
+            Refusal::new(Code::NoTask, message, hint)
         };
-        let id = ids.first().ok_or_else(missing)?;
-        if self.tasks.borrow().damaged.contains_key(id) {
-            self.load_active(id);
-        }
-        let tasks = self.tasks.borrow();
-        match (
-            tasks.all_active().find(|task| task.id == *id),
-            tasks.damaged.get(id),
-        ) {
-            (Some(active), _) => Ok(active.clone()),
-            (_, Some(damage)) => Err(damage.clone()),
-            _ => {
-                let loaded = self.store.load_task(id)?.ok_or_else(missing)?;
-                Ok(Arc::new(workflow::finished(loaded.task, loaded.sealed)))
+        let id = match &self.ids_like(given)?[..] {
+            [] => return Err(missing()),
+            [id] => id.clone(),
+            several => {
+                let message = format!("{given} could be {}.", some_of(several, 5));
+                return Err(Refusal::invalid(message, hint));
             }
+        };
+        self.try_damaged_again();
+        if let Some(active) = self.all_active().find(|task| task.id == id) {
+            return Ok(active.clone());
         }
+        if let Some(damage) = self.damaged.get(&id) {
+            return Err(damage.clone());
+        }
+        let loaded = self.store.load_task(&id)?.ok_or_else(missing)?;
+        Ok(Arc::new(workflow::finished(loaded.task, loaded.sealed)))
+    }
+
+    fn ids_like(&self, given: &str) -> Result<Vec<String>> {
+        if given.is_empty() {
+            return Ok(Vec::new());
+        }
+        let lower = given.to_ascii_lowercase();
+        let prefix = format!("task_{}", lower.strip_prefix("task_").unwrap_or(&lower));
+        if is_task_id(&prefix) {
+            return Ok(vec![prefix]);
+        }
+        let mut ids = self.store.task_ids()?;
+        ids.retain(|id| id.starts_with(&prefix));
+        Ok(ids)
+    }
+
+    /// A sentence for a caller whose own slot has no task.
+    pub fn elsewhere(&self) -> Option<String> {
+        if self.by_slot.is_empty() {
+            return None;
+        }
+        let described = |task: &Arc<Task>| format!("{} in `{}`", task.id, task.slot);
+        let active = some_of(self.all_active().map(described), 10);
+        Some(format!("Active in other slots: {active}."))
     }
 }

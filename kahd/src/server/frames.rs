@@ -8,13 +8,12 @@ use kah_proto::limits::FRAME_BYTES;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::project::Share;
+
 /// For the large frames of all connections. A small frame never waits for it.
 static BYTES: Semaphore = Semaphore::const_new(FRAME_BYTES + FRAME_BYTES / 2);
 /// A client writes a frame at once, so one that takes longer than this to fill its share has stopped.
 const TIMEOUT: Duration = Duration::from_secs(10);
-
-/// A frame's share of the memory, to be held for as long as its value is.
-pub type Share = Option<SemaphorePermit<'static>>;
 
 pub async fn read<T: Decode<()>>(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<(T, Share)> {
     let mut header = [0; 4];

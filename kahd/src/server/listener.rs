@@ -7,23 +7,26 @@ use std::time::Duration;
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::traits::tokio::Listener as _;
 use kah_proto::handshake::{Greeting, Version};
-use kah_proto::{Call, FromDaemon, Opening, codec};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use kah_proto::{Call, FromDaemon, Marks, Opening, codec};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
 
 use super::owner::Arrival;
-use super::{Daemon, frames, os};
+use super::owners::Owners;
+use super::{frames, os};
+use crate::daemon::Daemon;
 
 /// A connection that has not said what it wants by then is dropped.
 const OPENING_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Future<Output = ()>) {
+    let owners = Owners::new(daemon.clone());
     let stop = Arc::new(Notify::new());
     let accepting = async {
         for connection in 1.. {
             match listener.accept().await {
                 Ok(stream) => {
-                    let greeted = greet(stream, connection, daemon.clone(), stop.clone());
+                    let greeted = greet(stream, connection, owners.clone(), stop.clone());
                     tokio::spawn(tokio::time::timeout(OPENING_TIMEOUT, greeted));
                 }
                 Err(error) => {
@@ -39,13 +42,13 @@ pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Fu
         () = stop.notified() => {}
     }
     drop(listener);
-    daemon.owners.stop_all().await;
+    owners.stop_all().await;
 }
 
 async fn greet(
     stream: Stream,
     connection: u64,
-    daemon: Arc<Daemon>,
+    owners: Arc<Owners>,
     stop: Arc<Notify>,
 ) -> io::Result<()> {
     let (mut socket, pid) =
@@ -66,36 +69,34 @@ async fn greet(
             .await
             .map(drop);
     }
-    let (
-        Opening {
-            project,
-            origin,
-            marks,
-        },
-        _,
-    ) = frames::read(&mut socket).await?;
-    let Some(root) = project else {
-        loop {
-            let (Call { number, request }, _share) = frames::read(&mut socket).await?;
-            let (daemon, marks) = (daemon.clone(), marks.clone());
-            // Listing projects touches their folders, any of which may hang.
-            let result = Box::new(
-                tokio::task::spawn_blocking(move || daemon.answer(&request, pid, &marks)).await?,
-            );
-            let frame = codec::encode(&FromDaemon::Reply { number, result })
-                .map_err(|_| io::ErrorKind::InvalidData)?;
-            socket.write_all(&frame).await?;
-        }
+    let (mut opening, _): (Opening, _) = frames::read(&mut socket).await?;
+    let Some(root) = opening.project.take() else {
+        return serve_without_project(socket, &owners.daemon, pid, opening.marks).await;
     };
-    daemon.owners.pass(
-        &daemon,
-        root,
-        Arrival {
-            socket: os::depart(socket)?,
-            connection,
-            pid,
-            origin,
-            marks,
-        },
-    )
+    let arrival = Arrival {
+        socket: os::depart(socket)?,
+        connection,
+        pid,
+        opening,
+    };
+    owners.pass(root, arrival)
+}
+
+async fn serve_without_project(
+    mut socket: impl AsyncRead + AsyncWrite + Unpin,
+    daemon: &Arc<Daemon>,
+    pid: u32,
+    marks: Marks,
+) -> io::Result<()> {
+    loop {
+        let (Call { number, request }, _share) = frames::read(&mut socket).await?;
+        let daemon = daemon.clone();
+        let marks = marks.clone();
+        // Listing projects touches their folders, any of which may hang.
+        let answering = tokio::task::spawn_blocking(move || daemon.answer(&request, pid, &marks));
+        let result = Box::new(answering.await?);
+        let frame = codec::encode(&FromDaemon::Reply { number, result });
+        let frame = frame.map_err(|_| io::ErrorKind::InvalidData)?;
+        socket.write_all(&frame).await?;
+    }
 }

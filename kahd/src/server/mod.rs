@@ -1,7 +1,6 @@
 //! The lock, the listener and the connections.
 
 mod connection;
-mod daemon;
 mod frames;
 mod listener;
 mod logging;
@@ -9,8 +8,7 @@ mod logging;
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod owner;
+mod owners;
 mod startup;
 
-pub use daemon::Daemon;
-pub use frames::Share;
 pub use startup::run;

@@ -1,133 +1,69 @@
-//! A thread and a runtime for each project. Its connections move there, so a message is read, synced and answered
-//! without changing threads, and a project whose disk hangs delays no other.
+//! What a project's thread does: it opens the project, serves its connections, and lets it go.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::io;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use kah_proto::process::Marks;
-use kah_proto::{Code, FromDaemon, Init, Initialised, Refusal, Result};
+use kah_proto::client_files::ClientFiles;
+use kah_proto::{Code, FromDaemon, Init, Initialised, Opening, Refusal, Result};
 use tokio::sync::{Notify, mpsc, oneshot};
-use tokio::task::{LocalSet, spawn_local};
+use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::daemon::lock;
-use super::{Daemon, connection, os};
+use super::owners::Owners;
+use super::{connection, os};
 use crate::project::{Caller, Project};
 use crate::store::{self, OpenError, Store};
 
-const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long last replies may take to reach clients that are slow to read.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 /// How long the owner under a renamed folder's old path may take to let go.
 const CLAIM_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// A connection that has been greeted.
 pub struct Arrival {
     pub socket: os::InTransit,
     pub connection: u64,
     pub pid: u32,
-    pub origin: u64,
-    pub marks: Marks,
+    pub opening: Opening,
 }
 
-enum Command {
+pub enum Command {
     Serve(Arrival),
     /// Let go of the project if its folder is no longer there.
-    CheckPlace,
+    CheckFolder,
     /// The sender is dropped when the writes are finished.
     Stop(oneshot::Sender<()>),
 }
 
-#[derive(Default)]
-pub struct Owners(Mutex<HashMap<String, mpsc::UnboundedSender<Command>>>);
-
-impl Owners {
-    pub fn pass(&self, daemon: &Arc<Daemon>, root: String, arrival: Arrival) -> io::Result<()> {
-        let mut owners = lock(&self.0);
-        if owners
-            .get(&root)
-            .is_none_or(mpsc::UnboundedSender::is_closed)
-        {
-            let (sender, commands) = mpsc::unbounded_channel();
-            let mut runtime = tokio::runtime::Builder::new_current_thread();
-            let runtime = runtime
-                .enable_all()
-                .thread_keep_alive(Duration::from_secs(1))
-                .build()?;
-            let (daemon, root_for_thread) = (daemon.clone(), root.clone());
-            std::thread::Builder::new()
-                .name("project".into())
-                .spawn(move || {
-                    own(&runtime, &daemon, &root_for_thread, commands);
-                    runtime.shutdown_background();
-                })?;
-            owners.insert(root.clone(), sender);
-        }
-        owners[&root]
-            .send(Command::Serve(arrival))
-            .map_err(|_| io::Error::other("the project's thread has ended"))
-    }
-
-    fn check_places(&self) {
-        lock(&self.0)
-            .values()
-            .for_each(|owner| drop(owner.send(Command::CheckPlace)));
-    }
-
-    pub async fn stop_all(&self) {
-        let stop = |owner: &mpsc::UnboundedSender<_>| {
-            let (sender, finished) = oneshot::channel();
-            let _ = owner.send(Command::Stop(sender));
-            finished
-        };
-        let stopping: Vec<_> = lock(&self.0).values().map(stop).collect();
-        let deadline = Instant::now() + STOP_TIMEOUT;
-        for finished in stopping {
-            let _ = timeout_at(deadline, finished).await;
-        }
-    }
-}
-
-/// Serves one folder after another under `root`, until there is none and nobody asks.
-fn own(
-    runtime: &tokio::runtime::Runtime,
-    daemon: &Arc<Daemon>,
-    root: &str,
-    mut commands: mpsc::UnboundedReceiver<Command>,
-) {
-    loop {
-        let owner = Rc::new(Owner {
-            daemon: daemon.clone(),
-            root: root.into(),
-            project: RefCell::default(),
-            callers: RefCell::default(),
-            let_go: Notify::new(),
-        });
-        // Dropping the set closes every connection, and their clients look for the project anew.
-        let stopping = LocalSet::new().block_on(runtime, owner.serve(&mut commands));
-        let mut owners = lock(&daemon.owners.0);
-        if stopping || commands.is_empty() {
-            owners.remove(root);
-            return;
-        }
-    }
-}
-
 pub struct Owner {
-    daemon: Arc<Daemon>,
+    owners: Arc<Owners>,
     root: String,
+    /// `None` until a call needs it, and for as long as it cannot be opened.
     project: RefCell<Option<Rc<Project>>>,
+    /// As the newest connection listed them.
+    client_files: RefCell<ClientFiles>,
     callers: RefCell<HashMap<u64, Rc<Caller>>>,
     let_go: Notify,
 }
 
 impl Owner {
-    /// Returns whether the daemon is stopping.
-    async fn serve(self: Rc<Self>, commands: &mut mpsc::UnboundedReceiver<Command>) -> bool {
+    pub fn new(owners: Arc<Owners>, root: String) -> Rc<Self> {
+        Rc::new(Self {
+            owners,
+            root,
+            project: RefCell::default(),
+            client_files: RefCell::default(),
+            callers: RefCell::default(),
+            let_go: Notify::new(),
+        })
+    }
+
+    /// Serves until the project is let go. Returns whether the daemon is stopping.
+    pub async fn serve(self: Rc<Self>, commands: &mut mpsc::UnboundedReceiver<Command>) -> bool {
         let stop = loop {
             let command = tokio::select! {
                 biased;
@@ -136,41 +72,45 @@ impl Owner {
             };
             match command {
                 Some(Command::Serve(arrival)) => self.welcome(arrival),
-                Some(Command::CheckPlace)
-                    if self.opened().is_some_and(|project| project.is_in_place()) => {}
-                Some(Command::CheckPlace)
-                    if self.opened().is_none() && !self.callers.borrow().is_empty() => {}
+                Some(Command::CheckFolder) if self.is_still_needed() => {}
                 Some(Command::Stop(finished)) => break Some(finished),
-                Some(Command::CheckPlace) | None => break None,
+                Some(Command::CheckFolder) | None => break None,
             }
         };
+        self.say_goodbye(stop.is_some()).await;
+        stop.is_some()
+    }
+
+    fn is_still_needed(&self) -> bool {
+        match self.opened() {
+            Some(project) => project.is_in_place(),
+            None => !self.callers.borrow().is_empty(),
+        }
+    }
+
+    async fn say_goodbye(&self, is_stopping: bool) {
         if let Some(project) = self.opened() {
             project.finish_writes();
         }
         let callers: Vec<_> = self.callers.borrow().values().cloned().collect();
-        callers.iter().for_each(|caller| caller.stop_reading());
-        if stop.is_some() {
-            callers
-                .iter()
-                .for_each(|caller| drop(caller.push(&FromDaemon::Stopping)));
+        for caller in &callers {
+            caller.stop_reading();
+            if is_stopping {
+                let _ = caller.push(&FromDaemon::Stopping);
+            }
         }
         let deadline = Instant::now() + DRAIN_TIMEOUT;
         for caller in callers {
             let _ = timeout_at(deadline, caller.drained()).await;
         }
-        stop.is_some()
     }
 
     fn welcome(self: &Rc<Self>, arrival: Arrival) {
-        let caller = Caller::new(
-            arrival.connection,
-            arrival.pid,
-            arrival.origin,
-            arrival.marks,
-        );
-        self.callers
-            .borrow_mut()
-            .insert(caller.connection, caller.clone());
+        let opening = arrival.opening;
+        self.client_files.replace(opening.client_files);
+        let connection = arrival.connection;
+        let caller = Caller::new(connection, arrival.pid, opening.origin, opening.marks);
+        self.callers.borrow_mut().insert(connection, caller.clone());
         let owner = self.clone();
         let serving = spawn_local(connection::serve(
             self.clone(),
@@ -208,11 +148,13 @@ impl Owner {
             if let Some(project) = self.opened() {
                 return Ok(project);
             }
-            let (store, claim) = Store::open(Path::new(&self.root), &self.daemon.secret)?;
-            let project = Project::open(self.root.clone(), self.daemon.clone(), store, claim)?;
-            self.daemon.remember_project(&self.root);
+            let daemon = &self.owners.daemon;
+            let (store, claim) = Store::open(Path::new(&self.root), &daemon.secret)?;
+            let files = self.client_files.borrow().clone();
+            let project = Project::open(self.root.clone(), daemon.clone(), store, claim, files)?;
+            daemon.remember_project(&self.root);
             *self.project.borrow_mut() = Some(project.clone());
-            self.daemon.owners.check_places();
+            self.owners.check_folders();
             Ok(project)
         })
         .await
@@ -220,22 +162,23 @@ impl Owner {
 
     /// `init` for a project that could not be opened.
     pub async fn init(&self, request: &Init) -> Result<Initialised> {
-        let done = self
-            .claiming(|| store::init(Path::new(&self.root), &self.daemon.secret, request))
-            .await?;
+        let root = Path::new(&self.root);
+        let secret = &self.owners.daemon.secret;
+        let done = self.claiming(|| store::init(root, secret, request)).await?;
         if !request.dry_run {
             self.project().await?;
         }
         Ok(done)
     }
 
+    /// Repeats `attempt` while another owner has the folder, which may be about to let it go.
     async fn claiming<T>(&self, attempt: impl Fn() -> Result<T, OpenError>) -> Result<T> {
         let deadline = Instant::now() + CLAIM_TIMEOUT;
         while Instant::now() < deadline {
             match attempt() {
                 Ok(value) => return Ok(value),
                 Err(OpenError::Refused(refusal)) => return Err(refusal),
-                Err(OpenError::InUse) => self.daemon.owners.check_places(),
+                Err(OpenError::InUse) => self.owners.check_folders(),
             }
             sleep(Duration::from_millis(5)).await;
         }

@@ -2,6 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Write};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use interprocess::local_socket::traits::Stream as _;
@@ -10,7 +11,8 @@ use kah_proto::handshake::Greeting;
 use kah_proto::home::Home;
 use kah_proto::{Code, IoContext, Refusal, Result};
 
-use super::{Daemon, listener, logging, os};
+use super::{listener, logging, os};
+use crate::daemon::Daemon;
 
 pub const READY: &str = "ready";
 /// How long the holder of the lock may take to start listening or to finish stopping.
@@ -41,9 +43,9 @@ pub fn run(detach: bool, as_service: bool) -> Result<()> {
         }
     }
     let served = serve(home, detach, as_service, || {
-        launcher
-            .take()
-            .map(|mut launcher| launcher.write_all(READY.as_bytes()));
+        if let Some(mut launcher) = launcher.take() {
+            let _ = launcher.write_all(READY.as_bytes());
+        }
     });
     if let (Some(mut launcher), Err(refusal)) = (launcher, &served) {
         let _ = write!(launcher, "{}\n{}", refusal.message, refusal.hint);
@@ -68,7 +70,7 @@ fn serve(home: Home, detached: bool, takes_over: bool, ready: impl FnOnce()) -> 
     os::prepare_process();
     // SAFETY: no other thread exists yet.
     unsafe { crate::tree::prepare_git() };
-    let daemon = Daemon::open(home)?;
+    let daemon = Arc::new(Daemon::open(home)?);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -116,16 +118,14 @@ fn take_lock(home: &Home, takes_over: bool) -> Result<Option<File>> {
             }
             Err(fs4::TryLockError::WouldBlock) => {}
         }
-        match home
-            .socket_name()
-            .and_then(|name| ConnectOptions::new().name(name).connect_sync())
-        {
+        let connect = |name| ConnectOptions::new().name(name).connect_sync();
+        match home.socket_name().and_then(connect) {
             // Its end of the connection closes when it has gone.
             Ok(mut other) if takes_over => {
                 let _ = other.set_recv_timeout(Some(LOCK_TIMEOUT));
-                let _ = other
-                    .write_all(&Greeting::ours(true).to_bytes())
-                    .and_then(|()| other.read_to_end(&mut Vec::new()));
+                if other.write_all(&Greeting::ours(true).to_bytes()).is_ok() {
+                    let _ = other.read_to_end(&mut Vec::new());
+                }
             }
             Ok(_) => return Ok(None),
             Err(_) => {}

@@ -60,7 +60,6 @@ impl Store {
     pub fn workspace(&self, root: &Path) -> Workspace {
         Workspace {
             ignore_file: self.git_settings().unwrap_or_default().ignore_file,
-            client_files: kah_proto::client_files::claude(),
             ..Workspace::at(root)
         }
     }

@@ -1,4 +1,4 @@
-//! Each kind of stored file has a format number of its own. `migration.rs` reads the earlier ones.
+//! Each kind of stored file has a format number of its own. `migration/` reads the earlier ones.
 
 use kah_proto::{Code, Refusal, Result};
 use serde::Serialize;
@@ -13,7 +13,7 @@ pub struct Format(u64);
 pub const PROJECT: Format = Format(1);
 pub const POLICY: Format = Format(1);
 pub const GIT_SETTINGS: Format = Format(1);
-pub const LOG: Format = Format(crate::mailbox::LOG_FORMAT as u64);
+pub const LOG: Format = Format(crate::slot::mailbox::LOG_FORMAT as u64);
 pub const TASK: Format = Format(2);
 pub const RECORD: Format = Format(2);
 pub const FILE_LIST: Format = Format(2);

@@ -1,4 +1,4 @@
-//! A conversation's append-only log, one JSON record to a line.
+//! A conversation's append-only log, one JSON entry to a line.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
@@ -6,9 +6,8 @@ use std::sync::Arc;
 use kah_proto::{Code, IoContext, LogPosition, Refusal, Result, sha256_hex};
 use memchr::memmem;
 
-use super::disk::Identity;
-use super::{DiskFile, Open, Store, format, shown};
-use crate::mailbox::{LogEntry, Mailbox, StoredMessage};
+use super::{DiskFile, Open, Store, format, migration, shown};
+use crate::slot::mailbox::{LOG_FORMAT, LogEntry, Mailbox, StoredMessage};
 
 const CHECKPOINT_LINE: &[u8] = b"\n{\"checkpoint\":";
 const MESSAGE_LINE: &[u8] = b"\n{\"message\":";
@@ -37,8 +36,8 @@ fn log_path(slot: &str, conversation: u32) -> String {
     format!("{}/conversation-{conversation}.jsonl", slot_folder(slot))
 }
 
-fn line(record: &LogEntry, into: &mut Vec<u8>) {
-    serde_json::to_writer(&mut *into, record).expect("records have only string keys");
+fn line(entry: &LogEntry, into: &mut Vec<u8>) {
+    serde_json::to_writer(&mut *into, entry).expect("entries have only string keys");
     into.push(b'\n');
 }
 
@@ -83,24 +82,15 @@ impl Store {
     }
 
     fn attach(&self, path: String) -> Result<Log> {
-        let opened = self
-            .disk
-            .open(&path, Open::Update)
-            .and_then(|file| Ok((file.identity()?, file)));
-        let (
-            Identity {
-                file: identity,
-                length,
-            },
-            file,
-        ) = opened.cannot(format_args!("open {}", shown(&path)))?;
-        let checkpoint_due = length + CHECKPOINT_INTERVAL;
+        let opening = format!("open {}", shown(&path));
+        let file = self.disk.open(&path, Open::Update).cannot(&opening)?;
+        let identity = file.identity().cannot(&opening)?;
         Ok(Log {
             path,
             file,
-            identity,
-            length,
-            checkpoint_due,
+            identity: identity.file,
+            length: identity.length,
+            checkpoint_due: identity.length + CHECKPOINT_INTERVAL,
             ragged: false,
             unsynced: false,
         })
@@ -116,20 +106,22 @@ impl Log {
             self.last_line(CHECKPOINT_LINE, length, 1)
         });
         let start = found.cannot(format_args!("read {}", shown(&self.path)))?;
-        let (mut mailbox, mut number, mut checkpoint_bytes) = (Mailbox::default(), None, 0);
-        self.read_from(start, |record, offset| {
-            match &record {
-                LogEntry::Checkpoint(checkpoint) => number = Some(checkpoint.format.into()),
+        let mut mailbox = Mailbox::default();
+        let mut format_number = None;
+        let mut checkpoint_bytes = 0;
+        self.read_from(start, |entry, offset| {
+            match &entry {
+                LogEntry::Checkpoint(checkpoint) => format_number = Some(checkpoint.format),
                 _ if checkpoint_bytes == 0 => checkpoint_bytes = offset - start,
                 _ => {}
             }
-            mailbox.apply(record, offset);
+            mailbox.apply(entry, offset);
             true
         })?;
-        if number.is_none() {
+        let Some(format_number) = format_number else {
             return Err(self.damaged(0, "its first record is missing"));
-        }
-        format::LOG.check(&self.path, number)?;
+        };
+        format::LOG.check(&self.path, Some(format_number.into()))?;
         if mailbox.slot != slot || mailbox.conversation != conversation {
             return Err(self.damaged(0, "it belongs to another conversation"));
         }
@@ -138,6 +130,10 @@ impl Log {
             return Err(self.damaged(start, "a turn is out of range"));
         }
         self.schedule_checkpoint(start, checkpoint_bytes);
+        // A checkpoint names the format of all that follows it.
+        if format_number != LOG_FORMAT {
+            self.checkpoint_due = 0;
+        }
         if self.length < whole {
             tracing::warn!(
                 log = self.path,
@@ -155,7 +151,7 @@ impl Log {
         Ok(mailbox)
     }
 
-    /// The length without a torn last record: one with no line end, or with a hole left by a power cut.
+    /// The length without a torn last entry: one with no line end, or with a hole left by a power cut.
     fn intact_length(&mut self) -> io::Result<u64> {
         let end = self.last_line(b"\n", self.length, 1)?;
         let start = self.last_line(b"\n", end.saturating_sub(1), 1)?;
@@ -189,7 +185,7 @@ impl Log {
         self.file.read_exact(&mut bytes).map(|()| bytes)
     }
 
-    /// Gives `visit` each record from `offset` on, while it returns true. Returns the offset after the last one given.
+    /// Gives `visit` each entry from `offset` on, while it returns true. Returns the offset after the last one given.
     pub fn read_from(
         &mut self,
         mut offset: u64,
@@ -200,28 +196,34 @@ impl Log {
         let mut lines = BufReader::new((&mut self.file).take(self.length.saturating_sub(offset)));
         let mut text = Vec::new();
         while lines.read_until(b'\n', &mut text).cannot(&reading)? > 0 {
-            let record = match serde_json::from_slice(&text) {
-                Ok(record) => record,
-                Err(error) => return Err(self.damaged(offset, error)),
+            let entry = match serde_json::from_slice(&text) {
+                Ok(entry) => entry,
+                Err(error) => match migration::checkpoint_from_format_1(&text) {
+                    Some(entry) => entry,
+                    None => return Err(self.damaged(offset, error)),
+                },
             };
             let at = offset;
             offset += text.len() as u64;
             text.clear();
-            if !visit(record, at) {
+            if !visit(entry, at) {
                 break;
             }
         }
         Ok(offset)
     }
 
-    pub fn message(&mut self, place: LogPosition) -> Result<Arc<StoredMessage>> {
+    pub fn message(&mut self, position: LogPosition) -> Result<Arc<StoredMessage>> {
         let mut first = None;
-        self.read_from(place.offset, |record, _| first.replace(record).is_some())?;
+        self.read_from(position.offset, |entry, _| {
+            first = Some(entry);
+            false
+        })?;
         match first {
-            Some(LogEntry::Message(message)) if message.turn == place.turn => Ok(message),
+            Some(LogEntry::Message(message)) if message.turn == position.turn => Ok(message),
             _ => Err(self.damaged(
-                place.offset,
-                format_args!("message {} is not where it was written", place.turn),
+                position.offset,
+                format_args!("message {} is not where it was written", position.turn),
             )),
         }
     }
@@ -249,11 +251,11 @@ impl Log {
         has_our_length && named.file == self.identity
     }
 
-    /// Appends `records`, all or none, and then applies them to `mailbox`. They are synced if `durable`.
+    /// Appends `entries`, all or none, and then applies them to `mailbox`. They are synced if `durable`.
     pub fn append(
         &mut self,
         mailbox: &mut Mailbox,
-        records: Vec<LogEntry>,
+        entries: Vec<LogEntry>,
         durable: bool,
     ) -> Result<()> {
         let mut bytes = Vec::new();
@@ -261,10 +263,10 @@ impl Log {
             line(&LogEntry::Checkpoint(mailbox.checkpoint()), &mut bytes);
         }
         let checkpoint_bytes = bytes.len() as u64;
-        let mut offsets = Vec::with_capacity(records.len());
-        for record in &records {
+        let mut offsets = Vec::with_capacity(entries.len());
+        for entry in &entries {
             offsets.push(self.length + bytes.len() as u64);
-            line(record, &mut bytes);
+            line(entry, &mut bytes);
         }
         if let Err(error) = self.write_at_end(&bytes, durable) {
             self.ragged = self.file.truncate(self.length).is_err();
@@ -274,10 +276,9 @@ impl Log {
             self.schedule_checkpoint(self.length, checkpoint_bytes);
         }
         self.length += bytes.len() as u64;
-        records
-            .into_iter()
-            .zip(offsets)
-            .for_each(|(record, offset)| mailbox.apply(record, offset));
+        for (entry, offset) in entries.into_iter().zip(offsets) {
+            mailbox.apply(entry, offset);
+        }
         Ok(())
     }
 

@@ -15,6 +15,7 @@ mod records;
 mod seal;
 #[cfg(test)]
 pub mod simulated;
+mod stored_task;
 mod tasks;
 
 use std::collections::HashSet;
@@ -171,7 +172,7 @@ fn shown(path: &str) -> String {
 }
 
 fn damaged(path: &str, cause: impl std::fmt::Display) -> Refusal {
-    let hint = "The file was left as it is. Mend it, or put back a copy.";
+    let hint = "The file was left as it is. Fix it, or put back a copy.";
     Refusal::new(
         Code::StoreDamaged,
         format!("{} is damaged: {cause}.", shown(path)),

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use kah_proto::text::without_bom;
-use kah_proto::{Init, Policy, Refusal, Result, Route, limits};
+use kah_proto::{Agent, Cast, CastChoices, Init, Policy, Refusal, Result, Route, limits};
 use serde::Deserialize;
 
 use super::{Store, format, shown};
@@ -19,7 +19,11 @@ struct PolicyFile {
     format: Option<u64>,
     enabled: Option<bool>,
     default_slot: Option<SlotName>,
+    roles: Option<Roles>,
     designer_model: Option<String>,
+    reviewer_model: Option<String>,
+    implementer_model: Option<String>,
+    validator_model: Option<String>,
     max_review_rounds: Option<NonZeroU32>,
     max_validation_rounds: Option<NonZeroU32>,
     max_auto_exchanges: Option<NonZeroU32>,
@@ -29,6 +33,30 @@ struct PolicyFile {
     #[serde(default)]
     ignore: Vec<Glob>,
     wake_routes: Option<Vec<Route>>,
+}
+
+/// A role that is left out keeps its default.
+#[derive(Default, Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an object such as {\"reviewer\": \"NAME\"}"
+)]
+struct Roles {
+    designer: Option<Agent>,
+    reviewer: Option<Agent>,
+    implementer: Option<Agent>,
+    validator: Option<Agent>,
+}
+
+impl Roles {
+    fn cast(self) -> Cast {
+        Cast::default().with(&CastChoices {
+            designer: self.designer,
+            reviewer: self.reviewer,
+            implementer: self.implementer,
+            validator: self.validator,
+        })
+    }
 }
 
 #[derive(Deserialize)]
@@ -77,12 +105,17 @@ pub fn parse(text: &str) -> Result<Policy> {
     format::POLICY.check(POLICY_FILE, file.format.or(Some(1)))?;
     let default = Policy::default();
     let number = |given: Option<NonZeroU32>, default| given.map_or(default, NonZeroU32::get);
+    let model = |given: Option<String>| given.filter(|name| !name.trim().is_empty());
     Ok(Policy {
         enabled: file.enabled.unwrap_or(default.enabled),
         default_slot: file
             .default_slot
             .map_or(default.default_slot, |slot| slot.0),
-        designer_model: file.designer_model.filter(|model| !model.trim().is_empty()),
+        roles: file.roles.unwrap_or_default().cast(),
+        designer_model: model(file.designer_model),
+        reviewer_model: model(file.reviewer_model),
+        implementer_model: model(file.implementer_model),
+        validator_model: model(file.validator_model),
         max_review_rounds: number(file.max_review_rounds, default.max_review_rounds),
         max_validation_rounds: number(file.max_validation_rounds, default.max_validation_rounds),
         max_auto_exchanges: number(file.max_auto_exchanges, default.max_auto_exchanges),
@@ -96,13 +129,13 @@ pub fn parse(text: &str) -> Result<Policy> {
 
 /// The file's text with what `init` was asked for, and all else as the user left it.
 pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
-    let fresh = || {
-        format!(
-            "{:#}\n",
-            format::POLICY.stamped(&request.inherit.clone().unwrap_or_default())
-        )
+    let text = match existing {
+        Some(text) => text.to_owned(),
+        None => {
+            let policy = request.inherit.clone().unwrap_or_default();
+            format!("{:#}\n", format::POLICY.stamped(&policy))
+        }
     };
-    let text = existing.map_or_else(fresh, str::to_owned);
     let present = parse(&text)?;
     let body = without_bom(&text);
     let document = CstRootNode::parse(body, &Default::default()).map_err(mistake)?;
@@ -114,10 +147,8 @@ pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
     if request.workflow && !present.enabled {
         set("enabled", true.into());
     }
-    if let Some(model) = request
-        .designer_model
-        .as_deref()
-        .filter(|_| request.designer_model != present.designer_model)
+    if let Some(model) = request.designer_model.as_deref()
+        && request.designer_model != present.designer_model
     {
         set("designer_model", model.into());
     }
@@ -131,7 +162,7 @@ pub fn amended(existing: Option<&str>, request: &Init) -> Result<String> {
 fn mistake(cause: impl std::fmt::Display) -> Refusal {
     Refusal::invalid(
         format!("{} has a mistake: {cause}.", shown(POLICY_FILE)),
-        "Mend the file, then try again.",
+        "Fix the file, then try again.",
     )
 }
 
@@ -146,6 +177,9 @@ mod tests {
             r#""max_review_rounds": 0"#,
             r#""enabled": "yes""#,
             r#""ignore": ["a["]"#,
+            r#""roles": {"tester": "a"}"#,
+            r#""roles": {"reviewer": "a b"}"#,
+            r#""roles": {"reviewer": "user"}"#,
         ] {
             let refusal = parse(&format!(
                 "{{\n\"format\": 1,\n{line},\n\"default_slot\": \"a\"}}"

@@ -115,6 +115,11 @@ impl Simulated {
         self.0.lock().unwrap()
     }
 
+    /// The same fault, for a disk that has content already.
+    pub fn fail_at(&self, operation: usize, fault: Fault) {
+        self.state().fault = Some((operation, fault));
+    }
+
     pub fn operations(&self) -> usize {
         self.state().operations
     }

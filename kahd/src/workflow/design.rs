@@ -1,6 +1,7 @@
 //! What makes a design complete, and how a revision builds on the last version.
 
 use std::collections::HashSet;
+use std::path::{MAIN_SEPARATOR, Path, is_separator};
 
 use kah_proto::limits::{self, CRITERIA};
 use kah_proto::text::{excerpt, some_of};
@@ -9,317 +10,295 @@ use kah_proto::{
     sha256_hex,
 };
 
-use super::task::Design;
-use super::{Decision, Facts, Task, documents, negation};
+use super::next_task::NextTask;
+use super::{Design, Facts, Task, documents, negation};
 use crate::globs::Globs;
 
 const CRITERION_ID_CHARS: usize = 40;
 
-fn prose(draft: &mut Draft) -> [(ArtifactKind, &'static str, &mut Option<String>); 5] {
-    [
+/// A section that is free text.
+struct Prose<'a> {
+    kind: ArtifactKind,
+    /// Its name as an argument of `submit_design`.
+    field: &'static str,
+    text: Option<&'a str>,
+}
+
+fn prose(draft: &Draft) -> [Prose<'_>; 5] {
+    use ArtifactKind::*;
+    let sections = [
+        (Requirements, "requirements", &draft.requirements),
+        (Architecture, "architecture", &draft.architecture),
         (
-            ArtifactKind::Requirements,
-            "requirements",
-            &mut draft.requirements,
-        ),
-        (
-            ArtifactKind::Architecture,
-            "architecture",
-            &mut draft.architecture,
-        ),
-        (
-            ArtifactKind::ImplementationPlan,
+            ImplementationPlan,
             "implementation_plan",
-            &mut draft.implementation_plan,
+            &draft.implementation_plan,
         ),
-        (ArtifactKind::TestPlan, "test_plan", &mut draft.test_plan),
-        (ArtifactKind::Risks, "risks", &mut draft.risks),
-    ]
+        (TestPlan, "test_plan", &draft.test_plan),
+        (Risks, "risks", &draft.risks),
+    ];
+    sections.map(|(kind, field, text)| Prose {
+        kind,
+        field,
+        text: text.as_deref(),
+    })
 }
 
 /// The artifacts that `draft` writes anew.
 pub fn sections_in(draft: &Draft) -> Vec<ArtifactKind> {
-    let given = [
-        (ArtifactKind::Requirements, draft.requirements.is_some()),
-        (
-            ArtifactKind::RepositoryFacts,
-            draft.repository_facts.is_some(),
-        ),
-        (ArtifactKind::Architecture, draft.architecture.is_some()),
-        (
-            ArtifactKind::ImplementationPlan,
-            draft.implementation_plan.is_some(),
-        ),
-        (
-            ArtifactKind::AcceptanceCriteria,
-            draft.acceptance_criteria.is_some() || draft.planned_files.is_some(),
-        ),
-        (ArtifactKind::TestPlan, draft.test_plan.is_some()),
-        (ArtifactKind::Risks, draft.risks.is_some()),
-    ];
-    given
-        .into_iter()
-        .filter_map(|(kind, given)| given.then_some(kind))
-        .collect()
+    let mut kinds = Vec::new();
+    for section in prose(draft) {
+        if section.text.is_some() {
+            kinds.push(section.kind);
+        }
+    }
+    if draft.acceptance_criteria.is_some() || draft.planned_files.is_some() {
+        kinds.push(ArtifactKind::AcceptanceCriteria);
+    }
+    if draft.repository_facts.is_some() {
+        kinds.push(ArtifactKind::RepositoryFacts);
+    }
+    kinds
 }
 
-/// The citations that the caller must look up before `action` can be decided.
+/// The citations that the caller must look up before `action` can be planned.
 pub fn cited_by(action: &Action) -> Vec<RepositoryFact> {
     match action {
         Action::SubmitDesign(draft) => draft.repository_facts.clone().unwrap_or_default(),
-        Action::Edit {
-            kind: ArtifactKind::RepositoryFacts,
-            text,
-        } => documents::parse_facts(text).unwrap_or_default(),
+        Action::Edit { kind, text } if *kind == ArtifactKind::RepositoryFacts => {
+            documents::parse_facts(text).unwrap_or_default()
+        }
         _ => Vec::new(),
     }
 }
 
-/// Models often write absolute paths, and a stored one would not survive a move.
+/// Models often write absolute paths, and a stored one would not survive a move of the project.
 pub fn make_paths_relative(action: &mut Action, root: &str) {
     let Action::SubmitDesign(draft) = action else {
         return;
     };
-    let cited = draft
-        .repository_facts
-        .iter_mut()
-        .flatten()
-        .map(|fact| &mut fact.path);
-    for path in cited.chain(draft.planned_files.iter_mut().flatten()) {
-        let inside = path
-            .strip_prefix(root)
-            .and_then(|rest| rest.strip_prefix(std::path::is_separator));
-        *path = inside
-            .unwrap_or(path)
-            .replace(std::path::MAIN_SEPARATOR, "/");
+    let make_relative = |path: &mut String| {
+        let below_root = path.strip_prefix(root);
+        let inside = below_root.and_then(|rest| rest.strip_prefix(is_separator));
+        *path = inside.unwrap_or(path).replace(MAIN_SEPARATOR, "/");
+    };
+    for fact in draft.repository_facts.iter_mut().flatten() {
+        make_relative(&mut fact.path);
+    }
+    for path in draft.planned_files.iter_mut().flatten() {
+        make_relative(path);
     }
 }
 
-pub fn revise(next: &mut Decision, mut draft: Draft, facts: &Facts) -> Result<()> {
-    let rewritten = sections_in(&draft);
-    let last = next.task.design.clone();
-    let criteria = draft
-        .acceptance_criteria
-        .take()
-        .map(tidy)
-        .or_else(|| last.as_ref().map(|d| d.criteria.clone()));
-    let criteria = criteria.unwrap_or_default();
-    let cited = draft
-        .repository_facts
-        .take()
-        .or_else(|| last.as_ref().map(|d| d.facts.clone()))
-        .unwrap_or_default();
-    let planned_files = draft
-        .planned_files
-        .take()
-        .or_else(|| last.map(|d| d.planned_files))
-        .unwrap_or_default();
+/// Makes the next version of the design. What `draft` leaves out carries over.
+pub fn revise(next: &mut NextTask, draft: &Draft, facts: &Facts) -> Result<()> {
+    let mut design = with_lists_of(draft, &next.task);
 
     let mut faults = Vec::new();
-    for (kind, name, text) in prose(&mut draft) {
-        match text.take() {
+    for Prose { kind, field, text } in prose(draft) {
+        match text {
             Some(text) if !text.trim().is_empty() => {
-                limits::check_text(name, &text)?;
-                next.write(kind, text);
+                limits::check_text(field, text)?;
+                next.write(kind, text.into());
             }
             None if next.task.design.is_some() => {}
-            _ => faults.push(format!("`{name}` is missing")),
+            _ => faults.push(format!("`{field}` is missing")),
         }
     }
-    faults.extend(criteria_faults(&criteria)?);
-    for criterion in &criteria {
-        if criterion
-            .check
-            .as_deref()
-            .is_some_and(negation::has_negated_pipeline)
-        {
-            let id = excerpt(&criterion.id, CRITERION_ID_CHARS);
-            faults.push(format!(
-                "the `check` of {id} negates a pipeline, {}",
-                negation::BETTER_WAY
-            ));
-        }
-    }
-    if cited.is_empty() && next.task.kind == TaskType::ExistingChange {
-        faults.push("`repository_facts` is missing, which a change to existing code needs".into());
-    }
-    if cited
-        .iter()
-        .any(|fact| fact.fact.trim().is_empty() || fact.path.contains(['\n', '`']))
-    {
-        faults.push("each of `repository_facts` needs a `path` and a `fact`".into());
-    }
-    let leaves_project = |path: &&String| {
-        std::path::Path::new(path).has_root() || path.split('/').any(|part| part == "..")
-    };
-    let outside = cited
-        .iter()
-        .map(|fact| &fact.path)
-        .chain(&planned_files)
-        .filter(leaves_project);
-    faults.extend(outside.map(|path| {
-        format!(
-            "`{}` must be relative to the project, without `..`",
-            excerpt(path, 200)
-        )
-    }));
-    faults.extend(facts.false_citations.iter().cloned());
-    faults.extend(
-        Globs::new(&planned_files)
-            .err()
-            .map(|refusal| format!("`planned_files`: {refusal}")),
-    );
+    faults.extend(criteria_faults(&design.criteria)?);
+    faults.extend(negated_pipelines(&design.criteria));
+    faults.extend(path_faults(&design, next.task.kind));
+    faults.extend_from_slice(&facts.false_citations);
     if !faults.is_empty() {
-        let message = format!("The design is incomplete: {}.", some_of(&faults, 40));
         return Err(Refusal::invalid(
-            message,
-            "Nothing was saved. Mend all of these and submit the design again.",
+            format!("The design is incomplete: {}.", some_of(&faults, 40)),
+            "Nothing was saved. Fix all of these and submit the design again.",
         ));
     }
 
-    let rendered = [
-        (
-            ArtifactKind::AcceptanceCriteria,
-            documents::render_criteria(&criteria, &planned_files),
-        ),
-        (
-            ArtifactKind::RepositoryFacts,
-            documents::render_facts(&cited),
-        ),
-    ];
-    for (kind, text) in rendered
-        .into_iter()
-        .filter(|(kind, _)| rewritten.contains(kind))
-    {
+    for kind in sections_in(draft) {
+        let text = match kind {
+            ArtifactKind::AcceptanceCriteria => {
+                documents::render_criteria(&design.criteria, &design.planned_files)
+            }
+            ArtifactKind::RepositoryFacts => documents::render_facts(&design.facts),
+            _ => continue,
+        };
         limits::check_text(kind.name(), &text)?;
         next.write(kind, text);
     }
-    let version = next.task.next_design_version();
-    let hash = hash(&next.task, &criteria, &planned_files);
-    next.task.design = Some(Design {
-        version,
-        hash,
-        criteria,
-        facts: cited,
-        planned_files,
-    });
+    design.hash = hash(&next.task, &design.criteria, &design.planned_files);
+    next.task.design = Some(design);
     Ok(())
 }
 
+/// The task's design with the lists that `draft` gives, and with no hash yet.
+fn with_lists_of(draft: &Draft, task: &Task) -> Design {
+    let mut design = task.design.clone().unwrap_or_default();
+    design.version = task.next_design_version();
+    if let Some(criteria) = &draft.acceptance_criteria {
+        design.criteria = criteria.iter().map(trimmed).collect();
+    }
+    if let Some(facts) = &draft.repository_facts {
+        design.facts = facts.clone();
+    }
+    if let Some(planned_files) = &draft.planned_files {
+        design.planned_files = planned_files.clone();
+    }
+    design
+}
+
+fn trimmed(criterion: &Criterion) -> Criterion {
+    let check = criterion.check.as_deref().unwrap_or_default().trim();
+    Criterion {
+        id: criterion.id.trim().into(),
+        text: criterion.text.trim().into(),
+        check: (!check.is_empty()).then(|| check.into()),
+        guard: criterion.guard,
+    }
+}
+
 /// The user's edit is a revision of one section.
-pub fn edit(next: &mut Decision, kind: ArtifactKind, text: String, facts: &Facts) -> Result<()> {
-    let unchanged = next
-        .task
-        .newest(kind)
-        .map_or(text.trim().is_empty(), |artifact| {
-            artifact.sha256 == sha256_hex(&text)
-        });
-    if unchanged && !facts.edited.contains(&kind) {
+pub fn edit(next: &mut NextTask, kind: ArtifactKind, text: &str, facts: &Facts) -> Result<()> {
+    let is_unchanged = match next.task.newest(kind) {
+        Some(artifact) => artifact.sha256 == sha256_hex(text),
+        None => text.trim().is_empty(),
+    };
+    if is_unchanged && !facts.edited.contains(&kind) {
         return Err(Refusal::invalid(
             format!("`{kind}` is unchanged."),
             "Nothing was saved, and nothing needs to be.",
         ));
     }
-    let mut draft = Draft::default();
-    match kind {
-        ArtifactKind::RepositoryFacts => {
-            draft.repository_facts = Some(documents::parse_facts(&text)?)
-        }
-        ArtifactKind::AcceptanceCriteria => {
-            let (criteria, planned_files) = documents::parse_criteria(&text)?;
-            (draft.acceptance_criteria, draft.planned_files) =
-                (Some(criteria), Some(planned_files));
-        }
-        _ => {
-            let Some((.., section)) = prose(&mut draft)
-                .into_iter()
-                .find(|(section, ..)| *section == kind)
-            else {
-                let sections = ArtifactKind::ALL
-                    .iter()
-                    .filter(|kind| kind.is_design())
-                    .map(|kind| kind.name());
-                let hint = format!("The sections are {}.", some_of(sections, 7));
-                return Err(Refusal::invalid(
-                    format!("`{kind}` is not a section of the design."),
-                    hint,
-                ));
-            };
-            *section = Some(text);
-        }
-    }
-    revise(next, draft, facts)
+    revise(next, &draft_of_section(kind, text)?, facts)
 }
 
+fn draft_of_section(kind: ArtifactKind, text: &str) -> Result<Draft> {
+    let mut draft = Draft::default();
+    match kind {
+        ArtifactKind::Requirements => draft.requirements = Some(text.into()),
+        ArtifactKind::Architecture => draft.architecture = Some(text.into()),
+        ArtifactKind::ImplementationPlan => draft.implementation_plan = Some(text.into()),
+        ArtifactKind::TestPlan => draft.test_plan = Some(text.into()),
+        ArtifactKind::Risks => draft.risks = Some(text.into()),
+        ArtifactKind::RepositoryFacts => {
+            require_line_feeds(text)?;
+            draft.repository_facts = Some(documents::parse_facts(text)?);
+        }
+        ArtifactKind::AcceptanceCriteria => {
+            require_line_feeds(text)?;
+            let (criteria, planned_files) = documents::parse_criteria(text)?;
+            draft.acceptance_criteria = Some(criteria);
+            draft.planned_files = Some(planned_files);
+        }
+        _ => {
+            let sections = ArtifactKind::ALL.iter().filter(|kind| kind.is_design());
+            let names = some_of(sections.map(|kind| kind.name()), 7);
+            return Err(Refusal::invalid(
+                format!("`{kind}` is not a section of the design."),
+                format!("The sections are {names}."),
+            ));
+        }
+    }
+    Ok(draft)
+}
+
+/// A text whose lines end in CR alone would be read as one long heading.
+fn require_line_feeds(text: &str) -> Result<()> {
+    let text = text.trim_end();
+    if text.contains('\r') && !text.contains('\n') {
+        return Err(Refusal::invalid(
+            "The text's lines end in CR alone.",
+            "Save it with LF or CRLF line ends, then try again.",
+        ));
+    }
+    Ok(())
+}
+
+/// What the user approves. Format 1 computed it in the same way, and its approvals depend on that.
 pub fn hash(task: &Task, criteria: &[Criterion], planned_files: &[String]) -> String {
-    let sections: Vec<_> = task
-        .design_artifacts()
-        .map(|artifact| (artifact.kind, &artifact.sha256))
-        .collect();
+    let mut sections = Vec::new();
+    for artifact in task.design_artifacts() {
+        sections.push((artifact.kind, &artifact.sha256));
+    }
     sha256_hex(serde_json::json!([sections, criteria, planned_files]).to_string())
 }
 
-fn tidy(criteria: Vec<Criterion>) -> Vec<Criterion> {
-    let trimmed = |text: &str| text.trim().to_owned();
-    let tidy = |Criterion {
-                    id,
-                    text,
-                    check,
-                    guard,
-                }| Criterion {
-        id: trimmed(&id),
-        text: trimmed(&text),
-        check: check
-            .as_deref()
-            .map(trimmed)
-            .filter(|check| !check.is_empty()),
-        guard,
-    };
-    criteria.into_iter().map(tidy).collect()
-}
-
+/// A phrase for each fault. Too many criteria are refused at once.
 pub fn criteria_faults(criteria: &[Criterion]) -> Result<Vec<String>> {
     if criteria.len() > CRITERIA {
-        let message = format!("`acceptance_criteria` is over the limit of {CRITERIA} criteria.");
         return Err(Refusal::new(
             Code::TooLarge,
-            message,
+            format!("`acceptance_criteria` is over the limit of {CRITERIA} criteria."),
             "Merge related criteria, or split the task.",
         ));
     }
-    let mut faults = Vec::from_iter(
-        criteria
-            .is_empty()
-            .then(|| "`acceptance_criteria` is missing".to_owned()),
-    );
-    let mut seen = HashSet::new();
-    for (
-        number,
-        Criterion {
-            id, text, check, ..
-        },
-    ) in (1..).zip(criteria)
-    {
-        if id.is_empty() || id.chars().count() > CRITERION_ID_CHARS || id.contains(char::is_control)
-        {
+    let mut faults = Vec::new();
+    if criteria.is_empty() {
+        faults.push("`acceptance_criteria` is missing".to_owned());
+    }
+    let mut used_ids = HashSet::new();
+    for (number, criterion) in (1..).zip(criteria) {
+        let id = &criterion.id;
+        let has_right_length = (1..=CRITERION_ID_CHARS).contains(&id.chars().count());
+        if !has_right_length || id.contains(char::is_control) {
             faults.push(format!(
                 "criterion {number} needs an `id` of 1 to {CRITERION_ID_CHARS} characters"
             ));
-        } else if !seen.insert(id) {
+        } else if !used_ids.insert(id) {
             faults.push(format!("the criterion id `{id}` is used twice"));
         }
-        if text.is_empty() {
+        if criterion.text.is_empty() {
             faults.push(format!("criterion {number} has no `text`"));
         }
         // The user approves a check by reading it, so it must show as it runs.
-        if check
-            .as_deref()
-            .is_some_and(|check| check.contains(|c: char| c.is_control() && c != '\n' && c != '\t'))
-        {
+        let is_invisible = |c: char| c.is_control() && c != '\n' && c != '\t';
+        let check = criterion.check.as_deref().unwrap_or_default();
+        if check.contains(is_invisible) {
             faults.push(format!(
                 "the `check` of criterion {number} has control characters"
             ));
         }
     }
     Ok(faults)
+}
+
+fn negated_pipelines(criteria: &[Criterion]) -> Vec<String> {
+    let mut faults = Vec::new();
+    for criterion in criteria {
+        if let Some(check) = &criterion.check
+            && negation::has_negated_pipeline(check)
+        {
+            let id = excerpt(&criterion.id, CRITERION_ID_CHARS);
+            let better = negation::BETTER_WAY;
+            faults.push(format!("the `check` of {id} negates a pipeline, {better}"));
+        }
+    }
+    faults
+}
+
+/// The faults of the citations and the planned files.
+fn path_faults(design: &Design, kind: TaskType) -> Vec<String> {
+    let mut faults = Vec::new();
+    if design.facts.is_empty() && kind == TaskType::ExistingChange {
+        faults.push("`repository_facts` is missing, which a change to existing code needs".into());
+    }
+    let is_malformed =
+        |fact: &RepositoryFact| fact.fact.trim().is_empty() || fact.path.contains(['\n', '`']);
+    if design.facts.iter().any(is_malformed) {
+        faults.push("each of `repository_facts` needs a `path` and a `fact`".into());
+    }
+    let cited = design.facts.iter().map(|fact| &fact.path);
+    for path in cited.chain(&design.planned_files) {
+        if Path::new(path).has_root() || path.split('/').any(|part| part == "..") {
+            let path = excerpt(path, 200);
+            faults.push(format!(
+                "`{path}` must be relative to the project, without `..`"
+            ));
+        }
+    }
+    if let Err(refusal) = Globs::new(&design.planned_files) {
+        faults.push(format!("`planned_files`: {refusal}"));
+    }
+    faults
 }

@@ -1,4 +1,4 @@
-//! What the caller of [`decide`](super::decide) observed for a step.
+//! What the rules need to know of the world. The caller finds it out.
 
 use jiff::Timestamp;
 use kah_proto::process::Process;
@@ -6,25 +6,28 @@ use kah_proto::{ArtifactKind, Change, Policy, Seen};
 
 use super::Implementation;
 
+/// What is known before the tree is observed.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub now: Timestamp,
+    /// The id of the call.
     pub request: String,
+    /// The caller's model, if its client has said.
     pub model: Option<String>,
-    /// The caller's, for a step that begins or ends the run before the work.
+    /// The caller's process.
     pub process: Option<Process>,
     pub seen: Seen,
     /// How many events the task had when its validator last read it.
     pub validator_has_read: usize,
     /// The project's present policy, for `create` and `resume`.
     pub policy: Policy,
-    pub tree: TreeFacts,
     /// Design sections whose files no longer have their recorded hash.
     pub edited: Vec<ArtifactKind>,
     /// Citations in a new design that name no file or line of the project.
     pub false_citations: Vec<String>,
 }
 
+/// What an [`Observation`](super::Observation) found.
 #[derive(Clone, Debug, Default)]
 pub struct TreeFacts {
     /// How the tree differs from the task's record. After a run of the checks, only the files that kept changing.
@@ -34,12 +37,20 @@ pub struct TreeFacts {
     /// A record of the present tree, where the step needs one.
     pub new_record: Option<NewRecord>,
     pub run: RunEffects,
+    /// The paths that an unfinished implementation has changed, where they were asked for and are known.
+    pub work_so_far: Option<Vec<String>>,
     /// Why undoing every change would undo Git's work too, such as a pull.
     pub git_activity: Option<String>,
     /// Where what was undone is kept, relative to `KAH_HOME`.
     pub safety_copy: Option<String>,
     /// Another slot that is implementing in the same tree.
     pub implementing_slot: Option<String>,
+}
+
+impl TreeFacts {
+    pub fn changed_paths(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.changes.iter().map(|change| &change.path)
+    }
 }
 
 #[derive(Clone, Debug, Default)]

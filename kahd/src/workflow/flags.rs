@@ -101,8 +101,8 @@ pub fn flags(task: &Task) -> Vec<Flag> {
         "These checks negate a pipeline, which can pass wrongly",
         negated,
     ));
-    if task.state.is_active()
-        && let Some(evidence) = &task.evidence
+    if task.state().is_active()
+        && let Some(evidence) = task.evidence()
         && evidence.run.shell == Run::UNKNOWN_SHELL
     {
         let text = "The checks were not run in bash, so one may have passed wrongly. Run `kahctl task verify` again.";

@@ -1,69 +1,131 @@
-//! Conditions that an admitted step must also meet. Each refusal names a way on.
+//! Conditions that a step must meet, besides being its actor's in this stage. Each refusal names a way on.
 
 use kah_proto::text::{count, is_model, some_of};
-use kah_proto::{Action, Change, ChangeKind, Code, Refusal, Result, Run, State};
+use kah_proto::{
+    Action, ArtifactKind, Change, ChangeKind, Code, Party, Refusal, RequiredModel, Result, Run,
+    Seen, State,
+};
 
-use super::table::situation;
-use super::{Facts, Role, Task, TreeFacts, admit, design, evidence};
+use super::table::{Owner, admit, owner, situation};
+use super::{Facts, Task, TreeFacts, design, evidence};
 
-/// A review or a decision is about the design that its author saw.
-pub fn design_is_current(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
+/// A review or a decision is about the design and the work that its author saw.
+pub fn design_is_current(task: &Task, action: &Action, seen: &Seen) -> Result<()> {
     let Some(design) = &task.design else {
         return Ok(());
     };
+    let version = design.version;
+    let stale = |message: String, hint: &str| Err(Refusal::new(Code::StaleDesign, message, hint));
+
     if let Action::SubmitReview(review) = action
-        && task.state == State::AwaitingReview
-        && review.design_version != design.version
+        && task.state() == State::AwaitingReview
+        && review.design_version != version
     {
-        return Err(Refusal::new(
-            Code::StaleDesign,
-            format!(
-                "The review is of version {}; the design is at version {}.",
-                review.design_version, design.version
-            ),
+        let reviewed = review.design_version;
+        return stale(
+            format!("The review is of version {reviewed}; the design is at version {version}."),
             "Call `get_active_task`, read the present design and review that.",
-        ));
-    }
-    if facts
-        .seen
-        .tree_hash
-        .as_ref()
-        .is_some_and(|seen| *seen != task.tree_hash)
-    {
-        let message = format!(
-            "The implementation has changed since it was shown. {}",
-            situation(task)
         );
-        return Err(Refusal::new(
-            Code::StaleDesign,
-            message,
-            "Look at the present one, then decide again.",
-        ));
     }
-    match &facts.seen.hash {
-        Some(seen) if seen.is_empty() || !design.hash.starts_with(&seen.to_ascii_lowercase()) => {
-            Err(Refusal::new(
-                Code::StaleDesign,
-                format!(
-                    "The design is now version {}, with hash {}. {}",
-                    design.version,
-                    design.hash,
-                    situation(task)
-                ),
-                "Read the present design, then decide again.",
-            ))
-        }
-        _ => Ok(()),
+    if let Some(tree_hash) = &seen.tree_hash
+        && *tree_hash != task.tree_hash
+    {
+        let now = situation(task);
+        return stale(
+            format!("The implementation has changed since it was shown. {now}"),
+            "Look at the present one, then decide again.",
+        );
+    }
+    if let Some(prefix) = &seen.hash
+        && (prefix.is_empty() || !design.hash.starts_with(&prefix.to_ascii_lowercase()))
+    {
+        let hash = &design.hash;
+        let now = situation(task);
+        return stale(
+            format!("The design is now version {version}, with hash {hash}. {now}"),
+            "Read the present design, then decide again.",
+        );
+    }
+    Ok(())
+}
+
+/// The model that this step must come from, if any.
+pub fn required_model<'a>(task: &'a Task, action: &Action) -> Option<RequiredModel<'a>> {
+    match owner(action) {
+        Owner::Role(role) => task.policy.model_of_role(role, &task.cast),
+        Owner::User | Owner::Anyone => None,
     }
 }
 
-/// Only the client that began the run before the work may end it.
+/// A step whose model is not known passes, and its event says so.
+pub fn model_is_allowed(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
+    let Owner::Role(role) = owner(action) else {
+        return Ok(());
+    };
+    let (Some(required), Some(reported)) = (required_model(task, action), &facts.model) else {
+        return Ok(());
+    };
+    let RequiredModel { name, key } = required;
+    if is_model(reported, name) {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        Code::WrongModel,
+        format!("This task's {role} must be {name}, and this session runs {reported}."),
+        format!(
+            "Stop, and ask the user to switch this session with `/model {name}`. To allow another model, the user \
+             edits `{key}_model` in workflow.json, then runs `kahctl task pause` and `kahctl task resume`."
+        ),
+    ))
+}
+
+/// No step builds on a section that was changed outside the workflow, unless the step replaces that section.
+pub fn design_is_intact(
+    task: &Task,
+    actor: Party,
+    action: &Action,
+    edited: &[ArtifactKind],
+) -> Result<()> {
+    let builds_on_design = match action {
+        Action::Approve { .. }
+        | Action::Complete { .. }
+        | Action::Skip { .. }
+        | Action::Verify { .. } => true,
+        Action::RequestChanges { implementation, .. } => *implementation,
+        // The user's other steps are the ways out.
+        _ => actor != Party::User,
+    };
+    let replaced = match action {
+        Action::SubmitDesign(draft) => design::sections_in(draft),
+        _ => Vec::new(),
+    };
+    let mut sections: Vec<_> = task.design_artifacts().collect();
+    sections.retain(|section| edited.contains(&section.kind) && !replaced.contains(&section.kind));
+    if sections.is_empty() || !builds_on_design {
+        return Ok(());
+    }
+
+    let adopt = format!("`kahctl task edit {}`", sections[0].kind);
+    let hint = if actor == Party::User {
+        format!("Put the text back, or adopt it as a new design version with {adopt}.")
+    } else if matches!(action, Action::SubmitDesign(_)) {
+        "Submit the design again with those sections included.".into()
+    } else {
+        format!(
+            "If you edited it, put it back exactly. Otherwise stop: the user can adopt it with {adopt}."
+        )
+    };
+    let paths = some_of(sections.iter().map(|section| section.path(&task.id)), 7);
+    let message = format!("Edited or removed since it was submitted: {paths}.");
+    Err(Refusal::new(Code::ArtifactChanged, message, hint))
+}
+
+/// Only the process that began the run before the work may end it.
 pub fn run_is_the_callers(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
     if matches!(action, Action::CheckBefore(_)) && task.checking_before() != facts.process {
-        let message = "The design was approved again while these checks ran.";
         return Err(Refusal::new(
             Code::WrongState,
-            message,
+            "The design was approved again while these checks ran.",
             "Run `kahctl task status` to see where it stands.",
         ));
     }
@@ -72,10 +134,8 @@ pub fn run_is_the_callers(task: &Task, action: &Action, facts: &Facts) -> Result
 
 /// A verdict is about the work that its author read.
 pub fn validator_has_read_it(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
-    let has_missed_a_change = task
-        .reread_after
-        .is_some_and(|event| facts.validator_has_read < event);
-    if matches!(action, Action::SubmitValidation(_)) && has_missed_a_change {
+    let must_have_read = task.reread_after.unwrap_or(0);
+    if matches!(action, Action::SubmitValidation(_)) && facts.validator_has_read < must_have_read {
         return Err(Refusal::new(
             Code::StaleDesign,
             "The implementation has changed since you were shown it, so this verdict is on another tree.",
@@ -85,64 +145,45 @@ pub fn validator_has_read_it(task: &Task, action: &Action, facts: &Facts) -> Res
     Ok(())
 }
 
-/// No step builds on a section that was changed outside the workflow, unless the step replaces that section.
-pub fn design_is_intact(task: &Task, role: Role, action: &Action, facts: &Facts) -> Result<()> {
-    let replaced = match action {
-        Action::SubmitDesign(draft) => design::sections_in(draft),
-        Action::Approve { .. }
-        | Action::Complete { .. }
-        | Action::Skip { .. }
-        | Action::Verify { .. } => Vec::new(),
-        Action::RequestChanges {
-            implementation: true,
-            ..
-        } => Vec::new(),
-        // The user's other steps are the ways out.
-        _ if role == Role::User => return Ok(()),
-        _ => Vec::new(),
-    };
-    let edited: Vec<_> = task
-        .design_artifacts()
-        .filter(|a| facts.edited.contains(&a.kind) && !replaced.contains(&a.kind))
-        .collect();
-    let Some(first) = edited.first() else {
-        return Ok(());
-    };
-    let adopt = format!("`kahctl task edit {}`", first.kind);
-    let hint = match (role, action) {
-        (Role::User, _) => {
-            format!("Put the text back, or adopt it as a new design version with {adopt}.")
-        }
-        (_, Action::SubmitDesign(_)) => {
-            "Submit the design again with those sections included.".into()
-        }
-        _ => format!(
-            "If you edited it, put it back exactly. Otherwise stop: the user can adopt it with {adopt}."
-        ),
-    };
-    let paths = some_of(edited.iter().map(|artifact| artifact.path(&task.id)), 7);
-    Err(Refusal::new(
-        Code::ArtifactChanged,
-        format!("Edited or removed since it was submitted: {paths}."),
-        hint,
-    ))
-}
-
-pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFacts) -> Result<()> {
+pub fn tree_is_unchanged(
+    task: &Task,
+    actor: Party,
+    action: &Action,
+    tree: &TreeFacts,
+) -> Result<()> {
     if tree.changes.is_empty() {
         return Ok(());
     }
     let mut message = format!(
         "`{}` is a read-only stage, and the working tree has {}: {}.",
-        task.state,
+        task.state(),
         count(tree.changes.len(), "changed path"),
-        some_of(tree.changes.iter().map(|change| &change.path), 5),
+        some_of(tree.changed_paths(), 5),
     );
     if let Some(slot) = &tree.implementing_slot {
         message += &format!(
             " Slot `{slot}` is implementing in this same tree, so the changes may be its work."
         );
     }
+    let mut hint = way_on_from_changes(task, actor, action, tree).to_owned();
+    // Accepting files that the checks keep changing only leads to the next run that does not count.
+    if let Some(evidence) = task.evidence()
+        && tree
+            .changed_paths()
+            .any(|path| evidence.changed.contains(path))
+        && let Some(unsettled) = evidence::unsettled(task)
+    {
+        hint += &format!(" {} {}", unsettled.message, unsettled.hint);
+    }
+    Err(Refusal::new(Code::TreeChanged, message, hint).with_paths(tree.changes.clone()))
+}
+
+fn way_on_from_changes(
+    task: &Task,
+    actor: Party,
+    action: &Action,
+    tree: &TreeFacts,
+) -> &'static str {
     // No restore brings back a rule outside the tree, or the state of Git's index.
     let is_by_rule = |change: &Change| {
         matches!(
@@ -153,54 +194,42 @@ pub fn tree_is_unchanged(task: &Task, role: Role, action: &Action, tree: &TreeFa
     let can_only_accept = tree.implementing_slot.is_some()
         || tree.git_activity.is_some()
         || tree.changes.iter().all(is_by_rule);
-    let hint = match (role, action) {
-        (Role::User, _) if task.paused => {
-            "See the changes and take them up with `kahctl task resume`."
-        }
-        (Role::User, _) if can_only_accept => "Keep the changes with `kahctl task accept-changes`.",
-        (Role::User, Action::Approve { .. }) => {
-            "Keep the changes with `kahctl task approve --accept-changes`, or undo them with `kahctl task restore`."
-        }
-        (Role::User, _) => {
-            "Keep the changes with `kahctl task accept-changes`, or undo them with `kahctl task restore`."
-        }
-        _ => {
-            "Undo only the edits that you made yourself, then repeat the call. Any other change may be the user's own: \
-             leave it alone and stop. The user can go on with `kahctl task accept-changes` or `kahctl task restore`."
-        }
-    };
-    // Accepting such files only leads to the next run that does not count.
-    let kept_changing = |path: &String| {
-        task.evidence
-            .iter()
-            .any(|evidence| evidence.changed.contains(path))
-    };
-    let hint = match evidence::unsettled(task) {
-        Some(run)
-            if tree
-                .changes
-                .iter()
-                .any(|change| kept_changing(&change.path)) =>
-        {
-            format!("{hint} {run} {}", run.hint)
-        }
-        _ => hint.into(),
-    };
-    Err(Refusal::new(Code::TreeChanged, message, hint).with_paths(tree.changes.clone()))
+
+    if actor != Party::User {
+        "Undo only the edits that you made yourself, then repeat the call. Any other change may be the user's own: \
+         leave it alone and stop. The user can go on with `kahctl task accept-changes` or `kahctl task restore`."
+    } else if task.paused {
+        "See the changes and accept them with `kahctl task resume`."
+    } else if can_only_accept {
+        "Keep the changes with `kahctl task accept-changes`."
+    } else if matches!(action, Action::Approve { .. }) {
+        "Keep the changes with `kahctl task approve --accept-changes`, or undo them with `kahctl task restore`."
+    } else {
+        "Keep the changes with `kahctl task accept-changes`, or undo them with `kahctl task restore`."
+    }
 }
 
-/// Before a run of the checks. In a read-only stage, what it would test must be what was recorded.
-pub fn admit_verify(task: &Task, role: Role, facts: &Facts) -> Result<()> {
-    let action = Action::Verify {
+/// Stands for the step that will store a run which has not begun yet.
+fn future_run() -> Action {
+    Action::Verify {
         tree_hash: String::new(),
         run: Run::default(),
-    };
-    admit(task, role, &action)?;
-    design_is_intact(task, role, &action, facts)?;
-    tree_is_unchanged(task, role, &action, &facts.tree)
+    }
 }
 
-pub fn restore_is_safe(paths: &[String], has_moved_on: bool, tree: &TreeFacts) -> Result<()> {
+/// Refuses to begin a run of the checks whose results would be refused.
+pub fn may_begin_run(task: &Task, actor: Party, edited: &[ArtifactKind]) -> Result<()> {
+    admit(task, actor, &future_run())?;
+    design_is_intact(task, actor, &future_run(), edited)
+}
+
+/// In a read-only stage, what a run of the checks tests must be what was recorded.
+pub fn tree_may_be_checked(task: &Task, actor: Party, tree: &TreeFacts) -> Result<()> {
+    tree_is_unchanged(task, actor, &future_run(), tree)
+}
+
+/// No `paths` means all. `differs_from_shown` is set if the user confirmed another list than the present one.
+pub fn restore_is_safe(paths: &[String], differs_from_shown: bool, tree: &TreeFacts) -> Result<()> {
     if let Some(slot) = &tree.implementing_slot {
         return Err(Refusal::new(
             Code::WrongState,
@@ -210,48 +239,22 @@ pub fn restore_is_safe(paths: &[String], has_moved_on: bool, tree: &TreeFacts) -
             "Keep the changes with `kahctl task accept-changes`. A worktree for each slot avoids this: `kahctl up --worktree`.",
         ));
     }
+    let refuse = |message: String, hint: &str| {
+        let refusal = Refusal::new(Code::TreeChanged, message, hint);
+        Err(refusal.with_paths(tree.changes.clone()))
+    };
     let undoes_everything = paths.is_empty() && !tree.changes.is_empty();
-    let (message, hint) = if let Some(activity) =
-        tree.git_activity.as_ref().filter(|_| undoes_everything)
-    {
-        (
+    if undoes_everything && let Some(activity) = &tree.git_activity {
+        return refuse(
             format!("{activity}, so restoring everything would undo what Git has brought in."),
             "Keep the changes with `kahctl task accept-changes`, or name what to undo: `kahctl task restore -- PATH…`.",
-        )
-    } else if has_moved_on {
-        (
+        );
+    }
+    if differs_from_shown {
+        return refuse(
             "The tree has changed again since the paths were shown.".into(),
             "Run `kahctl task restore` again.",
-        )
-    } else {
-        return Ok(());
-    };
-    Err(Refusal::new(Code::TreeChanged, message, hint).with_paths(tree.changes.clone()))
-}
-
-/// The model that this step must come from, if any.
-pub fn wanted_model<'a>(task: &'a Task, role: Role, action: &Action) -> Option<&'a str> {
-    task.policy
-        .designer_model
-        .as_deref()
-        .filter(|_| role == Role::Designer && !matches!(action, Action::Verify { .. }))
-}
-
-pub fn model_is_the_designers(
-    task: &Task,
-    role: Role,
-    action: &Action,
-    facts: &Facts,
-) -> Result<()> {
-    match wanted_model(task, role, action).zip(facts.model.as_deref()) {
-        Some((wanted, reported)) if !is_model(reported, wanted) => Err(Refusal::new(
-            Code::WrongModel,
-            format!("This task's designer must be {wanted}, and this session runs {reported}."),
-            format!(
-                "Stop, and ask the user to switch this session with `/model {wanted}`. To allow another model, the user \
-                 edits `designer_model` in workflow.json, then runs `kahctl task pause` and `kahctl task resume`."
-            ),
-        )),
-        _ => Ok(()),
+        );
     }
+    Ok(())
 }

@@ -1,5 +1,11 @@
-//! The task state machine, designs, and what each party is told to do next. No I/O: time, ids, hashes and the state
-//! of the tree are arguments.
+//! The rules of a task. No I/O: time, ids, hashes and the state of the tree are arguments.
+//!
+//! A step is taken in this order:
+//!
+//! 1. [`plan`] refuses all that can be refused without the tree, and says what to observe.
+//! 2. The caller makes that [`Observation`], once.
+//! 3. [`decide`] refuses what the tree forbids, or returns the next task.
+//! 4. The caller stores the [`Decision`], and tells the agents with [`handover`] and [`call_off`].
 
 mod decide;
 mod design;
@@ -10,31 +16,41 @@ mod facts;
 mod file_kinds;
 mod flags;
 mod gates;
+mod handover;
+mod history;
 mod implementation;
 mod negation;
 mod next_action;
+mod next_task;
+mod observation;
+mod own_work;
+mod plan;
 mod prevention;
-mod roles;
 pub mod runs;
 mod script;
+mod stage;
 mod table;
 mod task;
 mod validation;
 mod view;
 
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
-pub use decide::{Decision, SAFETY_COPY, create, decide};
+pub use decide::{decide, with_first_record};
 pub use design::{cited_by, make_paths_relative};
 pub use distrust::{distrust, finished};
-pub use evidence::{is_finished, notice_of_run};
+pub use evidence::notice_of_run;
 pub use facts::{Facts, NewRecord, RunEffects, TreeFacts};
-pub use gates::admit_verify;
+pub use gates::{may_begin_run, tree_may_be_checked};
+pub use handover::{Handover, call_off, handover};
+pub use history::{Artifact, Event, task_folder};
 pub use implementation::Implementation;
+pub use next_task::Decision;
+pub use observation::{Observation, RecordRules};
+pub use plan::{Plan, create, plan};
 pub use prevention::edit_denial;
-pub use roles::Role;
 pub use script::{checks_script, script_file};
-pub use table::{Needs, admit};
-pub use task::{Artifact, Task, task_folder};
-pub use view::{Handover, call_off, detail, handover, view};
+pub use stage::{Approval, Evidence, Stage, Verdict, Work};
+pub use task::{Before, Design, Task, Turn};
+pub use view::{detail, view};

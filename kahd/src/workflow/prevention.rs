@@ -2,41 +2,44 @@
 
 use std::path::Path;
 
-use kah_proto::{BRIDGE_DIR, State};
+use kah_proto::{Agent, BRIDGE_DIR, Role, State};
 
-use super::{Role, Task};
+use super::{Task, Turn};
 
-/// Why an edit of the absolute `paths` is denied, if it is. `held` is set for the holder of a slot with an active task.
-pub fn edit_denial(root: &Path, paths: &[String], held: Option<(Role, &Task)>) -> Option<String> {
-    if paths.iter().any(|path| {
-        Path::new(path)
-            .iter()
-            .any(|part| part.eq_ignore_ascii_case(BRIDGE_DIR))
-    }) {
+/// Why an edit of the absolute `paths` is denied, if it is. `held` is set if the session that edits holds its agent's
+/// place in a slot with an active task. That agent need not have a role: it may have just lost one.
+pub fn edit_denial(root: &Path, paths: &[String], held: Option<(Agent, &Task)>) -> Option<String> {
+    if paths.iter().any(|path| is_in_bridge(path)) {
         return Some(format!(
             "kah: files in {BRIDGE_DIR}/ are not for editing, by tool or by shell. Submit designs, reviews and reports \
              with the bridge's tools; `get_active_task` names the right one. Leave workflow.json to the user."
         ));
     }
-    let (role, task) = held.filter(|(_, task)| !task.paused)?;
-    if (role, task.state) == (Role::Implementer, State::Implementing)
-        || !paths.iter().any(|path| Path::new(path).starts_with(root))
-    {
+    let (agent, task) = held?;
+    let is_in_project = paths.iter().any(|path| Path::new(path).starts_with(root));
+    if task.paused || !is_in_project {
         return None;
     }
-    let instead = match task.state {
-        State::Approved if role == Role::Implementer => "Call `start_implementation` first.",
-        State::AwaitingValidation if role == Role::Designer => {
-            "If the code must change, call `submit_validation` with `fail`."
-        }
-        _ if task.turn() == Some(role) => {
-            "Describe the change in what you submit; `get_active_task` says how."
-        }
-        _ => "It is not your turn: stop, and you will be woken.",
+    let role = match task.turn() {
+        Some(Turn::Agent(on_turn, role)) if on_turn == agent => Some(role),
+        _ => None,
+    };
+    let instead = match role {
+        Some(Role::Implementer) if task.state() == State::Implementing => return None,
+        Some(Role::Implementer) => "Call `start_implementation` first.",
+        Some(Role::Validator) => "If the code must change, call `submit_validation` with `fail`.",
+        Some(_) => "Describe the change in what you submit; `get_active_task` says how.",
+        None => "It is not your turn: stop, and you will be woken.",
     };
     Some(format!(
         "kah: task {} is in `{}`, where you may not change the project's files, by tool or by shell. {instead} \
          Put scratch files outside the project. If the user wants this edit now, they run `kahctl task pause`.",
-        task.id, task.state,
+        task.id,
+        task.state(),
     ))
+}
+
+fn is_in_bridge(path: &str) -> bool {
+    let mut parts = Path::new(path).iter();
+    parts.any(|part| part.eq_ignore_ascii_case(BRIDGE_DIR))
 }

@@ -1,202 +1,187 @@
-//! Who may do what, in which state, and where it leads.
+//! Who may do what, in which stage, and where it leads.
 
-use kah_proto::{Action, Code, Refusal, Result, ReviewVerdict, State, ValidationVerdict};
+use kah_proto::{
+    Action, Code, Party, Refusal, Result, ReviewVerdict, Role, State, ValidationVerdict,
+};
 
-use super::{Role, Task};
+use super::{Stage, Task, Turn};
 
-/// An admitted step: where it leads, and what must be observed before it can be decided.
-#[derive(Clone, Copy, Debug)]
-pub struct Needs {
-    pub to: State,
-    /// The tree must match its record.
-    pub same_tree: bool,
-    /// The present tree becomes the record.
-    pub new_record: bool,
+/// Who may take an action.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Owner {
+    User,
+    Role(Role),
+    Anyone,
 }
 
-pub fn admit(task: &Task, role: Role, action: &Action) -> Result<Needs> {
-    let is_verify = matches!(action, Action::Verify { .. });
-    let owner = if is_verify { role } else { owner(action) };
-    if role != owner {
-        let code = if owner == Role::User {
-            Code::UserOnly
-        } else {
-            Code::WrongRole
-        };
-        let message = format!(
-            "`{}` is for {}. {}",
-            action.name(),
-            owner.title(),
-            situation(task)
-        );
-        return Err(Refusal::new(code, message, what_now(role)));
-    }
-    let to = destination(task, action)
-        .filter(|_| task.state.is_active() && (role == Role::User || !task.paused));
-    let Some(to) = to else {
-        let message = format!(
-            "`{}` is not possible now. {}",
-            spelled_out(action),
-            situation(task)
-        );
-        let hint = match action {
-            Action::Verify { .. } if !task.paused => {
-                "Checks run only from `implementing` on, once the user has approved them."
-            }
-            Action::CheckBefore(_) => {
-                "The task moved on while the checks ran, so what they changed was not undone."
-            }
-            Action::Restore { .. } if task.state == State::Implementing => {
-                "To undo an implementation, use Git; `kahctl task pause` stops the implementer."
-            }
-            _ => what_now(role),
-        };
-        return Err(Refusal::new(Code::WrongState, message, hint));
-    };
-    let takes_up_tree = matches!(
-        action,
-        Action::AcceptChanges { .. }
-            | Action::Resume
-            | Action::Approve {
-                accept_changes: true,
-                ..
-            }
-    );
-    let skips_implementing = task.state == State::Approved && to == State::AwaitingValidation;
-    let leaves_implementing = task.state == State::Implementing && to.is_read_only();
-    // Only a record that knows the design's planned files will do as the baseline.
-    let may_be_baseline = matches!(action, Action::Approve { .. })
-        || (matches!(action, Action::StartImplementation) && !task.has_begun_work());
-    let gated = (role != Role::User && !is_verify)
-        || matches!(action, Action::Approve { .. } | Action::Complete { .. });
-    Ok(Needs {
-        to,
-        same_tree: gated && task.state.is_read_only() && !takes_up_tree,
-        new_record: takes_up_tree || skips_implementing || leaves_implementing || may_be_baseline,
-    })
-}
-
-fn owner(action: &Action) -> Role {
-    use Action::*;
+pub fn owner(action: &Action) -> Owner {
     match action {
-        BeginDesign | SubmitDesign(_) | SubmitValidation(_) => Role::Designer,
-        SubmitReview(_)
-        | StartImplementation
-        | RequestDesignChange { .. }
-        | ReportImplementation { .. } => Role::Implementer,
-        _ => Role::User,
+        Action::BeginDesign | Action::SubmitDesign(_) => Owner::Role(Role::Designer),
+        Action::SubmitReview(_) => Owner::Role(Role::Reviewer),
+        Action::StartImplementation
+        | Action::RequestDesignChange { .. }
+        | Action::ReportImplementation { .. } => Owner::Role(Role::Implementer),
+        Action::SubmitValidation(_) => Owner::Role(Role::Validator),
+        Action::Verify { .. } => Owner::Anyone,
+        Action::Approve { .. }
+        | Action::CheckBefore(_)
+        | Action::RequestChanges { .. }
+        | Action::Complete { .. }
+        | Action::Edit { .. }
+        | Action::Skip { .. }
+        | Action::AcceptChanges { .. }
+        | Action::Restore { .. }
+        | Action::Pause
+        | Action::Resume
+        | Action::Cancel { .. }
+        | Action::Assign { .. } => Owner::User,
     }
+}
+
+/// Returns the state that the action leads to, if `actor` may take it now.
+pub fn admit(task: &Task, actor: Party, action: &Action) -> Result<State> {
+    require_owner(task, actor, action)?;
+    let is_stopped = !task.state().is_active() || (task.paused && actor != Party::User);
+    match destination(task, action) {
+        Some(state) if !is_stopped => Ok(state),
+        _ => Err(not_possible_now(task, actor, action)),
+    }
+}
+
+fn require_owner(task: &Task, actor: Party, action: &Action) -> Result<()> {
+    let (code, owner) = match owner(action) {
+        Owner::User if actor != Party::User => (Code::UserOnly, "the user".to_owned()),
+        Owner::Role(role) if actor != task.cast.agent(role).into() => {
+            let holder = task.cast.agent(role).title();
+            (Code::WrongRole, format!("the {role}, which is {holder}"))
+        }
+        _ => return Ok(()),
+    };
+    let message = format!("`{}` is for {owner}. {}", action.name(), situation(task));
+    Err(Refusal::new(code, message, what_now(actor)))
 }
 
 fn destination(task: &Task, action: &Action) -> Option<State> {
-    use {Action::*, State::*};
-    let last_review = task.review_rounds + 1 >= task.policy.max_review_rounds;
-    let last_validation = task.validation_rounds + 1 >= task.policy.max_validation_rounds;
-    // `awaiting_user_decision` follows validations if the design is approved, and reviews if it is not.
-    let approved = task.is_approved();
-    Some(match (task.state, action) {
-        (Discovery, BeginDesign) => DesignDraft,
-        (DesignDraft, SubmitDesign(_)) => AwaitingReview,
-        (AwaitingReview, SubmitReview(review)) => match review.verdict {
-            ReviewVerdict::Approve => AwaitingApproval,
-            ReviewVerdict::RequestChanges if last_review => AwaitingUserDecision,
-            ReviewVerdict::RequestChanges => DesignDraft,
-        },
-        (AwaitingReview, Skip { .. }) => AwaitingApproval,
-        (AwaitingApproval | AwaitingUserDecision, Approve { .. }) if !approved => Approved,
-        (Approved, CheckBefore(_)) if task.checking_before().is_some() => Approved,
-        (_, StartImplementation | RequestDesignChange { .. })
-            if task.checking_before().is_some() =>
+    use Action::*;
+    use Stage::*;
+
+    let here = task.state();
+    let is_checking_before = task.checking_before().is_some();
+    let state = match (&task.stage, action) {
+        // The design.
+        (Discovery, BeginDesign) => State::DesignDraft,
+        (DesignDraft, SubmitDesign(_)) => State::AwaitingReview,
+        (AwaitingReview, SubmitReview(review)) => after_review(task, review.verdict),
+        (AwaitingReview, Skip { .. }) => State::AwaitingApproval,
+        (AwaitingApproval | DesignRejected, Approve { .. }) => State::Approved,
+
+        // The work.
+        (Approved(_), CheckBefore(_)) if is_checking_before => here,
+        (_, StartImplementation | RequestDesignChange { .. }) if is_checking_before => return None,
+        (Approved(_), StartImplementation) => State::Implementing,
+        (Approved(_) | Implementing(_), RequestDesignChange { .. }) => State::DesignDraft,
+        (Approved(_) | Implementing(_), Skip { .. }) => State::AwaitingValidation,
+        (Implementing(_), ReportImplementation { .. }) => State::AwaitingValidation,
+        (Implementing(_), Verify { .. }) => here,
+
+        // Judging the work.
+        (_, Verify { .. }) if task.is_being_judged() => here,
+        (AwaitingValidation(_), SubmitValidation(validation)) => {
+            after_validation(task, validation.verdict)
+        }
+        (WorkPassed(..), Complete { .. }) => State::Completed,
+        (_, Complete { override_reason })
+            if override_reason.is_some() && task.is_being_judged() =>
         {
-            return None;
+            State::Completed
         }
-        (Approved, StartImplementation) if approved => Implementing,
-        (Approved | Implementing, RequestDesignChange { .. }) => DesignDraft,
-        (Approved | Implementing, Skip { .. }) | (Implementing, ReportImplementation { .. }) => {
-            AwaitingValidation
+
+        // The user's ways back.
+        (_, RequestChanges { implementation, .. }) if *implementation => {
+            return task.is_being_judged().then_some(State::Implementing);
         }
-        (AwaitingValidation, SubmitValidation(validation)) => match validation.verdict {
-            ValidationVerdict::Pass => AwaitingCompletionApproval,
-            ValidationVerdict::Fail if last_validation => AwaitingUserDecision,
-            ValidationVerdict::Fail => Implementing,
-        },
-        (AwaitingCompletionApproval, Complete { .. }) => Completed,
-        (
-            AwaitingValidation | AwaitingUserDecision,
-            Complete {
-                override_reason: Some(_),
-            },
-        ) if approved => Completed,
-        (
-            AwaitingValidation | AwaitingUserDecision | AwaitingCompletionApproval,
-            RequestChanges {
-                implementation: true,
-                ..
-            },
-        ) if approved => Implementing,
         (Discovery | DesignDraft, RequestChanges { .. }) => return None,
-        (
-            _,
-            RequestChanges {
-                implementation: false,
-                ..
-            },
-        ) => DesignDraft,
-        (_, Edit { .. }) if task.design.is_some() => AwaitingReview,
-        (AwaitingCompletionApproval, AcceptChanges { .. }) => AwaitingValidation,
-        (Implementing, AcceptChanges { ignore, outputs })
+        (_, RequestChanges { .. }) => State::DesignDraft,
+        (_, Edit { .. }) if task.design.is_some() => State::AwaitingReview,
+
+        // The user's steps in any stage.
+        (WorkPassed(..), AcceptChanges { .. }) => State::AwaitingValidation,
+        // The implementer's changes need no accepting.
+        (Implementing(_), AcceptChanges { ignore, outputs })
             if ignore.is_empty() && outputs.is_empty() =>
         {
             return None;
         }
-        (state, AcceptChanges { .. }) => state,
-        (
-            Implementing | AwaitingValidation | AwaitingCompletionApproval | AwaitingUserDecision,
-            Verify { .. },
-        ) if approved => task.state,
-        (state, Restore { .. }) if state.is_read_only() => state,
-        (state, Pause) if !task.paused => state,
-        (state, Resume) if task.paused => state,
-        (_, Cancel { .. }) => Cancelled,
+        (_, AcceptChanges { .. } | Assign { .. }) => here,
+        (_, Restore { .. }) if here.is_read_only() => here,
+        (_, Pause) if !task.paused => here,
+        (_, Resume) if task.paused => here,
+        (_, Cancel { .. }) => State::Cancelled,
         _ => return None,
-    })
+    };
+    Some(state)
 }
 
-fn spelled_out(action: &Action) -> &'static str {
-    match action {
-        Action::RequestChanges {
-            implementation: true,
-            ..
-        } => "request-changes --implementation",
-        Action::Complete {
-            override_reason: Some(_),
-        } => "complete --override",
-        _ => action.name(),
+fn after_review(task: &Task, verdict: ReviewVerdict) -> State {
+    let is_last_round = task.review_rounds + 1 >= task.policy.max_review_rounds;
+    match verdict {
+        ReviewVerdict::Approve => State::AwaitingApproval,
+        ReviewVerdict::RequestChanges if is_last_round => State::AwaitingUserDecision,
+        ReviewVerdict::RequestChanges => State::DesignDraft,
     }
 }
 
-/// The state, and whose turn it is.
+fn after_validation(task: &Task, verdict: ValidationVerdict) -> State {
+    let is_last_round = task.validation_rounds + 1 >= task.policy.max_validation_rounds;
+    match verdict {
+        ValidationVerdict::Pass => State::AwaitingCompletionApproval,
+        ValidationVerdict::Fail if is_last_round => State::AwaitingUserDecision,
+        ValidationVerdict::Fail => State::Implementing,
+    }
+}
+
+fn not_possible_now(task: &Task, actor: Party, action: &Action) -> Refusal {
+    let name = match action {
+        Action::RequestChanges { implementation, .. } if *implementation => {
+            "request-changes --implementation"
+        }
+        Action::Complete { override_reason } if override_reason.is_some() => "complete --override",
+        _ => action.name(),
+    };
+    let hint = match action {
+        Action::Verify { .. } if !task.paused => {
+            "Checks run only from `implementing` on, once the user has approved them."
+        }
+        Action::CheckBefore(_) => {
+            "The task moved on while the checks ran, so what they changed was not undone."
+        }
+        Action::Restore { .. } if task.state() == State::Implementing => {
+            "To undo an implementation, use Git; `kahctl task pause` stops the implementer."
+        }
+        _ => what_now(actor),
+    };
+    let message = format!("`{name}` is not possible now. {}", situation(task));
+    Refusal::new(Code::WrongState, message, hint)
+}
+
+/// A sentence with the state, and whose turn it is.
 pub fn situation(task: &Task) -> String {
-    let Task { id, state, .. } = task;
+    let id = &task.id;
+    let state = task.state();
     match task.turn() {
         None => format!("Task {id} is `{state}`; it is nobody's turn."),
-        Some(_) if task.paused => {
-            format!("Task {id} is paused in `{state}`; it is the user's turn.")
+        Some(turn) if task.paused => format!("Task {id} is paused in `{state}`; it is {turn}."),
+        Some(turn @ Turn::User) if task.checking_before().is_some() => {
+            format!("Task {id} is in `{state}`; it is {turn} until the checks have run once.")
         }
-        Some(_) if task.checking_before().is_some() => {
-            format!(
-                "Task {id} is in `{state}`; it is the user's turn until the checks have run once."
-            )
-        }
-        Some(role) => format!("Task {id} is in `{state}`; it is {}'s turn.", role.title()),
+        Some(turn) => format!("Task {id} is in `{state}`; it is {turn}."),
     }
 }
 
-fn what_now(role: Role) -> &'static str {
-    match role {
-        Role::User => "Run `kahctl task status` to see what you can do.",
-        _ => {
-            "Call `get_active_task` and follow `next_action`. If it is not your turn, stop: you will be woken."
-        }
+fn what_now(actor: Party) -> &'static str {
+    if actor == Party::User {
+        "Run `kahctl task status` to see what you can do."
+    } else {
+        "Call `get_active_task` and follow `next_action`. If it is not your turn, stop: you will be woken."
     }
 }

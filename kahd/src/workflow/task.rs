@@ -1,27 +1,25 @@
-//! A task, as it is kept in memory and in `task.json`.
+//! A task in memory. `store/stored_task.rs` has its form on disk.
 
-use jiff::Timestamp;
+use std::fmt;
+
 use kah_proto::process::Process;
 use kah_proto::{
-    ArtifactKind, BRIDGE_DIR, Criterion, Judgement, Party, Policy, RepositoryFact, Run, State,
-    TaskType,
+    Agent, ArtifactKind, Cast, Criterion, Party, Policy, RepositoryFact, Role, Run, State, TaskType,
 };
-use serde::{Deserialize, Serialize};
 
-use super::{Implementation, Role};
+use super::{Artifact, Event, Evidence, Implementation, Stage};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub id: String,
     pub title: String,
-    #[serde(rename = "type")]
     pub kind: TaskType,
     pub slot: String,
-    pub state: State,
+    pub stage: Stage,
     pub paused: bool,
+    pub cast: Cast,
     pub policy: Policy,
     pub design: Option<Design>,
-    pub approval: Option<Approval>,
     /// Rejections since the user last decided.
     pub review_rounds: u32,
     pub validation_rounds: u32,
@@ -29,37 +27,23 @@ pub struct Task {
     pub record: String,
     /// The hash of that record's content.
     pub tree_hash: String,
-    /// The record from before any implementation.
+    /// The id of the record from before any implementation.
     pub baseline: Option<String>,
     /// Globs that the user set aside for this task, besides the policy's.
     pub ignore: Vec<String>,
     /// Globs of the files that the user has called the checks' output.
     pub outputs: Vec<String>,
+    /// This and the next outlive an approval, because the work stays in the tree when the design is sent back.
     pub implementation: Option<Implementation>,
     pub before: Option<Before>,
-    pub evidence: Option<Evidence>,
-    /// From the newest validation, while the record is of the tree that it judged.
-    pub judgements: Vec<Judgement>,
-    /// The judgements were dropped, because the tree changed after them.
-    pub verdict_is_stale: bool,
-    /// The number of an event that changed the work under its validator, who must read the task again after it.
+    /// The number of an event after which the validator must read the task again.
     pub reread_after: Option<usize>,
     pub events: Vec<Event>,
     /// The task is finished, and its seal fails.
-    #[serde(skip)]
     pub unverified: bool,
 }
 
-/// The run of the checks that follows the approval.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Before {
-    /// The implementer waits for as long as this process lives.
-    Running(Process),
-    Done(Run),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Design {
     pub version: u32,
     pub hash: String,
@@ -68,77 +52,83 @@ pub struct Design {
     pub planned_files: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approval {
-    pub task: String,
-    pub design_version: u32,
-    pub design_hash: String,
-    pub time: Timestamp,
-    pub overruled_review: bool,
+/// The run of the checks that follows the approval.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Before {
+    /// The implementer waits for as long as this process lives.
+    Running(Process),
+    Done(Run),
 }
 
-/// The newest run of the approved design's checks.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
-    pub caller: Party,
-    pub tree_hash: String,
-    /// The first few of the files that kept changing. With any, the run does not count.
-    pub changed: Vec<String>,
-    #[serde(flatten)]
-    pub run: Run,
+/// Who must act next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Turn {
+    User,
+    Agent(Agent, Role),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Artifact {
-    pub kind: ArtifactKind,
-    pub version: u32,
-    pub sha256: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Event {
-    pub time: Timestamp,
-    pub actor: Party,
-    pub action: String,
-    pub from: Option<State>,
-    pub to: State,
-    pub design_version: u32,
-    /// The artifacts that this step wrote.
-    pub artifacts: Vec<Artifact>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-    /// The step turned down a design or an implementation; `note` begins its reasons.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub objection: bool,
-    /// Stored with its effect, so that a repeated call is recognised.
-    pub request: String,
-}
-
-/// A task's folder, relative to `.bridge/`.
-pub fn task_folder(id: &str) -> String {
-    format!("tasks/{id}")
-}
-
-impl Artifact {
-    /// Relative to `.bridge/`.
-    pub fn file(&self, task: &str) -> String {
-        format!(
-            "{}/artifacts/{}-v{}.md",
-            task_folder(task),
-            self.kind,
-            self.version
-        )
+impl Turn {
+    pub fn party(self) -> Party {
+        match self {
+            Self::User => Party::User,
+            Self::Agent(agent, _) => agent.into(),
+        }
     }
+}
 
-    /// Relative to the project.
-    pub fn path(&self, task: &str) -> String {
-        format!("{BRIDGE_DIR}/{}", self.file(task))
+/// To follow "it is": "Ada's turn as reviewer".
+impl fmt::Display for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::User => f.write_str("the user's turn"),
+            Self::Agent(agent, role) => write!(f, "{}'s turn as {role}", agent.title()),
+        }
     }
+}
+
+/// The role that acts in `state`. It is `None` where the user does, or nobody.
+pub fn role_in(state: State) -> Option<Role> {
+    match state {
+        State::Discovery | State::DesignDraft => Some(Role::Designer),
+        State::AwaitingReview => Some(Role::Reviewer),
+        State::Approved | State::Implementing => Some(Role::Implementer),
+        State::AwaitingValidation => Some(Role::Validator),
+        State::AwaitingApproval
+        | State::AwaitingCompletionApproval
+        | State::AwaitingUserDecision
+        | State::Completed
+        | State::Cancelled => None,
+    }
+}
+
+/// Whether a task that has been in `state` may have an implementation in the tree.
+pub fn has_work_in(state: State) -> bool {
+    matches!(state, State::Implementing | State::AwaitingValidation)
 }
 
 impl Task {
+    pub fn state(&self) -> State {
+        self.stage.state()
+    }
+
+    /// `None` once the task is finished.
+    pub fn turn(&self) -> Option<Turn> {
+        if !self.state().is_active() {
+            return None;
+        }
+        if self.paused || self.checking_before().is_some() {
+            return Some(Turn::User);
+        }
+        Some(match role_in(self.state()) {
+            Some(role) => Turn::Agent(self.cast.agent(role), role),
+            None => Turn::User,
+        })
+    }
+
+    pub fn agent_on_turn(&self) -> Option<Agent> {
+        self.turn()?.party().agent()
+    }
+
     /// Oldest first.
     pub fn artifacts(&self) -> impl DoubleEndedIterator<Item = &Artifact> {
         self.events.iter().flat_map(|event| &event.artifacts)
@@ -150,65 +140,65 @@ impl Task {
 
     /// Each kind's newest artifact.
     pub fn current_artifacts(&self) -> impl Iterator<Item = &Artifact> {
-        ArtifactKind::ALL
-            .iter()
-            .filter_map(|&kind| self.newest(kind))
+        let kinds = ArtifactKind::ALL.iter();
+        kinds.filter_map(|&kind| self.newest(kind))
     }
 
     pub fn design_artifacts(&self) -> impl Iterator<Item = &Artifact> {
-        self.current_artifacts()
-            .filter(|artifact| artifact.kind.is_design())
+        let current = self.current_artifacts();
+        current.filter(|artifact| artifact.kind.is_design())
     }
 
+    /// 0 until there is a design.
     pub fn design_version(&self) -> u32 {
         self.design.as_ref().map_or(0, |design| design.version)
     }
 
+    pub fn design_hash(&self) -> Option<&str> {
+        Some(&self.design.as_ref()?.hash)
+    }
+
     /// Above every version so far, also those of a design that was given up, so that no artifact is written twice.
     pub fn next_design_version(&self) -> u32 {
-        self.events
-            .iter()
-            .map(|event| event.design_version)
-            .max()
-            .unwrap_or(0)
-            + 1
+        let versions = self.events.iter().map(|event| event.design_version);
+        versions.max().unwrap_or(0) + 1
     }
 
     pub fn criteria(&self) -> &[Criterion] {
-        self.design.as_ref().map_or(&[], |design| &design.criteria)
+        match &self.design {
+            Some(design) => &design.criteria,
+            None => &[],
+        }
     }
 
     pub fn planned_files(&self) -> &[String] {
-        self.design
-            .as_ref()
-            .map_or(&[], |design| &design.planned_files)
+        match &self.design {
+            Some(design) => &design.planned_files,
+            None => &[],
+        }
+    }
+
+    pub fn evidence(&self) -> Option<&Evidence> {
+        self.stage.work()?.evidence.as_ref()
+    }
+
+    /// The newest run of the checks, if it is of the recorded tree and left that settled.
+    pub fn evidence_that_counts(&self) -> Option<&Evidence> {
+        let evidence = self.evidence()?;
+        let counts = evidence.changed.is_empty() && evidence.tree_hash == self.tree_hash;
+        counts.then_some(evidence)
     }
 
     pub fn has_begun_work(&self) -> bool {
-        self.events
-            .iter()
-            .any(|event| matches!(event.to, State::Implementing | State::AwaitingValidation))
-    }
-
-    /// Whether the user approved this very design of this very task.
-    pub fn is_approved(&self) -> bool {
-        self.approval
-            .as_ref()
-            .zip(self.design.as_ref())
-            .is_some_and(|(approval, design)| {
-                approval.task == self.id
-                    && approval.design_version == design.version
-                    && approval.design_hash == design.hash
-            })
+        self.events.iter().any(|event| has_work_in(event.to))
     }
 
     /// Whether finished work is being validated or decided on.
     pub fn is_being_judged(&self) -> bool {
-        use State::*;
         matches!(
-            self.state,
-            AwaitingValidation | AwaitingCompletionApproval | AwaitingUserDecision
-        ) && self.is_approved()
+            self.stage,
+            Stage::AwaitingValidation(_) | Stage::WorkPassed(..) | Stage::WorkFailed(..)
+        )
     }
 
     /// The process that is running the checks before the work.
@@ -226,27 +216,9 @@ impl Task {
         }
     }
 
-    pub fn turn(&self) -> Option<Role> {
-        use State::*;
-        match self.state {
-            Completed | Cancelled => None,
-            _ if self.paused || self.checking_before().is_some() => Some(Role::User),
-            Discovery | DesignDraft | AwaitingValidation => Some(Role::Designer),
-            AwaitingReview | Approved | Implementing => Some(Role::Implementer),
-            AwaitingApproval | AwaitingCompletionApproval | AwaitingUserDecision => {
-                Some(Role::User)
-            }
-        }
-    }
-
     /// Every glob that the user has set aside.
     pub fn ignore_globs(&self) -> Vec<String> {
-        self.policy
-            .ignore
-            .iter()
-            .chain(&self.ignore)
-            .cloned()
-            .collect()
+        [self.policy.ignore.as_slice(), &self.ignore].concat()
     }
 
     pub fn has_request(&self, request: &str) -> bool {

@@ -1,3 +1,6 @@
-mod fixtures;
+pub mod fixtures;
+mod gates;
+mod prompts;
 mod properties;
+mod roles;
 mod table;

@@ -13,6 +13,8 @@ while read job <"$FOLDER/jobs"; do sh "$FOLDER/$job" >"$FOLDER/out" 2>"$FOLDER/e
 /// A shim wakes Codex by running its client's program with `queue`. That program is `sh` here, which runs this file.
 const QUEUE: &str = "echo \"$*\" >> ../wake-ups; test ! -e ../queue-fails";
 
+const CODEX: &str = "codex-mcp-client";
+
 /// A process that joins under a real client's name, and can run hooks and commands as its descendants.
 pub struct FakeClient {
     shim: Shim,
@@ -39,6 +41,16 @@ impl std::ops::DerefMut for FakeClient {
 impl FakeClient {
     /// `agent` may be followed by more of the shim's arguments.
     pub fn start(sandbox: &Sandbox, agent: &str) -> Self {
+        let client = if agent.split(' ').next() == Some("codex") {
+            CODEX
+        } else {
+            "claude-code"
+        };
+        Self::named(sandbox, agent, client)
+    }
+
+    /// One that gives `client` as its `clientInfo.name`.
+    pub fn named(sandbox: &Sandbox, agent: &str, client: &str) -> Self {
         let arguments: Vec<_> = agent.split(' ').collect();
         let folder = tempfile::tempdir_in(&sandbox.root).unwrap().keep();
         sandbox.sh(&format!("mkfifo '{}/jobs'", folder.display()));
@@ -48,16 +60,11 @@ impl FakeClient {
             .args(["-c", CLIENT, "client"])
             .args(&arguments)
             .env("FOLDER", &folder);
-        let is_codex = arguments[0] == "codex";
         // The script is the shim's parent already.
         let mut shim = Shim::spawn_directly(command);
-        shim.initialize(if is_codex {
-            "codex-mcp-client"
-        } else {
-            "claude-code"
-        });
+        shim.initialize(client);
         let thread = format!("thread-{}", shim.pid());
-        let meta = if is_codex {
+        let meta = if client == CODEX {
             json!({"threadId": thread})
         } else {
             json!({})

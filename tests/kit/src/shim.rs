@@ -72,10 +72,14 @@ impl Shim {
     }
 
     pub fn initialize(&mut self, client: &str) {
+        self.initialize_with(client, json!({}));
+    }
+
+    pub fn initialize_with(&mut self, client: &str, capabilities: Value) {
         let info = json!({"name": client, "version": "1"});
         let id = self.request(
             "initialize",
-            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info}),
+            json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": info}),
         );
         self.initialized = self.response(id)["result"].take();
         self.notify("notifications/initialized", json!({}));

@@ -11,6 +11,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+pub use script::STOPS_HALF_WAY;
 use serde_json::{Value, json};
 
 /// The conversation since the last thing that a person, or a wake-up, said.

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 use super::{Move, Turn};
 
+/// In a task of this title, Codex does a part of the implementation and then ends its turn.
+pub const STOPS_HALF_WAY: &str = "Stops half way";
+
 /// The JSON in a tool's result, which a client may have wrapped in words of its own.
 fn parsed(result: &str) -> Value {
     let json = &result[result.find('{').unwrap_or(0)..];
@@ -59,6 +62,7 @@ fn work(turn: &Turn) -> Move {
     if task["waiting_on"] != turn.agent {
         return Move::Say("It is not my turn.".into());
     }
+    let stops = task["title"] == STOPS_HALF_WAY && turn.agent == "codex";
     match (task["state"].as_str().unwrap(), since_view) {
         ("discovery", 0) => Move::Bridge("begin_design", json!({})),
         ("design_draft", 0) => Move::Bridge("submit_design", design()),
@@ -72,6 +76,11 @@ fn work(turn: &Turn) -> Move {
             Move::Bridge("submit_design_review", review)
         }
         ("approved", 0) => Move::Bridge("start_implementation", json!({})),
+        ("implementing", 0) if stops => Move::Write {
+            path: "src/half.txt".into(),
+            text: "half".into(),
+        },
+        ("implementing", _) if stops => Move::Say("I cannot go on.".into()),
         ("implementing", 0) => Move::Write {
             path: "src/third.txt".into(),
             text: "three".into(),

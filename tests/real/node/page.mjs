@@ -57,7 +57,7 @@ await shoot("comments");
 await press("Request changes (2)");
 await shoot("request");
 await press("Send request");
-await see("It is Claude's turn.");
+await see("It is Claude's turn");
 const sent = kahctl("task", "show", "design-change-request").artifacts[0].text;
 assert.equal(
   sent,
@@ -81,7 +81,7 @@ await see("These commands will be run");
 await see(`They run with PATH=${process.env.PATH}`);
 await shoot("approve");
 await press("Approve");
-await see("It is Codex's turn.");
+await see("It is Codex's turn");
 
 await step(codex, "start_implementation");
 writeFileSync("src/upload.js", example.after);
@@ -159,8 +159,33 @@ await press("Cancel task");
 await press("Cancel the task");
 await page.locator(".heading .badge", { hasText: "Cancelled" }).waitFor();
 
+// An agent may have any name, also that of a class or of a property of every object. Its own work is pointed out.
+const roles = ["--designer", "constructor", "--reviewer", "constructor", "--implementer", "a".repeat(32)];
+kahctl("task", "create", "--type", "greenfield", "--title", "One agent", "--goal", example.brief, ...roles);
+const ownReview = "Constructor reviews its own design";
+await tab("kah");
+await see(ownReview);
+await page.getByText("One agent").click();
+await see("Constructor has not submitted a design yet.");
+const designer = await connect("constructor");
+await step(designer, "begin_design");
+await step(designer, "submit_design", example.design("two"));
+await step(designer, "submit_design_review", { design_version: 1, verdict: "approve", review: example.review });
+kahctl("task", "assign", "reviewer", "card");
+await see("Reviewer: Card");
+await see("Design review by Constructor (reviewer)");
+await page.locator(".heading").getByText(ownReview).waitFor();
+await shoot("own-work");
+await press("Approve v1");
+await page.locator("dialog").getByText(ownReview).waitFor();
+await page.keyboard.press("Escape");
+await tab("Timeline");
+await see("gave a role to another agent");
+await page.setViewportSize({ width: 390, height: 860 });
+assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+
 assert.deepEqual([faults, await page.evaluate(() => window.neverReloaded)], [[], true]);
 const stranger = await browser.newPage();
 await stranger.goto(process.argv[2]);
 await stranger.getByText("This page needs the link").first().waitFor();
-await Promise.all([browser, claude.client, codex.client].map((it) => it.close()));
+await Promise.all([browser, claude.client, codex.client, designer.client].map((it) => it.close()));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use kah_proto::{Refusal, Result};
 
-use super::{files, setup, statusline};
+use super::{AGENT, files, setup, statusline};
 use crate::clients::common::doctor;
 use crate::clients::{Check, Finding};
 use crate::setup::{Installation, json};
@@ -18,12 +18,18 @@ pub fn checks(installation: &Installation, root: &Path) -> Vec<Check> {
 
 fn registration(installation: &Installation, root: &Path) -> Finding {
     let edit = setup::registration(installation, root);
-    doctor::registration(setup::registered_shim(root), &edit, installation, root)
+    doctor::registration(
+        AGENT,
+        setup::registered_shim(root),
+        &edit,
+        installation,
+        root,
+    )
 }
 
 fn hooks(installation: &Installation, root: &Path) -> Finding {
     let edit = setup::settings(installation, root)?;
-    let found = doctor::hooks(&edit, installation)?;
+    let found = doctor::hooks(AGENT, &edit, installation)?;
     check_hooks_can_run(&edit.path)?;
     check_hooks_can_run(&root.join(files::SHARED_SETTINGS))?;
     check_hooks_can_run(&files::user_settings()?)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use kah_proto::Result;
+use kah_proto::client_files::ClientFiles;
 use kah_proto::home::{path_from_env, user_home};
 
 pub const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -12,6 +13,41 @@ pub const SERVERS: &str = ".mcp.json";
 pub const SHARED_SETTINGS: &str = ".claude/settings.json";
 /// The project's settings for this user alone.
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+
+/// The empty files that Claude's sandbox makes for as long as a command runs.
+const PLACEHOLDERS: [&str; 22] = [
+    ".bash_profile",
+    ".bashrc",
+    ".gitconfig",
+    ".gitmodules",
+    ".idea",
+    ".mcp.json",
+    ".profile",
+    ".ripgreprc",
+    ".vscode",
+    ".zprofile",
+    ".zshrc",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/hooks",
+    ".claude/launch.json",
+    ".claude/loop.md",
+    ".claude/output-styles",
+    ".claude/routines",
+    ".claude/scheduled_tasks.json",
+    ".claude/settings.json",
+    ".claude/skills",
+    ".claude/workflows",
+];
+
+/// What Claude writes into a project by itself.
+pub fn in_project() -> ClientFiles {
+    ClientFiles {
+        // Claude rewrites this whenever the user allows a tool.
+        rewritten: vec![LOCAL_SETTINGS.into()],
+        placeholders: PLACEHOLDERS.map(String::from).into(),
+    }
+}
 
 pub fn user_folder() -> Result<PathBuf> {
     match path_from_env(FOLDER_VARIABLE) {

@@ -2,21 +2,24 @@
 
 mod doctor;
 mod files;
+mod hook;
+mod screen;
 mod session;
 mod setup;
 pub mod statusline;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use kah_proto::client_files::ClientFiles;
 use kah_proto::home::path_from_env;
 use kah_proto::process::Process;
-use kah_proto::{Agent, Result};
+use kah_proto::{Agent, MarkValue, Result, ScreenRules};
 
-use super::{Check, Client, Hooks, PromptHistory, Session};
+use super::{Check, Client, Hooks, Mark, PromptHistory, Quirks, Session};
 use crate::setup::{Edit, Installation};
 
-const AGENT: Agent = Agent::Claude;
+const AGENT: Agent = Agent::named("claude");
 
 pub struct Claude;
 
@@ -41,7 +44,7 @@ impl Client for Claude {
         setup::edits(installation, root)
     }
 
-    fn is_set_up_in(&self, root: &Path) -> bool {
+    fn is_registered(&self, root: &Path) -> bool {
         setup::registered_shim(root).is_some()
     }
 
@@ -58,7 +61,26 @@ impl Client for Claude {
     }
 
     fn hooks(&self) -> &dyn Hooks {
-        self
+        &hook::ClaudeHooks
+    }
+
+    fn marks(&self) -> &'static [Mark] {
+        &[("CLAUDE_PID", MarkValue::ProcessId)]
+    }
+
+    fn screen(&self, process: Process) -> Option<ScreenRules> {
+        Some(screen::rules(process))
+    }
+
+    fn own_files(&self) -> ClientFiles {
+        files::in_project()
+    }
+
+    fn quirks(&self) -> Quirks {
+        Quirks {
+            wrong_names: const { &[Agent::named("codex")] },
+            ..Quirks::NONE
+        }
     }
 
     fn session(&self, process: Process) -> Arc<dyn Session> {
@@ -77,12 +99,5 @@ impl Client for Claude {
             is_named_in_exports: false,
             file,
         }))
-    }
-}
-
-impl Hooks for Claude {
-    /// The folder in the input follows Claude's shell, which may have left the project.
-    fn start_folder(&self) -> Option<PathBuf> {
-        files::project_folder()
     }
 }

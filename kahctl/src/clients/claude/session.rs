@@ -9,7 +9,6 @@ use kah_proto::process::Process;
 use kah_proto::{Pane, WakeFailure};
 use serde_json::json;
 
-use super::files;
 use crate::clients::Session;
 use crate::multiplexer;
 
@@ -31,11 +30,7 @@ impl Session for ClaudeSession {
     }
 
     fn pane(&self, _thread: Option<&str>) -> Option<Pane> {
-        let folder = files::user_folder().ok()?;
-        let status_file = folder.join(format!("sessions/{}.json", self.process.pid));
-        let mut pane = multiplexer::pane_of(self.process, |name| std::env::var(name).ok())?;
-        pane.status_file = status_file.to_str().map(String::from);
-        Some(pane)
+        multiplexer::pane_of(self.process, |name| std::env::var(name).ok())
     }
 }
 

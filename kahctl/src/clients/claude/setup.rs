@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::statusline::setting as statusline;
 use super::{AGENT, files};
-use crate::git;
 use crate::setup::{
     Edit, Installation, SERVER, Scope, check_replaceable, exclude, hooks, is_our_program, json,
     shim_arguments,
 };
+use crate::{git, shell};
 
 const SERVERS_KEY: &str = "mcpServers";
 const ENABLED_SERVERS_KEY: &str = "enabledMcpjsonServers";
@@ -151,12 +151,10 @@ fn add_settings(
         json::include(file, ENABLED_SERVERS_KEY, SERVER)?;
     }
     json::include(&json::object_in(file, "permissions")?, "allow", TOOLS)?;
-    // With `args`, Claude starts the program without a shell.
-    let handler = json!({
-        "type": "command",
-        "command": installation.program,
-        "args": ["hook", "--agent", AGENT.name()],
-    });
+    // Copilot CLI runs these hooks too, but drops `args`. Bare `kahctl` would then fail, and deny all its tools.
+    let program = shell::quoted(&installation.program);
+    let command = format!("{program} hook --agent {AGENT}");
+    let handler = json!({"type": "command", "command": command});
     hooks::add(file, &EVENTS, &handler)
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use kah_proto::Refusal;
 use serde_json::{Value, json};
 
-use super::{PROGRAM, app_server, setup};
+use super::{AGENT, PROGRAM, app_server, setup};
 use crate::clients::common::doctor;
 use crate::clients::common::talk::Talk;
 use crate::clients::{Check, Finding};
@@ -31,11 +31,11 @@ pub fn checks(installation: &Installation, root: &Path) -> Vec<Check> {
 
 fn registration(installation: &Installation, root: &Path) -> Finding {
     let edit = setup::registration(installation)?;
-    doctor::registration(setup::registered_shim(), &edit, installation, root)
+    doctor::registration(AGENT, setup::registered_shim(), &edit, installation, root)
 }
 
 fn hooks(installation: &Installation) -> Finding {
-    doctor::hooks(&setup::hooks(installation)?, installation)
+    doctor::hooks(AGENT, &setup::hooks(installation)?, installation)
 }
 
 /// Only Codex can tell whether the hashes that it has saved are those of the present hooks.

@@ -4,6 +4,7 @@ mod app_server;
 mod doctor;
 mod files;
 mod history;
+mod screen;
 #[cfg(unix)]
 mod server;
 mod session;
@@ -13,13 +14,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kah_proto::process::{self, Process};
-use kah_proto::{Agent, Result};
+use kah_proto::{Agent, MarkValue, Result, ScreenRules};
 use serde_json::Value;
 
-use super::{CallMeta, Check, Client, JsonObject, Launch, PromptHistory, Session, generic};
+use super::common::hook::Input;
+use super::{
+    CallMeta, Check, Client, HookInput, Hooks, JsonObject, Launch, Mark, PromptHistory, Quirks,
+    Session, generic,
+};
 use crate::setup::{Edit, Installation};
 
-const AGENT: Agent = Agent::Codex;
+const AGENT: Agent = Agent::named("codex");
 const PROGRAM: &str = "codex";
 
 pub struct Codex;
@@ -48,6 +53,14 @@ impl Client for Codex {
         ])
     }
 
+    fn is_registered(&self, _root: &Path) -> bool {
+        setup::registered_shim().is_some()
+    }
+
+    fn has_one_entry_for_all_projects(&self) -> bool {
+        true
+    }
+
     fn first_start_notice(&self) -> Option<&'static str> {
         Some("Codex: whether to trust the folder, then \"Hooks need review\". Trust kah's hooks.")
     }
@@ -71,6 +84,28 @@ impl Client for Codex {
 
     fn shares_variables(&self, ancestor: Process) -> bool {
         has_argument(ancestor, "--managed-daemon")
+    }
+
+    fn hooks(&self) -> &dyn Hooks {
+        self
+    }
+
+    fn marks(&self) -> &'static [Mark] {
+        &[
+            ("CODEX_THREAD_ID", MarkValue::Thread),
+            ("CODEX_SESSION_ID", MarkValue::Thread),
+        ]
+    }
+
+    fn screen(&self, _process: Process) -> Option<ScreenRules> {
+        Some(screen::rules())
+    }
+
+    fn quirks(&self) -> Quirks {
+        Quirks {
+            wrong_names: const { &[Agent::named("claude")] },
+            ..Quirks::NONE
+        }
     }
 
     fn call_meta<'a>(&self, meta: &'a JsonObject) -> Option<CallMeta<'a>> {
@@ -102,6 +137,17 @@ impl Client for Codex {
             project_finder: Some(Box::new(history::Rollouts::new(home))),
             is_named_in_exports: true,
         }))
+    }
+}
+
+impl Hooks for Codex {
+    /// One process may serve several windows, so a session is known by its thread.
+    fn parse(&self, agent: Agent, input: &[u8]) -> Option<HookInput> {
+        let mut input = Input::read(input)?;
+        let thread = input.session_id.take();
+        let mut understood = input.understand(agent)?;
+        understood.report.thread = thread;
+        Some(understood)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use kah_proto::{Outcome, Refusal, Result};
+use kah_proto::{Agent, Outcome, Refusal, Result};
 use serde_json::{Value, json};
 
 use super::talk::Talk;
@@ -17,8 +17,9 @@ pub const PROBE_CLIENT: &str = "kah-doctor";
 /// therefore reached. A broken policy has a check of its own.
 const HARMLESS_CODES: [&str; 2] = ["wrong_role", "invalid_input"];
 
-fn needs_init(problem: String) -> Refusal {
-    Refusal::invalid(problem, "Run `kahctl init`, then restart the agent.")
+fn needs_init(agent: Agent, problem: String) -> Refusal {
+    let hint = format!("Run `kahctl init --agent {agent}`, then restart the agent.");
+    Refusal::invalid(problem, hint)
 }
 
 /// Whether `init` would leave the file as it is. Fails if the file cannot be edited.
@@ -27,18 +28,22 @@ fn is_current(edit: &Edit, installation: &Installation) -> Result<bool> {
 }
 
 /// Checks that the hooks which `edit` adds are in place.
-pub fn hooks(edit: &Edit, installation: &Installation) -> Finding {
+pub fn hooks(agent: Agent, edit: &Edit, installation: &Installation) -> Finding {
     let path = edit.path.display();
     if !is_current(edit, installation)? {
-        return Err(needs_init(format!(
-            "{path} lacks them, or names a program that has moved."
-        )));
+        return Err(needs_init(
+            agent,
+            format!(
+                "{path} lacks them, has an older form of them, or names a program that has moved."
+            ),
+        ));
     }
     Ok(format!("in {path}"))
 }
 
 /// Checks the shim's entry, which `edit` adds. `registered` starts the shim as the client would with the present entry.
 pub fn registration(
+    agent: Agent,
     registered: Option<Command>,
     edit: &Edit,
     installation: &Installation,
@@ -47,21 +52,28 @@ pub fn registration(
     let path = edit.path.display();
     let is_current = is_current(edit, installation)?;
     let Some(mut shim) = registered else {
-        return Err(needs_init(format!("{path} has no `bridge` entry of ours.")));
+        return Err(needs_init(
+            agent,
+            format!("{path} has no `bridge` entry of ours."),
+        ));
     };
     let health = ask_health(shim.current_dir(root)).map_err(|why| {
-        needs_init(format!(
-            "The registered command fails, perhaps because it has moved: {why}."
-        ))
+        needs_init(
+            agent,
+            format!("The registered command fails, perhaps because it has moved: {why}."),
+        )
     })?;
     if let Some(code) = health["code"].as_str()
         && !HARMLESS_CODES.contains(&code)
     {
         let message = health["message"].as_str().unwrap_or_default();
-        return Err(needs_init(format!("It starts, and says: {message}")));
+        return Err(needs_init(agent, format!("It starts, and says: {message}")));
     }
     if !is_current {
-        return Err(needs_init(format!("The entry in {path} is out of date.")));
+        return Err(needs_init(
+            agent,
+            format!("The entry in {path} is out of date."),
+        ));
     }
     let program = shim.get_program().display();
     Ok(format!("{program} starts and answers"))

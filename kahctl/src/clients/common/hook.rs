@@ -24,9 +24,10 @@ const PATCH_HEADINGS: [&str; 4] = [
 /// Values stay raw until they are needed. So a large tool input is only scanned, and a value of an unexpected type
 /// does not spoil the rest.
 #[derive(Deserialize)]
-struct Input<'a> {
+pub struct Input<'a> {
     hook_event_name: String,
-    session_id: Option<String>,
+    pub session_id: Option<String>,
+    pub timestamp: Option<&'a RawValue>,
     cwd: Option<PathBuf>,
     agent_id: Option<&'a RawValue>,
     model: Option<&'a RawValue>,
@@ -50,23 +51,6 @@ struct EditInput<'a> {
     command: Option<&'a RawValue>,
 }
 
-pub fn parse(agent: Agent, input: &[u8]) -> Option<HookInput> {
-    let input: Input = serde_json::from_slice(input).ok()?;
-    let event = input.event()?;
-    let model = text(input.to_model.or(input.model));
-    let report = HookReport {
-        agent,
-        session_id: input.session_id.unwrap_or_default(),
-        from_subagent: input.agent_id.is_some(),
-        model: model.map(|model| excerpt(&model, MODEL_BYTES).into_owned()),
-        event,
-    };
-    Some(HookInput {
-        report,
-        folder: input.cwd,
-    })
-}
-
 pub fn denial(reason: &str) -> String {
     let decision = json!({
         "hookEventName": "PreToolUse",
@@ -76,7 +60,27 @@ pub fn denial(reason: &str) -> String {
     json!({"hookSpecificOutput": decision}).to_string()
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    pub fn read(input: &'a [u8]) -> Option<Self> {
+        serde_json::from_slice(input).ok()
+    }
+
+    /// The report names no thread. A client whose sessions are known by thread adds it.
+    pub fn understand(self, agent: Agent) -> Option<HookInput> {
+        let model = text(self.to_model.or(self.model));
+        let report = HookReport {
+            agent,
+            thread: None,
+            from_subagent: self.agent_id.is_some(),
+            model: model.map(|model| excerpt(&model, MODEL_BYTES).into_owned()),
+            event: self.event()?,
+        };
+        Some(HookInput {
+            report,
+            folder: self.cwd,
+        })
+    }
+
     /// `None` for an edit whose input cannot be read.
     fn event(&self) -> Option<HookEvent> {
         let tool = self.tool_name.as_deref().unwrap_or_default();

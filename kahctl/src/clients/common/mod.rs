@@ -3,4 +3,5 @@
 pub mod doctor;
 pub mod history;
 pub mod hook;
+pub mod screen;
 pub mod talk;

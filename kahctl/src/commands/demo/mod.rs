@@ -16,7 +16,7 @@ pub struct Arguments {
     /// Approve and complete without asking
     #[arg(long, short)]
     yes: bool,
-    /// Only be the parent process of this agent's shim
+    /// Only be this agent's client, which starts its shim and runs its commands
     #[arg(long, hide = true)]
     client_of: Option<Agent>,
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::scratch::Scratch;
 use super::stand_in::StandIn;
-use crate::output::{BOLD, GREEN, Text};
+use crate::output::{BOLD, CYAN, GREEN, Text, YELLOW};
 
 const FILE: &str = "greetings.ini";
 const ENGLISH: &str = "en=Hello, {name}!\n";
@@ -40,8 +40,8 @@ pub fn play(scratch: &Scratch, yes: bool) -> Result<()> {
         .stdout(Stdio::null())
         .status()
         .cannot("run kahctl init")?;
-    let mut claude = StandIn::start(scratch, Agent::Claude)?;
-    let mut codex = StandIn::start(scratch, Agent::Codex)?;
+    let mut claude = StandIn::start(scratch, Agent::named("claude"), YELLOW)?;
+    let mut codex = StandIn::start(scratch, Agent::named("codex"), CYAN)?;
 
     create_task(scratch)?;
     design_and_review(scratch, &mut claude, &mut codex)?;
@@ -157,7 +157,7 @@ fn implement_and_validate(
         "evidence_missing",
     )?;
     claude.narrate("runs `kahctl task verify`");
-    verify(scratch)?;
+    claude.verify()?;
     claude.narrate("\"All is green, but two tests passed before the work, and now there is one.\"");
     claude.call(
         "submit_validation",
@@ -173,7 +173,7 @@ fn implement_and_validate(
         "awaiting_validation",
     )?;
     claude.narrate("runs `kahctl task verify`, and reads the change");
-    verify(scratch)?;
+    claude.verify()?;
     claude.call(
         "submit_validation",
         validation("pass", "I read the change, and the check passed."),
@@ -224,16 +224,4 @@ fn user(scratch: &Scratch, arguments: &[&str], output: Stdio) -> Result<()> {
         "The demo ends here.",
         "Run `kahctl demo` to see it again.",
     ))
-}
-
-/// Shows each check with its result. Whether they passed is for the daemon to say.
-fn verify(scratch: &Scratch) -> Result<()> {
-    let output = scratch
-        .kahctl(&["task", "verify"])?
-        .output()
-        .cannot("run kahctl")?;
-    for line in String::from_utf8_lossy(&output.stdout).lines() {
-        tell(&format!("{:18}{line}", ""));
-    }
-    Ok(())
 }

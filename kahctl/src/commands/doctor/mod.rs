@@ -1,5 +1,6 @@
 //! Checks the whole set-up, and gives the fix for each failure.
 
+mod choice;
 mod programs;
 mod project;
 
@@ -10,7 +11,7 @@ use kah_proto::Result;
 use serde::Serialize;
 
 use super::installation;
-use crate::clients::{self, Finding};
+use crate::clients::{Client, Finding};
 use crate::output::{CYAN, DIM, Format, GREEN, RED, Text, with_progress};
 use crate::project::Hints;
 use crate::setup::Installation;
@@ -84,15 +85,21 @@ fn examine(installation: &Installation) -> Report {
     report.add("binaries", programs::ours(installation));
     report.add("kah on PATH", programs::not_shadowed());
     report.add("bash", programs::bash());
-    for client in clients::ALL {
+    let daemon = programs::daemon(&installation.home);
+    let project = Hints::from_env().project();
+    // Any further request would replace an older daemon, or be refused by a newer one.
+    let clients = match (&daemon, &project) {
+        (Ok(_), Ok(root)) => choice::clients_to_check(Some(root)),
+        _ => choice::clients_to_check(None),
+    };
+    for client in &clients {
         report.add(client.title(), programs::client(client.program()));
     }
-    // Any further request would replace an older daemon, or be refused by a newer one.
-    if !report.add("daemon", programs::daemon(&installation.home)) {
+    if !report.add("daemon", daemon) {
         return report;
     }
-    match Hints::from_env().project() {
-        Ok(root) => examine_project(installation, &root, &mut report),
+    match project {
+        Ok(root) => examine_project(installation, &root, &clients, &mut report),
         Err(refusal) => {
             report.add("project", Err(refusal));
         }
@@ -100,14 +107,19 @@ fn examine(installation: &Installation) -> Report {
     report
 }
 
-fn examine_project(installation: &Installation, root: &str, report: &mut Report) {
+fn examine_project(
+    installation: &Installation,
+    root: &str,
+    clients: &[&dyn Client],
+    report: &mut Report,
+) {
     if !report.add("project", project::served(root)) {
         return;
     }
     report.add("policy", project::policy(root));
     report.add("store", project::store(root));
     report.add("Git", project::untracked(Path::new(root)));
-    for client in clients::ALL {
+    for client in clients {
         for check in client.checks(installation, Path::new(root)) {
             report.add(check.name, check.finding);
         }

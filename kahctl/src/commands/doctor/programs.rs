@@ -75,7 +75,7 @@ pub fn client(name: &str) -> Finding {
     version.ok_or_else(|| {
         Refusal::invalid(
             format!("`{name}` is not on PATH, or does not start."),
-            "Install it, and sign in once.",
+            "Install it, and sign in once. Or give its roles to another agent, with `roles` in .bridge/workflow.json.",
         )
     })
 }

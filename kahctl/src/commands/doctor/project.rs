@@ -4,8 +4,8 @@ use std::path::Path;
 
 use kah_proto::text::count;
 use kah_proto::{
-    BRIDGE_DIR, Code, Policy, Presence, Refusal, Request, Result, SENTENCE_TO_TYPE, SlotStatus,
-    TaskList,
+    BRIDGE_DIR, Code, Policy, Presence, Refusal, Request, Result, Role, SENTENCE_TO_TYPE,
+    SlotStatus, TaskList,
 };
 
 use crate::clients::Finding;
@@ -34,8 +34,15 @@ pub fn policy(root: &str) -> Finding {
     if !policy.enabled {
         return Ok("tasks are off".into());
     }
-    let designer = policy.designer_model.as_deref().unwrap_or("any model");
-    Ok(format!("tasks are on, designed by {designer}"))
+    let mut roles = Vec::new();
+    for &role in Role::ALL {
+        let mut text = format!("{role} {}", policy.roles.agent(role));
+        if let Some(model) = policy.model_of_role(role, &policy.roles) {
+            text += &format!(" ({})", model.name);
+        }
+        roles.push(text);
+    }
+    Ok(format!("tasks are on; {}", roles.join(", ")))
 }
 
 pub fn store(root: &str) -> Finding {

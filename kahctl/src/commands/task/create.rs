@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Args};
-use kah_proto::{NewTask, Request, Result, TaskReply, TaskType};
+use kah_proto::{Agent, CastChoices, NewTask, Request, Result, TaskReply, TaskType};
 
 use crate::commands::{SlotOption, named};
 use crate::daemon::Daemon;
@@ -26,6 +26,18 @@ pub struct Arguments {
     /// The same from a file, or - for standard input
     #[arg(long, group = "what", value_name = "FILE")]
     brief: Option<PathBuf>,
+    /// Who writes the design [default: from `roles` in workflow.json]
+    #[arg(long, value_name = "AGENT")]
+    designer: Option<Agent>,
+    /// Who reviews the design [default: from `roles` in workflow.json]
+    #[arg(long, value_name = "AGENT")]
+    reviewer: Option<Agent>,
+    /// Who writes the code [default: from `roles` in workflow.json]
+    #[arg(long, value_name = "AGENT")]
+    implementer: Option<Agent>,
+    /// Who validates the code [default: from `roles` in workflow.json]
+    #[arg(long, value_name = "AGENT")]
+    validator: Option<Agent>,
     #[command(flatten)]
     slot: SlotOption,
 }
@@ -42,6 +54,12 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             kind: arguments.kind,
             title: arguments.title,
             brief,
+            roles: CastChoices {
+                designer: arguments.designer,
+                reviewer: arguments.reviewer,
+                implementer: arguments.implementer,
+                validator: arguments.validator,
+            },
             slot: arguments.slot.chosen(),
         });
         with_progress("Recording the working tree", || daemon.call(request))

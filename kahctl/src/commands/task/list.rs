@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use kah_proto::{Request, Result, TaskList, TaskView};
 
 use crate::daemon::Daemon;
-use crate::output::{Format, local_time, with_progress};
+use crate::output::{Format, YELLOW, local_time, with_progress};
 use crate::terminal::task::state_of;
 
 pub fn run(format: Format) -> Result<ExitCode> {
@@ -19,6 +19,11 @@ pub fn run(format: Format) -> Result<ExitCode> {
         }
         let header = ["ID", "SLOT", "STATE", "TURN", "UPDATED", "TITLE"];
         text.table(&header, list.tasks.iter().map(row));
+        for task in &list.tasks {
+            for own_work in &task.own_work {
+                text.styled_line(YELLOW, format_args!("! {}: {}", task.id, own_work.text));
+            }
+        }
         for problem in &list.problems {
             text.refusal(problem);
         }

@@ -20,16 +20,18 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
     format.page(&report, |_, text| {
         heading(&detail.task, text);
         text.end();
+        let names = detail.events.iter().map(|event| event.actor.name().len());
+        let actor_width = names.max().unwrap_or_default();
         for event in &detail.events {
-            describe(event, text);
+            describe(event, actor_width, text);
         }
     })
 }
 
-fn describe(event: &EventView, text: &mut Text) {
+fn describe(event: &EventView, actor_width: usize, text: &mut Text) {
     text.styled(DIM, local_time(&event.time));
-    text.styled(CYAN, format_args!("  {:<8}", event.actor));
-    text.styled(BOLD, &event.action);
+    text.styled(CYAN, format_args!("  {:<actor_width$}  ", event.actor));
+    text.styled(BOLD, event.kind.name());
     if event.from != Some(event.to) {
         text.plain(format_args!(" → {}", event.to));
     }

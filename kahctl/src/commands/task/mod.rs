@@ -1,6 +1,7 @@
 //! The subcommands of `kahctl task`.
 
 mod approve;
+mod assign;
 mod complete;
 mod create;
 mod diff;
@@ -29,7 +30,7 @@ use crate::output::Format;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Start a task; Claude is woken to design it
+    /// Start a task; the designer is woken
     Create(create::Arguments),
     /// List the tasks of all slots, newest first
     List,
@@ -45,7 +46,7 @@ pub enum Command {
     Log(Target),
     /// Write design, approval and evidence as one Markdown text for a pull request
     Export(export::Arguments),
-    /// Approve the design, and run its checks once; then Codex implements it
+    /// Approve the design, and run its checks once; then the implementer starts
     Approve(approve::Arguments),
     /// Send the design, or the implementation, back
     RequestChanges {
@@ -54,7 +55,7 @@ pub enum Command {
         /// What must change
         #[arg(long, allow_hyphen_values = true)]
         reason: String,
-        /// Keep the approved design, and have Codex rework the code
+        /// Keep the approved design, and have the implementer rework the code
         #[arg(long)]
         implementation: bool,
         /// Only if the design's hash starts with this
@@ -96,6 +97,8 @@ pub enum Command {
         #[arg(long, allow_hyphen_values = true)]
         reason: String,
     },
+    /// Give a role to another agent; the approval and the work so far stay
+    Assign(assign::Arguments),
     /// Stop the agents' steps and wake-ups, and lift the hook, to work by hand
     Pause(Target),
     /// Go on with the present working tree and policy
@@ -119,6 +122,7 @@ impl Command {
             Self::Verify(target) => verify::run(&target, format),
             Self::Restore(arguments) => restore::run(arguments, format),
             Self::Edit(arguments) => edit::run(arguments, format),
+            Self::Assign(arguments) => assign::run(arguments, format),
             Self::Cancel { target, reason } => cancel(&target, reason, format),
             Self::RequestChanges {
                 target,

@@ -92,7 +92,11 @@ fn ask_for_choice(loaded: &mut LoadedTask, tree_changed: bool) -> Result<Option<
             }
             "s" => {
                 let sections = loaded.design(loaded.detail.task.design_version);
-                terminal::task::artifacts(&loaded.texts(&sections)?, &mut text);
+                terminal::task::artifacts(
+                    &loaded.texts(&sections)?,
+                    &loaded.detail.events,
+                    &mut text,
+                );
             }
             _ => {
                 text.line("Type one of the letters in brackets.");

@@ -43,7 +43,8 @@ fn changed_policy(old: &Policy, new: &Policy, text: &mut Text) {
     };
     for (key, value) in settings {
         let old_value = &old[key];
-        if old_value != value {
+        // `roles` is only for new tasks. This one keeps its own.
+        if key != "roles" && old_value != value {
             text.line(format_args!(
                 "The policy's {key} changes from {old_value} to {value}."
             ));

@@ -87,14 +87,13 @@ fn design(loaded: &mut LoadedTask, text: &mut Text) -> Result<()> {
         let mut sections = loaded.design(version);
         // The criteria follow below, with their checks.
         sections.retain(|section| section.kind != ArtifactKind::AcceptanceCriteria);
-        artifacts(&loaded.texts(&sections)?, text);
+        artifacts(&loaded.texts(&sections)?, &loaded.detail.events, text);
     }
     let review = loaded.texts(&loaded.about(version, &[ArtifactKind::CodexReview]))?;
-    artifacts(&review, text);
+    artifacts(&review, &loaded.detail.events, text);
     if review.is_empty() {
-        text.end()
-            .styled(YELLOW, "Codex has not reviewed this version.")
-            .end();
+        text.end();
+        text.styled_line(YELLOW, "This version has not been reviewed.");
     }
     criteria(&loaded.detail, text);
     if !loaded.detail.planned_files.is_empty() {
@@ -106,7 +105,11 @@ fn design(loaded: &mut LoadedTask, text: &mut Text) -> Result<()> {
 
 /// The reports, the evidence and the changed files.
 fn implementation(loaded: &mut LoadedTask, text: &mut Text) -> Result<()> {
-    artifacts(&loaded.texts(&loaded.reports())?, text);
+    artifacts(
+        &loaded.texts(&loaded.reports())?,
+        &loaded.detail.events,
+        text,
+    );
     criteria(&loaded.detail, text);
     changed_files(loaded.code_changes(false), &loaded.detail, text);
     Ok(())

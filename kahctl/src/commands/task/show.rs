@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{ArtifactKind, ArtifactText, Result};
+use kah_proto::{ArtifactKind, ArtifactText, EventView, Result};
 use serde_json::json;
 
 use super::target::TargetAndKind;
 use crate::output::{Format, Text, YELLOW, is_terminal};
-use crate::review::{LoadedTask, title_of, without_title};
+use crate::review::{LoadedTask, title_with_author, without_title};
 use crate::terminal;
 
 #[derive(Args)]
@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     format.page(&report, |_, text| {
         if is_terminal() && !arguments.raw {
             terminal::task::heading(&loaded.detail.task, text);
-            terminal::task::artifacts(&artifacts, text);
+            terminal::task::artifacts(&artifacts, &loaded.detail.events, text);
             return;
         }
         for shown in &artifacts {
@@ -42,7 +42,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             if kind.is_some() {
                 as_written(shown, text);
             } else {
-                with_title(shown, text);
+                with_title(shown, &loaded.detail.events, text);
             }
         }
     })
@@ -77,8 +77,9 @@ fn as_written(shown: &ArtifactText, text: &mut Text) {
     }
 }
 
-fn with_title(shown: &ArtifactText, text: &mut Text) {
+fn with_title(shown: &ArtifactText, events: &[EventView], text: &mut Text) {
     let kind = shown.artifact.kind;
     let body = without_title(kind, &shown.text).trim_end();
-    text.line(format_args!("# {}\n\n{body}\n", title_of(kind)));
+    let title = title_with_author(&shown.artifact, events);
+    text.line(format_args!("# {title}\n\n{body}\n"));
 }

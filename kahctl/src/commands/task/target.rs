@@ -16,7 +16,7 @@ pub struct Target {
     /// A task's id or a unique prefix of it [default: the slot's active task]
     pub id: Option<String>,
     #[command(flatten)]
-    slot: SlotOption,
+    pub slot: SlotOption,
 }
 
 impl Target {

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use kah_proto::text::{count, some_of};
+use kah_proto::text::some_of;
 use kah_proto::{
     Action, ArtifactKind, CheckOutcome, CheckPlan, Code, EvidenceView, Refusal, Request, Result,
-    Run, TaskDetail, TaskReply, run_of,
+    Run, Tally, TaskDetail, TaskReply, run_of,
 };
 use serde_json::json;
 
@@ -100,16 +100,11 @@ fn run_all(runner: &Runner, plan: &CheckPlan, format: Format) -> Result<Run> {
 }
 
 fn summarise(reply: &TaskReply, detail: &TaskDetail, text: &mut Text) {
-    let checks = match &detail.evidence {
-        Some(evidence) => evidence.run.checks.as_slice(),
-        None => &[],
+    let tally = match &detail.evidence {
+        Some(evidence) => evidence.run.tally(),
+        None => Tally::default(),
     };
-    let passed = checks
-        .iter()
-        .filter(|check| check.outcome == CheckOutcome::Passed)
-        .count();
-    let total = count(checks.len(), "check");
-    text.styled(BOLD, format_args!("{passed} of {total} passed."));
+    text.styled(BOLD, format_args!("{tally}."));
 
     let mut artifacts = detail.task.artifacts.iter();
     let stored = artifacts.find(|artifact| artifact.kind == ArtifactKind::Verification);

@@ -1,5 +1,6 @@
-//! `kahctl up`: sets the project up, and opens the agents in tmux.
+//! `kahctl up`: sets the project up, and opens the agents that hold roles in tmux.
 
+mod agents;
 mod tmux;
 mod worktree;
 
@@ -7,15 +8,17 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
+use kah_proto::home::Home;
 use kah_proto::{Init, Policy, Refusal, Request, Result, limits};
 use serde_json::json;
 
-use super::{SlotOption, init};
-use crate::clients::{self, Client, Launch};
+use super::{SlotOption, init, installation};
+use crate::clients::{self, Client};
 use crate::daemon::Daemon;
 use crate::multiplexer;
 use crate::output::{Format, Text, is_interactive};
 use crate::project::Hints;
+use agents::Lineup;
 use tmux::TmuxSession;
 
 #[derive(Args)]
@@ -30,12 +33,6 @@ pub struct Arguments {
     detach: bool,
 }
 
-/// A client, and where its program is.
-struct Installed {
-    client: &'static dyn Client,
-    program: PathBuf,
-}
-
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let chosen = arguments.slot.chosen();
     let mut slot = chosen.as_deref().map(limits::slot_name).transpose()?;
@@ -45,7 +42,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         during_task: false,
     })?;
     let tmux = find_multiplexer()?;
-    let installed = find_clients()?;
+    let clients = clients_to_set_up(&project, slot.as_deref())?;
 
     let mut request = Init {
         workflow: true,
@@ -59,22 +56,45 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         // In the worktree this slot is the project's default, so no pane needs to be told.
         request.slot = slot.take();
     }
-    let policy = set_up(&project, request, format)?;
+    let policy = set_up(&project, request, clients, format)?;
     if slot.as_ref() == Some(&policy.default_slot) {
         slot = None;
     }
 
     let session = TmuxSession::new(tmux, &project, slot.as_deref());
     let is_new = !session.exists();
-    if is_new {
-        let agents = command_lines(&installed, &policy, slot.is_some());
-        let variables = pane_variables(slot.as_deref(), arguments.worktree);
-        session.open(&agents, &variables)?;
+    let lineup = Lineup::of_slot(&project, slot.as_deref())?;
+    let mut present = Vec::new();
+    if !is_new {
+        present = session.agents()?;
+        present.extend(agents::connected(&project, slot.as_deref())?);
     }
-    let report = json!({"session": session.name, "project": project, "created": is_new});
+    let plan = lineup.plan(Path::new(&project), &present, slot.is_some())?;
+    let variables = pane_variables(slot.as_deref(), arguments.worktree);
+    if is_new {
+        session.create(&variables)?;
+    }
+    for (agent, command_line) in &plan.to_open {
+        session.add(*agent, command_line, &variables)?;
+    }
+
+    let opened: Vec<_> = plan.to_open.iter().map(|(agent, _)| agent.name()).collect();
+    let report = json!({
+        "session": session.name,
+        "project": project,
+        "created": is_new,
+        "opened": opened,
+        "notices": plan.notices,
+    });
     format.report(&report, |_, text| {
         let verb = if is_new { "Opened" } else { "Found" };
         text.line(format_args!("{verb} session {}.", session.name));
+        if !is_new && !opened.is_empty() {
+            text.line(format_args!("Added {}.", opened.join(", ")));
+        }
+        for notice in &plan.notices {
+            text.line(notice);
+        }
     })?;
     if !arguments.detach && is_interactive() {
         session.attach()?;
@@ -85,31 +105,31 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
 fn find_multiplexer() -> Result<PathBuf> {
     multiplexer::program().ok_or_else(|| {
         let name = multiplexer::NAME;
-        let programs = clients::program_list();
         Refusal::invalid(
             format!("{name} is not on PATH."),
-            format!("Install {name}, or start {programs} yourself in this project."),
+            format!("Install {name}, or start the agents yourself in this project."),
         )
     })
 }
 
-fn find_clients() -> Result<Vec<Installed>> {
-    let mut installed = Vec::new();
-    for &client in clients::ALL {
-        let Ok(program) = which::which(client.program()) else {
-            return Err(Refusal::invalid(
-                format!("`{}` is not on PATH.", client.program()),
-                "Install it, and sign in once.",
-            ));
-        };
-        installed.push(Installed { client, program });
+/// Those that `project` has already, so that a worktree gets the same. The first time, those that hold roles.
+fn clients_to_set_up(project: &str, slot: Option<&str>) -> Result<Vec<&'static dyn Client>> {
+    if !installation::is_set_up(&Home::from_env()?, project) {
+        return Ok(clients::of_cast(&Lineup::of_slot(project, slot)?.cast));
     }
-    Ok(installed)
+    let mut registered = clients::ALL.to_vec();
+    registered.retain(|client| client.is_registered(Path::new(project)));
+    Ok(registered)
 }
 
 /// Does what `init` does, but prints only if something has changed. Returns the project's policy.
-fn set_up(project: &str, request: Init, format: Format) -> Result<Policy> {
-    let report = init::set_up(project.into(), request)?;
+fn set_up(
+    project: &str,
+    request: Init,
+    clients: Vec<&'static dyn Client>,
+    format: Format,
+) -> Result<Policy> {
+    let report = init::set_up(project.into(), request, clients)?;
     if !format.json && report.has_changes() {
         let mut text = Text::default();
         init::describe_changes(&report, &mut text);
@@ -117,28 +137,6 @@ fn set_up(project: &str, request: Init, format: Format) -> Result<Policy> {
     }
     let policy = report.bridge.map(|bridge| bridge.policy);
     Ok(policy.unwrap_or_default())
-}
-
-/// The command that starts each client.
-fn command_lines(
-    installed: &[Installed],
-    policy: &Policy,
-    has_named_slot: bool,
-) -> Vec<Vec<String>> {
-    let mut lines = Vec::new();
-    for Installed { client, program } in installed {
-        let mut launch = Launch {
-            model: None,
-            has_named_slot,
-        };
-        if client.agent() == clients::designer() {
-            launch.model = policy.designer_model.as_deref();
-        }
-        let mut line = vec![program.display().to_string()];
-        line.extend(client.arguments(&launch));
-        lines.push(line);
-    }
-    lines
 }
 
 /// A tmux server that is already running has the environment of whoever started it, so the panes are given ours.

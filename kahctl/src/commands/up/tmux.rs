@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use kah_proto::{Code, IoContext, Refusal, Result, sha256_hex};
+use kah_proto::{Agent, Code, IoContext, Refusal, Result, sha256_hex};
 
 /// tmux gives a single word to a shell, and runs several as they are. With these in front there are always several.
 const LAUNCHER: &[&str] = if cfg!(windows) {
@@ -11,6 +11,16 @@ const LAUNCHER: &[&str] = if cfg!(windows) {
 } else {
     &["env"]
 };
+
+/// The pane option that says which agent a pane was opened for.
+const AGENT_OPTION: &str = "@kah-agent";
+
+/// A pane that has that option.
+struct AgentPane {
+    id: String,
+    agent: Agent,
+    is_alive: bool,
+}
 
 /// The session of one project and slot. It may not exist yet.
 pub struct TmuxSession {
@@ -45,38 +55,77 @@ impl TmuxSession {
         self.run(&["has-session", "-t", &self.target]).is_ok()
     }
 
-    /// `agents` has a command line for each pane. Every pane gets the `variables`, which are written `NAME=value`.
-    pub fn open(&self, agents: &[Vec<String>], variables: &[String]) -> Result<()> {
-        // tmux would read a single `#` as the start of a format.
-        let folder = self.project.replace('#', "##");
-        let mut pane_options = vec!["-c", &folder];
-        for variable in variables {
-            pane_options.extend(["-e", variable]);
-        }
-
-        // The user's pane comes first, so that the session outlives an agent that exits at once.
+    /// Makes the session, with the user's pane. That comes first, so that the session outlives an agent that exits at
+    /// once. `variables` are written `NAME=value`.
+    pub fn create(&self, variables: &[String]) -> Result<()> {
+        let options = self.pane_options(variables);
         let mut create = vec!["new-session", "-d", "-s", &self.name];
         create.extend(["-x", "200", "-y", "50"]);
-        create.extend(&pane_options);
+        create.extend(options.iter().map(String::as_str));
         self.run(&create)?;
         // The pane of an agent that fails stays open, so that its error can be read.
         let mut keep_panes = vec!["set-option", "-w", "-t", &self.target];
         keep_panes.extend(["remain-on-exit", "failed"]);
         let _ = self.run(&keep_panes);
+        Ok(())
+    }
 
-        for (index, command_line) in agents.iter().enumerate() {
-            let mut split = vec!["split-window", "-t", &self.target];
-            if index == 0 {
-                split.extend(["-v", "-b", "-l", "70%"]);
-            } else {
-                split.push("-h");
-            }
-            split.extend(&pane_options);
-            split.extend(LAUNCHER);
-            split.extend(command_line.iter().map(String::as_str));
-            self.run(&split)?;
+    /// Opens a pane for `agent`, beside the other agents. The user's pane keeps the keyboard.
+    pub fn add(&self, agent: Agent, command_line: &[String], variables: &[String]) -> Result<()> {
+        let neighbour = self.agent_panes()?.pop();
+        let options = self.pane_options(variables);
+        let mut split = vec!["split-window", "-d", "-P", "-F", "#{pane_id}"];
+        match &neighbour {
+            Some(pane) => split.extend(["-t", &pane.id, "-h"]),
+            None => split.extend(["-t", &self.target, "-v", "-b", "-l", "70%"]),
         }
-        self.run(&["select-pane", "-t", &self.target, "-D"])
+        split.extend(options.iter().map(String::as_str));
+        split.extend(LAUNCHER);
+        split.extend(command_line.iter().map(String::as_str));
+        let printed = self.run(&split)?;
+
+        // These fail if the agent has ended already, and then they do not matter.
+        let id = printed.trim();
+        let _ = self.run(&["set-option", "-p", "-t", id, AGENT_OPTION, agent.name()]);
+        if neighbour.is_some() {
+            let _ = self.run(&["select-layout", "-E", "-t", id]);
+        }
+        Ok(())
+    }
+
+    /// The agents that still run in the panes which were opened for them.
+    pub fn agents(&self) -> Result<Vec<Agent>> {
+        let mut panes = self.agent_panes()?;
+        panes.retain(|pane| pane.is_alive);
+        Ok(panes.iter().map(|pane| pane.agent).collect())
+    }
+
+    fn agent_panes(&self) -> Result<Vec<AgentPane>> {
+        let format = format!("#{{pane_id}} #{{pane_dead}} #{{{AGENT_OPTION}}}");
+        let listed = self.run(&["list-panes", "-s", "-t", &self.target, "-F", &format])?;
+        let mut panes = Vec::new();
+        for line in listed.lines() {
+            let words: Vec<_> = line.split_whitespace().collect();
+            if let [id, is_dead, name] = words[..]
+                && let Ok(agent) = name.parse()
+            {
+                panes.push(AgentPane {
+                    id: id.into(),
+                    agent,
+                    is_alive: is_dead != "1",
+                });
+            }
+        }
+        Ok(panes)
+    }
+
+    fn pane_options(&self, variables: &[String]) -> Vec<String> {
+        // tmux would read a single `#` as the start of a format.
+        let mut options = vec!["-c".into(), self.project.replace('#', "##")];
+        for variable in variables {
+            options.extend(["-e".into(), variable.clone()]);
+        }
+        options
     }
 
     /// Shows the session in the user's terminal.
@@ -93,14 +142,15 @@ impl TmuxSession {
         Ok(())
     }
 
-    fn run(&self, words: &[&str]) -> Result<()> {
+    /// Returns what tmux printed.
+    fn run(&self, words: &[&str]) -> Result<String> {
         let output = Command::new(&self.program)
             .args(words.iter().map(|word| escaped(word)))
             .env_remove("BRIDGE_SLOT")
             .output()
             .cannot("run tmux")?;
         if output.status.success() {
-            return Ok(());
+            return Ok(String::from_utf8_lossy(&output.stdout).into());
         }
         let errors = String::from_utf8_lossy(&output.stderr);
         Err(Refusal::new(

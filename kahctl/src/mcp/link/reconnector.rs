@@ -4,9 +4,8 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use kah_proto::home::Home;
-use kah_proto::process::Marks;
 use kah_proto::{
-    Agent, Call, FromDaemon, FromReply, Health, Join, Opening, Reply, Request, Result, ToAnswer,
+    Agent, Call, FromDaemon, FromReply, Health, Join, Reply, Request, Result, ToAnswer,
     WakeFailure, WakeTargets, codec,
 };
 use tokio::sync::{mpsc, oneshot};
@@ -18,7 +17,7 @@ use super::presence::Presence;
 use super::unsettled::Unsettled;
 use super::{Event, Link, receipt_of};
 use crate::clients::{self, PROBE_CLIENT};
-use crate::daemon::{Obstacle, Retry};
+use crate::daemon::{Obstacle, Retry, opening};
 use crate::mcp::sampling::Sampler;
 use crate::mcp::wake;
 use crate::project::Hints;
@@ -54,21 +53,14 @@ pub struct Reconnector {
     unsettled: Unsettled,
 }
 
-fn now() -> i64 {
-    jiff::Timestamp::now().as_microsecond()
-}
-
 impl Reconnector {
     pub fn new(home: Home, agent: Agent, hints: Hints, link: Link) -> Self {
         let join = Join {
             agent,
             slot: hints.slot.clone(),
-            client_name: String::new(),
             client: Default::default(),
             targets: Default::default(),
-            joined_at: now(),
-            active_at: None,
-            informed_at: 0,
+            memory: None,
             subagent: false,
             unsettled: Vec::new(),
         };
@@ -106,7 +98,7 @@ impl Reconnector {
     async fn handle(&mut self, event: Event) {
         match event {
             Event::Introduced { client, sampler } => {
-                self.introduce(client);
+                self.introduce(&client);
                 self.join.targets.samples = sampler.is_some();
                 self.sampler = sampler;
                 self.connect(true).await;
@@ -115,7 +107,10 @@ impl Reconnector {
                 number,
                 request,
                 reply,
-            } => self.call(Call { number, request }, reply).await,
+            } => {
+                let request = *request;
+                self.call(Call { number, request }, reply).await;
+            }
             Event::Abandon { number } => {
                 self.calls.remove(number);
                 self.tell(Request::CancelWait { number }).await;
@@ -153,9 +148,6 @@ impl Reconnector {
                 return;
             }
         };
-        if matches!(call.request, Request::Receive { .. }) {
-            self.join.active_at = Some(now());
-        }
         self.calls.add(call, reply);
         match &mut self.connection {
             Some(connection) => connection.write(&frame).await,
@@ -176,6 +168,7 @@ impl Reconnector {
                 }
             }
             FromDaemon::Answer { number, messages } => self.reply_in_background(number, *messages),
+            FromDaemon::Remember(memory) => self.join.memory = Some(memory),
             FromDaemon::Stopping => self.stopped = true,
         }
     }
@@ -214,12 +207,12 @@ impl Reconnector {
         self.describe(targets).await;
     }
 
-    fn introduce(&mut self, name: String) {
-        self.join.client = wake::client_process();
-        let client = clients::session(&name, self.join.client);
+    fn introduce(&mut self, name: &str) {
+        let process = wake::client_process();
+        let client = clients::session(name, process);
+        self.join.client = clients::profile(name, process);
         self.join.targets = wake::targets(&*client, None);
         self.join.subagent = name == PROBE_CLIENT;
-        self.join.client_name = name;
         let presence = Presence {
             client,
             thread: Default::default(),
@@ -269,29 +262,13 @@ impl Reconnector {
         if let Some(receipt) = receipt_of(&result) {
             self.unsettled.hold(receipt.clone());
         }
-        if let Ok(reply) = &result {
-            self.remember(&open.call.request, reply);
+        if let Request::JoinSlot { .. } = open.call.request
+            && let Ok(Reply::Health(health)) = &result
+        {
+            self.join.slot = Some(health.slot.clone());
         }
         if let Err(unseen) = open.reply.send(result) {
             self.link.return_unseen(unseen);
-        }
-    }
-
-    /// Keeps the join up to date with a call that succeeded.
-    fn remember(&mut self, request: &Request, reply: &Reply) {
-        if matches!(reply, Reply::Delivery(_) | Reply::Task(_)) {
-            self.join.informed_at = now();
-        }
-        if matches!(request, Request::Send { .. } | Request::Step(_)) {
-            self.join.active_at = Some(now());
-        }
-        if let Request::JoinSlot { .. } = request
-            && let Reply::Health(health) = reply
-            && self.join.slot.as_ref() != Some(&health.slot)
-        {
-            self.join.slot = Some(health.slot.clone());
-            self.join.joined_at = now();
-            self.join.active_at = None;
         }
     }
 
@@ -371,12 +348,8 @@ impl Reconnector {
 
     /// The opening and the join.
     fn first_frames(&self) -> Result<Vec<u8>> {
-        let opening = Opening {
-            // The folder may have been renamed since last time.
-            project: Some(self.hints.project()?),
-            origin: self.origin,
-            marks: Marks::from_env(),
-        };
+        // The folder may have been renamed since last time.
+        let opening = opening(Some(self.hints.project()?), self.origin);
         let join = Join {
             unsettled: self.unsettled.outcomes(),
             ..self.join.clone()

@@ -73,7 +73,7 @@ export function codeTab({ place, detail, query, body, go }) {
       detail.task.state === "implementing" &&
         h(
           "p.notice",
-          "Codex is still at work. ",
+          "The implementer is still at work. ",
           h("button.link", { id: "again", onclick: () => go({ at: Date.now() }) }, "Look again"),
         ),
       cautions(detail),

@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { isUnplanned } from "./code.js";
 import { commentCard } from "./comments.js";
-import { count, h, openDialog, pathList, refusal } from "./dom.js";
+import { count, h, openDialog, ownWork, pathList, refusal, who } from "./dom.js";
 import { beforeAndAfter, cautions, proofOf, verdicts } from "./evidence.js";
 
 /** What has been typed into each dialog, so that closing one loses nothing. */
@@ -57,7 +57,12 @@ async function approve(context, detail) {
     label: accepted.length ? "Accept the changes and approve" : "Approve",
     tone: "go",
     content: [
-      h("p", "Codex will implement the design with hash ", h("code", task.design_hash.slice(0, 12)), "."),
+      h(
+        "p",
+        `${who(task.roles.implementer)} will implement the design with hash `,
+        h("code", task.design_hash.slice(0, 12)),
+        ".",
+      ),
       task.state === "awaiting_user_decision" &&
         h("p.notice.warn", "The review rejected this design. Approving overrules it."),
       unsent(detail),
@@ -73,6 +78,7 @@ async function approve(context, detail) {
         ),
         h("p.meta", "They run with PATH=", h("code", detail.checks_path)),
       ],
+      ownWork(detail.task),
       cautions(detail),
       checks.length < criteria.length &&
         h("p.meta", `${criteria.length - checks.length} of the criteria will be judged by the model only.`),
@@ -87,6 +93,8 @@ async function approve(context, detail) {
 /** @param {import("./task.js").Context} context @param {any} detail */
 function requestChanges(context, detail) {
   const { comments } = context.detail;
+  const designer = who(detail.task.roles.designer);
+  const implementer = who(detail.task.roles.implementer);
   const option = (value, text) =>
     h("label.option", h("input", { type: "radio", name: "choice", value, checked: value === "rework" }), text);
   ask(context, detail, {
@@ -96,10 +104,10 @@ function requestChanges(context, detail) {
     content: [
       detail.choices.includes("rework")
         ? [
-            option("rework", "Codex reworks the code; the design stays approved"),
-            option("revise", "Claude revises the design; the approval is void"),
+            option("rework", `${implementer} reworks the code; the design stays approved`),
+            option("revise", `${designer} revises the design, which needs a new approval`),
           ]
-        : h("p", `Claude will revise the design${detail.task.approved ? ", and the approval is void" : ""}.`),
+        : h("p", `${designer} will revise the design${detail.task.approved ? ", which needs a new approval" : ""}.`),
       comments.map((comment) =>
         commentCard(
           comment,
@@ -133,6 +141,7 @@ async function complete(context, detail, overriding) {
           h("li", h("b", criterion.id), verdicts(detail, criterion), beforeAndAfter(detail, criterion)),
         ),
       ),
+      ownWork(detail.task),
       cautions(detail),
       unplanned.length > 0 && h("div.notice.warn", h("p", "Changed, and not in the plan:"), pathList(unplanned)),
       edited.length > 0 &&

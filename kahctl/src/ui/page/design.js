@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { commentButton } from "./comments.js";
 import { diffLines, tally } from "./diff.js";
-import { badge, choice, empty, h, keyed, prose, withCode, words } from "./dom.js";
+import { badge, choice, empty, h, keyed, prose, who, whom, withCode, words } from "./dom.js";
 
 /** An artifact that can be commented on. @param {any} artifact @param {...any} extras For its heading. */
 export function artifactCard({ kind, title, version, intact, html }, ...extras) {
@@ -41,8 +41,8 @@ function verdict(detail, artifact) {
   const event = detail.events.find((it) =>
     it.artifacts.some(({ kind, version }) => kind === artifact.kind && version === artifact.version),
   );
-  if (artifact.kind !== "codex-review") return badge(event.actor === "user" ? "by you" : `by ${words(event.actor)}`);
-  return event.to === "awaiting_approval" ? badge("approves", "good") : badge("requests changes", "warn");
+  if (artifact.kind !== "codex-review") return badge(`by ${whom(event.actor)}`);
+  return event.verdict === "approve" ? badge("approves", "good") : badge("requests changes", "warn");
 }
 
 /** @param {import("./task.js").Context} context */
@@ -51,6 +51,7 @@ export async function designTab({ place, detail, query, body, beside, go }) {
   const version = Math.min(Number(query.version) || newest, newest);
   const from = Number(query.from) || 0;
   const versions = Array.from({ length: newest }, (_, index) => newest - index);
+  const { designer } = detail.task.roles;
   let loading;
   const design = () => (loading ??= api("design", { ...place, version }));
 
@@ -97,7 +98,7 @@ export async function designTab({ place, detail, query, body, beside, go }) {
     );
 
   await Promise.all([
-    keyed(body, ["design", version, from, newest, detail.task.approved], async () => {
+    keyed(body, ["design", version, from, newest, detail.task.approved, designer], async () => {
       if (from) {
         const files = await api("design-diff", { ...place, from, version });
         return [
@@ -117,12 +118,12 @@ export async function designTab({ place, detail, query, body, beside, go }) {
       const cards = sections.map((it) => artifactCard(it, isChanged(it) && badge(`changed in v${version}`, "accent")));
       return newest
         ? [toolbar(), news(), contents(sections), cards]
-        : [cards, empty("Claude has not submitted a design yet.")];
+        : [cards, empty(`${who(designer)} has not submitted a design yet.`)];
     }),
     keyed(beside, [version, detail.events.length], async () => {
       const { about } = await design();
       const unreviewed =
-        newest > 0 && !about.some((it) => it.kind === "codex-review") && empty("Codex has not reviewed this version.");
+        newest > 0 && !about.some((it) => it.kind === "codex-review") && empty("This version has not been reviewed.");
       return [unreviewed, about.map((it) => artifactCard(it, verdict(detail, it)))];
     }),
   ]);

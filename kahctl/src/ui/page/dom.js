@@ -116,7 +116,25 @@ export const empty = (text) => h("p.empty", withCode(text));
 /** @param {string} name */
 export const words = (name) => name.replace(/[_-]/g, " ").replace(/^./, (first) => first.toUpperCase());
 /** @param {string} party */
-export const who = (party) => ({ user: "You", harness: "kah" })[party] ?? words(party);
+export function who(party) {
+  if (party === "user") return "You";
+  if (party === "harness") return "kah";
+  return party[0].toUpperCase() + party.slice(1);
+}
+/** The same inside a sentence. @param {string} party */
+export const whom = (party) => (party === "user" ? "you" : who(party));
+
+/** The style sheet has this many `agent-N` classes. */
+const AGENT_TONES = 5;
+/** The class with a party's colour. An agent's name is never a class: it could be `card`. @param {string} party */
+export function toneOf(party) {
+  if (party === "user" || party === "harness") return party;
+  let sum = 0;
+  for (const letter of party) sum += letter.charCodeAt(0);
+  return `agent-${sum % AGENT_TONES}`;
+}
+/** A warning for each agent that judges what it made itself. @param {{own_work?: {text: string}[]}} task */
+export const ownWork = ({ own_work = [] }) => own_work.map(({ text }) => h("p.notice.warn", text));
 /** @param {number} number @param {string} noun */
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 /** @param {string} path */
@@ -126,17 +144,17 @@ const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric"
 /** @param {string} stored */
 export const time = (stored) => h("time", { datetime: stored, title: stored }, TIME.format(new Date(stored)));
 
-/** @param {{name: string, by: string, progress: string}[]} stages */
+/** @param {{name: string, role: string | null, by: string | null, progress: string}[]} stages */
 export const pipeline = (stages) =>
   h(
     "ol.pipeline",
     { "aria-label": "Stages" },
-    stages.map(({ name, by, progress }) =>
+    stages.map(({ name, role, by, progress }) =>
       h(
-        `li.${progress}.${by}`,
+        `li.${progress}.${by ? toneOf(by) : "plain"}`,
         { "aria-current": progress === "current" && "step" },
         h("b", name),
-        h("small", who(by)),
+        h("small", { title: by && who(by) }, by ? who(by) : words(role)),
       ),
     ),
   );

@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { commentButton } from "./comments.js";
 import { artifactCard } from "./design.js";
-import { badge, choice, empty, h, keyed, who, withCode } from "./dom.js";
+import { badge, choice, empty, h, keyed, who, whom, withCode } from "./dom.js";
 
 const REPORTS = ["validation-report", "implementation-report", "verification"];
 
@@ -47,13 +47,19 @@ export function verdicts(detail, criterion) {
   ];
 }
 
+/** Who wrote the findings. Another agent may hold the role by now. @param {any} detail */
+function validatorOf({ events }) {
+  const validation = events.findLast((event) => event.action === "submit_validation");
+  return validation ? who(validation.actor) : "Validator";
+}
+
 /** @param {any} detail @param {any} criterion */
 function criterionCard(detail, criterion) {
   const { run, finding } = proofOf(detail, criterion);
   const source = `Criterion ${criterion.id}`;
   const ran =
     run &&
-    `Exit ${run.exit_code ?? "by signal"} after ${(run.duration_ms / 1000).toFixed(1)} s, run by ${who(detail.evidence.caller).replace("You", "you")}`;
+    `Exit ${run.exit_code ?? "by signal"} after ${(run.duration_ms / 1000).toFixed(1)} s, run by ${whom(detail.evidence.caller)}`;
   return h(
     "section.card.criterion",
     h("header", h("h2", criterion.id), verdicts(detail, criterion), commentButton(source)),
@@ -67,7 +73,7 @@ function criterionCard(detail, criterion) {
         (run.output.trim()
           ? h("details", { open: run.outcome !== "passed" }, h("summary.meta", ran), h("pre", run.output))
           : h("p.meta", ran)),
-      finding && h("blockquote.text", h("b", "Claude: "), withCode(finding.evidence)),
+      finding && h("blockquote.text", h("b", `${validatorOf(detail)}: `), withCode(finding.evidence)),
     ),
   );
 }

@@ -1,7 +1,7 @@
 // The task's events, and the slot's conversation.
 
 import { api, taskLink } from "./api.js";
-import { badge, empty, h, keyed, prose, time, who, words } from "./dom.js";
+import { badge, empty, h, keyed, prose, time, toneOf, who, whom, words } from "./dom.js";
 
 const MESSAGES = 100;
 const DEEDS = {
@@ -25,6 +25,7 @@ const DEEDS = {
   pause: "paused the task",
   resume: "resumed the task",
   cancel: "cancelled the task",
+  assign: "gave a role to another agent",
   "seal-failed": "found the seal broken",
 };
 
@@ -38,7 +39,7 @@ export function timelineTab({ place, detail, body }) {
   };
   const item = (event) =>
     h(
-      `li.${event.actor}`,
+      `li.${toneOf(event.actor)}`,
       h(
         "p",
         h("b", who(event.actor)),
@@ -64,13 +65,14 @@ export async function conversationTab({ place, query, body, go }) {
   const messages = await api("messages", { ...place, last });
   const item = ({ message, html }) =>
     h(
-      `article.message.${message.sender}`,
+      `article.message.${toneOf(message.sender)}`,
       h(
         "p.meta",
         h("b", who(message.sender)),
-        ` to ${message.to.map(who).join(" and ")} · `,
+        ` to ${message.to.map(whom).join(", ")} · `,
         time(message.timestamp),
         " ",
+        message.to.includes("user") && badge("for you", "warn"),
         message.unread_by.length > 0 && badge("unread", "accent"),
       ),
       prose(html),

@@ -1,7 +1,20 @@
 // All projects: first what waits on the user.
 
 import { api, taskLink } from "./api.js";
-import { badge, empty, folderName, h, keyed, pipeline, refusal, stateBadge, time, withCode, words } from "./dom.js";
+import {
+  badge,
+  empty,
+  folderName,
+  h,
+  keyed,
+  ownWork,
+  pipeline,
+  refusal,
+  stateBadge,
+  time,
+  who,
+  withCode,
+} from "./dom.js";
 
 const ASKS = {
   awaiting_approval: "The design is ready for your approval.",
@@ -25,6 +38,7 @@ const taskCard = ({ status, stages }) =>
       h("p.meta", { title: status.project }, place(status), " · ", time(status.task.updated_at)),
       h("h3", status.task.title),
       h("p", withCode(standing(status))),
+      ownWork(status.task),
     ),
     pipeline(stages),
   );
@@ -32,7 +46,7 @@ const taskCard = ({ status, stages }) =>
 /** @param {any} agent */
 const presence = (agent) =>
   badge(
-    `${words(agent.agent)} ${agent.presence}${agent.unread ? `, ${agent.unread} unread` : ""}`,
+    `${who(agent.agent)} ${agent.presence}${agent.unread ? `, ${agent.unread} unread` : ""}`,
     agent.presence === "not connected" ? "plain" : "good",
   );
 
@@ -40,14 +54,16 @@ const presence = (agent) =>
 function projectRow(project) {
   const [agents, list] = [h("span.agents"), h("div.tasks")];
   let slots = [];
-  const row = (task) =>
+  const row = (task) => [
     h(
       "a",
       { href: taskLink({ project, id: task.id }) },
       h("span", task.title),
       stateBadge(task),
       time(task.updated_at),
-    );
+    ),
+    ownWork(task),
+  ];
   const fill = () =>
     element.open &&
     keyed(

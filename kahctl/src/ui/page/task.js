@@ -5,7 +5,7 @@ import { codeTab } from "./code.js";
 import { commenting } from "./comments.js";
 import { decisionButtons } from "./decisions.js";
 import { designTab } from "./design.js";
-import { h, keyed, pipeline, stateBadge, withCode, words } from "./dom.js";
+import { h, keyed, ownWork, pipeline, stateBadge, who, withCode, words } from "./dom.js";
 import { evidenceTab } from "./evidence.js";
 import { conversationTab, timelineTab } from "./history.js";
 import { standing } from "./home.js";
@@ -21,6 +21,7 @@ import { standing } from "./home.js";
  * @property {() => Promise<void>} refresh
  */
 
+const ROLES = ["designer", "reviewer", "implementer", "validator"];
 const TABS = {
   design: designTab,
   evidence: evidenceTab,
@@ -68,6 +69,8 @@ export function taskView(place, refresh) {
         "div",
         h("h1", task.title),
         h("p.meta", stateBadge(task, status?.needs_user), ` ${task.id} · ${task.type} · slot ${task.slot}`),
+        h("p.meta", ROLES.map((role) => `${words(role)}: ${who(task.roles[role])}`).join(" · ")),
+        ownWork(task),
         task.unverified &&
           h("p.notice.bad", "This task's file was edited or comes from another machine, so nothing here is proven."),
         status && h("p.standing", { role: "status" }, withCode(standing(status))),

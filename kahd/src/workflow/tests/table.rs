@@ -1,210 +1,195 @@
+//! Every stage, with every actor and every action.
+
+use std::collections::HashSet;
+use std::mem::discriminant;
+
 use kah_proto::State::*;
-use kah_proto::{Action, ArtifactKind, Code, Draft, State};
+use kah_proto::{Action, Code, Party, Role, State, codec};
 
 use super::fixtures::*;
-use crate::workflow::{Facts, Role, decide, view};
+use crate::workflow::table::Owner;
+use crate::workflow::{Task, TreeFacts};
 
-/// How to reach a position, its state, and every action that is allowed there with where it leads.
-/// `cancel`, `pause`, `restore` and `verify` follow from the state, and are not repeated here.
-type Row = (String, State, Vec<(&'static str, State)>);
+/// A position that a task can be in.
+pub struct Row {
+    /// The steps that lead there.
+    pub path: String,
+    pub state: State,
+    /// Each action that is possible there, with where it leads. Those that are possible in every active stage, or
+    /// every read-only one, are left out.
+    pub allowed: Vec<(&'static str, State)>,
+}
 
-fn rows() -> Vec<Row> {
-    let reviewing = "begin design";
-    let approved = format!("{reviewing} review-ok approve");
-    let validating = format!("{approved} start report");
-    let revisable = |more: &[(&'static str, State)]| {
-        [
-            more,
-            &[("send-back", DesignDraft), ("edit", AwaitingReview)],
-        ]
-        .concat()
+type Allowed<'a> = &'a [(&'static str, State)];
+
+pub fn rows() -> Vec<Row> {
+    let row = |path: &str, state, allowed: &[Allowed]| Row {
+        path: path.into(),
+        state,
+        allowed: allowed.concat(),
     };
-    let in_review = |rejected| {
-        revisable(&[
-            ("review-ok", AwaitingApproval),
-            ("review-no", rejected),
-            ("skip", AwaitingApproval),
-            ("accept", AwaitingReview),
-        ])
-    };
-    let in_validation = |failed| {
-        let decided = [
-            ("pass", AwaitingCompletionApproval),
-            ("fail", failed),
-            ("override", Completed),
-            ("rework", Implementing),
-        ];
-        revisable(&[&decided[..], &[("accept", AwaitingValidation)]].concat())
-    };
-    let approvable = |here| {
-        revisable(&[
-            ("approve", Approved),
-            ("approve-accepting", Approved),
-            ("accept", here),
-        ])
-    };
-    let ending = [("override", Completed), ("rework", Implementing)];
-    let building = [("design-change", DesignDraft), ("skip", AwaitingValidation)];
+    let revise: Allowed = &[("send-back", DesignDraft), ("edit", AwaitingReview)];
+    let review: Allowed = &[("review-ok", AwaitingApproval), ("skip", AwaitingApproval)];
+    let approve: Allowed = &[
+        ("approve", Approved),
+        ("approve-accepting", Approved),
+        ("approve-checking", Approved),
+    ];
+    let build: Allowed = &[("design-change", DesignDraft), ("skip", AwaitingValidation)];
+    let decide: Allowed = &[("override", Completed), ("rework", Implementing)];
+    let validate: Allowed = &[
+        ("pass", AwaitingCompletionApproval),
+        ("verify", AwaitingValidation),
+    ];
+
+    let rejected_twice = "begin design review-no design review-no";
+    let failed_once = format!("{TO_VALIDATION} fail report");
+    let failed_twice = format!("{failed_once} fail");
     vec![
-        (
-            String::new(),
-            Discovery,
-            vec![("begin", DesignDraft), ("accept", Discovery)],
-        ),
-        (
-            "begin".into(),
+        row("", Discovery, &[&[("begin", DesignDraft)]]),
+        row("begin", DesignDraft, &[&[("design", AwaitingReview)]]),
+        row(
+            "begin design review-no",
             DesignDraft,
-            vec![("design", AwaitingReview), ("accept", DesignDraft)],
+            &[&[("design", AwaitingReview), ("edit", AwaitingReview)]],
         ),
-        (
-            format!("{reviewing} review-no"),
-            DesignDraft,
-            vec![
-                ("design", AwaitingReview),
-                ("edit", AwaitingReview),
-                ("accept", DesignDraft),
+        row(
+            "begin design",
+            AwaitingReview,
+            &[revise, review, &[("review-no", DesignDraft)]],
+        ),
+        row(
+            "begin design review-no design",
+            AwaitingReview,
+            &[revise, review, &[("review-no", AwaitingUserDecision)]],
+        ),
+        row(
+            &format!("{rejected_twice} send-back design"),
+            AwaitingReview,
+            &[revise, review, &[("review-no", DesignDraft)]],
+        ),
+        row(rejected_twice, AwaitingUserDecision, &[revise, approve]),
+        row(TO_APPROVAL, AwaitingApproval, &[revise, approve]),
+        row(
+            &format!("{TO_APPROVAL} approve"),
+            Approved,
+            &[revise, build, &[("start", Implementing)]],
+        ),
+        row(
+            &format!("{TO_APPROVAL} approve-checking"),
+            Approved,
+            &[
+                revise,
+                &[("checked", Approved), ("skip", AwaitingValidation)],
             ],
         ),
-        (reviewing.into(), AwaitingReview, in_review(DesignDraft)),
-        (
-            format!("{reviewing} review-no design"),
-            AwaitingReview,
-            in_review(AwaitingUserDecision),
-        ),
-        (
-            format!("{reviewing} review-no design review-no send-back design"),
-            AwaitingReview,
-            in_review(DesignDraft),
-        ),
-        (
-            format!("{reviewing} review-no design review-no"),
-            AwaitingUserDecision,
-            approvable(AwaitingUserDecision),
-        ),
-        (
-            format!("{reviewing} review-ok"),
-            AwaitingApproval,
-            approvable(AwaitingApproval),
-        ),
-        (
-            approved.clone(),
-            Approved,
-            revisable(
-                &[
-                    &building[..],
-                    &[("start", Implementing), ("accept", Approved)],
-                ]
-                .concat(),
-            ),
-        ),
-        (
-            format!("{approved} start"),
+        row(
+            TO_WORK,
             Implementing,
-            revisable(&[&building[..], &[("report", AwaitingValidation)]].concat()),
+            &[
+                revise,
+                build,
+                &[("report", AwaitingValidation), ("verify", Implementing)],
+            ],
         ),
-        (
-            validating.clone(),
+        row(
+            TO_VALIDATION,
             AwaitingValidation,
-            in_validation(Implementing),
+            &[revise, decide, validate, &[("fail", Implementing)]],
         ),
-        (
-            format!("{validating} fail report"),
+        row(
+            &failed_once,
             AwaitingValidation,
-            in_validation(AwaitingUserDecision),
+            &[revise, decide, validate, &[("fail", AwaitingUserDecision)]],
         ),
-        (
-            format!("{validating} fail report fail rework report"),
+        row(
+            &format!("{failed_twice} rework report"),
             AwaitingValidation,
-            in_validation(Implementing),
+            &[revise, decide, validate, &[("fail", Implementing)]],
         ),
-        (
-            format!("{validating} fail report fail"),
+        row(
+            &failed_twice,
             AwaitingUserDecision,
-            revisable(&[&ending[..], &[("accept", AwaitingUserDecision)]].concat()),
+            &[revise, decide, &[("verify", AwaitingUserDecision)]],
         ),
-        (
-            format!("{validating} pass"),
+        row(
+            &format!("{TO_VALIDATION} pass"),
             AwaitingCompletionApproval,
-            revisable(
+            &[
+                revise,
+                decide,
                 &[
-                    &ending[..],
-                    &[("complete", Completed), ("accept", AwaitingValidation)],
-                ]
-                .concat(),
-            ),
+                    ("complete", Completed),
+                    ("verify", AwaitingCompletionApproval),
+                    ("accept", AwaitingValidation),
+                    ("set-aside", AwaitingValidation),
+                ],
+            ],
         ),
-        (format!("{validating} pass complete"), Completed, vec![]),
-        ("cancel".into(), Cancelled, vec![]),
+        row(&format!("{TO_VALIDATION} pass complete"), Completed, &[]),
+        row("cancel", Cancelled, &[]),
     ]
 }
 
-#[test]
-fn every_state_actor_and_action() {
-    let rows = rows();
-    assert!(
-        State::ALL
-            .iter()
-            .all(|state| rows.iter().any(|row| row.1 == *state))
-    );
-    for (path, state, allowed) in rows {
-        for paused in [false, true]
-            .into_iter()
-            .filter(|paused| !paused || state.is_active())
-        {
-            let task = after(
-                new_task(),
-                &format!("{path} {}", if paused { "pause" } else { "" }),
-            );
-            assert_eq!(task.state, state, "{path}");
-            let mut allowed = allowed.clone();
-            if state.is_active() {
-                allowed.extend([
-                    ("cancel", Cancelled),
-                    (if paused { "resume" } else { "pause" }, state),
-                ]);
-            }
-            allowed.extend(state.is_read_only().then_some(("restore", state)));
-            allowed
-                .extend((state.is_active() && path.contains("start")).then_some(("verify", state)));
-            for (name, role) in ACTIONS
-                .iter()
-                .flat_map(|name| ROLES.map(|role| (name, role)))
-            {
-                let (owner, action) = action(name, &task);
-                let listed = allowed
-                    .iter()
-                    .find(|(allowed, _)| allowed == name)
-                    .map(|(_, to)| *to);
-                let expected = match listed {
-                    _ if role != owner && *name != "verify" => Err(if owner == Role::User {
-                        Code::UserOnly
-                    } else {
-                        Code::WrongRole
-                    }),
-                    Some(to) if role == Role::User || !paused => Ok(to),
-                    _ => Err(Code::WrongState),
-                };
-                let result = decide(
-                    &task,
-                    role,
-                    action,
-                    &Facts {
-                        validator_has_read: usize::MAX,
-                        ..Facts::default()
-                    },
+impl Row {
+    /// Where the action leads here, if it is possible at all.
+    fn destination(&self, name: &str, task: &Task) -> Option<State> {
+        // A pause ends the run before the work.
+        let was_checking = self.path.ends_with("approve-checking");
+        match name {
+            "checked" if task.paused => return None,
+            "start" if was_checking && task.paused => return Some(Implementing),
+            _ => {}
+        }
+        let listed = self.allowed.iter().find(|(allowed, _)| *allowed == name);
+        let here = self.state;
+        match (name, listed) {
+            (_, Some((_, to))) => Some(*to),
+            _ if !here.is_active() => None,
+            ("cancel", _) => Some(Cancelled),
+            ("set-aside" | "reviewer=eve", _) => Some(here),
+            ("accept" | "restore", _) if here != Implementing => Some(here),
+            ("pause", _) if !task.paused => Some(here),
+            ("resume", _) if task.paused => Some(here),
+            _ => None,
+        }
+    }
+
+    fn expected(&self, task: &Task, actor: Party, name: &str, owner: Owner) -> Result<State, Code> {
+        match owner {
+            Owner::User if actor != Party::User => return Err(Code::UserOnly),
+            Owner::Role(role) if actor != CAST.agent(role).into() => return Err(Code::WrongRole),
+            _ => {}
+        }
+        match self.destination(name, task) {
+            Some(to) if actor == Party::User || !task.paused => Ok(to),
+            _ => Err(Code::WrongState),
+        }
+    }
+
+    fn check(&self, task: &Task) {
+        let agents = Role::ALL.iter().map(|&role| CAST.agent(role));
+        let actors = agents.chain([OUTSIDER]).map(Party::Agent);
+        for actor in actors.chain([Party::User]) {
+            for (name, owner) in ACTIONS {
+                let action = action(name, task);
+                let taken = step(
+                    task,
+                    actor,
+                    &action,
+                    &good_facts(task),
+                    &TreeFacts::default(),
                 );
-                if let Err(refusal) = &result {
-                    assert!(
-                        refusal.message.contains(state.name()) && refusal.message.contains("turn"),
-                        "{refusal}"
-                    );
+                if let Err(refusal) = &taken {
+                    let says_where = refusal.message.contains(self.state.name());
+                    assert!(says_where && refusal.message.contains("turn"), "{refusal}");
                 }
-                let result = result
-                    .map(|next| next.task.state)
-                    .map_err(|refusal| refusal.code);
                 assert_eq!(
-                    result, expected,
-                    "after [{path}], paused {paused}: {role:?} does {name}"
+                    taken.map(|next| next.task.state()).map_err(|no| no.code),
+                    self.expected(task, actor, name, owner),
+                    "after [{}], paused {}: {actor} does {name}",
+                    self.path,
+                    task.paused,
                 );
             }
         }
@@ -212,133 +197,34 @@ fn every_state_actor_and_action() {
 }
 
 #[test]
-fn an_agent_is_told_its_step_or_to_stop() {
-    for (path, state, allowed) in rows().into_iter().filter(|row| row.1.is_active()) {
-        let task = after(new_task(), &path);
-        for role in [Role::Designer, Role::Implementer] {
-            let told = view(&task, role, "/project").next_action;
-            let mut own_tools = allowed
-                .iter()
-                .map(|(name, _)| action(name, &task))
-                .filter(|(owner, _)| *owner == role);
-            if task.turn() == Some(role) {
-                assert!(
-                    own_tools.all(|(_, tool)| told.contains(tool.name())),
-                    "{state}: {told}"
-                );
-                assert!(
-                    told.contains("brief-v1.md") && told.contains("language of the brief"),
-                    "{told}"
-                );
-                assert_eq!(
-                    told.contains("This stage is read-only"),
-                    state.is_read_only()
-                );
-            } else {
-                assert!(
-                    told.contains("end your turn") && told.contains("Do not poll"),
-                    "{told}"
-                );
-            }
+fn every_stage_actor_and_action() {
+    for row in rows() {
+        let task = after(new_task(), &row.path);
+        assert_eq!(task.state(), row.state, "{}", row.path);
+        row.check(&task);
+        if row.state.is_active() {
+            row.check(&after(task, "pause"));
         }
     }
 }
 
 #[test]
-fn an_objection_is_quoted_until_an_approval_settles_it() {
-    let told = |steps, role| view(&after(new_task(), steps), role, "/project").next_action;
-    assert!(
-        told("begin design review-no", Role::Designer)
-            .contains("codex-review-v1.md. It begins:\n> why")
-    );
-    assert!(told("begin design send-back", Role::Designer).contains("The user objected"));
-    assert!(
-        !told(
-            "begin design review-no design review-ok approve start",
-            Role::Implementer
-        )
-        .contains("objected")
-    );
-    assert!(
-        told(
-            "begin design review-ok approve start report fail",
-            Role::Implementer
-        )
-        .contains("validation-report-v1.md")
-    );
-}
+fn the_table_leaves_out_no_stage_and_no_action() {
+    let tasks: Vec<_> = rows().iter().map(|r| after(new_task(), &r.path)).collect();
+    let states: HashSet<_> = tasks.iter().map(|task| task.state().name()).collect();
+    assert_eq!(states.len(), State::ALL.len());
+    // Two stages share the state `awaiting_user_decision`.
+    let stages: HashSet<_> = tasks.iter().map(|task| discriminant(&task.stage)).collect();
+    assert_eq!(stages.len(), State::ALL.len() + 1);
 
-#[test]
-fn an_incomplete_design_is_refused_with_every_missing_part() {
-    let mut task = after(new_task(), "begin");
-    task.kind = kah_proto::TaskType::ExistingChange;
-    let draft = Draft {
-        requirements: Some("r".into()),
-        risks: Some(" \n".into()),
-        ..Draft::default()
+    let tags = ACTIONS.map(|(name, _)| discriminant(&action(name, &tasks[0])));
+    // On the wire, an action begins with the number of its variant.
+    let is_variant = |&number: &u8| match codec::decode::<Action>(&[number]) {
+        Ok(_) => true,
+        Err(error) => !error.to_string().contains("UnexpectedVariant"),
     };
-    let refusal = decide(
-        &task,
-        Role::Designer,
-        Action::SubmitDesign(draft.into()),
-        &Facts::default(),
-    )
-    .unwrap_err();
-    for part in [
-        "architecture",
-        "implementation_plan",
-        "test_plan",
-        "risks",
-        "acceptance_criteria",
-        "repository_facts",
-    ] {
-        assert!(refusal.message.contains(part), "{refusal}");
-    }
-    assert!(!refusal.message.contains("requirements"));
-}
-
-#[test]
-fn a_revision_carries_over_and_the_hash_covers_every_part() {
-    let task = after(new_task(), "begin design review-no");
-    let revise = |draft: Draft| {
-        decide(
-            &task,
-            Role::Designer,
-            Action::SubmitDesign(draft.into()),
-            &Facts::default(),
-        )
-        .unwrap()
-        .task
-    };
-    let mut checked = task.criteria().to_vec();
-    checked[0].check = Some("true".into());
-    let revisions = [
-        revise(Draft::default()),
-        revise(Draft {
-            risks: Some("new".into()),
-            ..Draft::default()
-        }),
-        revise(Draft {
-            acceptance_criteria: Some(checked),
-            ..Draft::default()
-        }),
-        revise(Draft {
-            planned_files: Some(vec!["a".into()]),
-            ..Draft::default()
-        }),
-    ];
-    let hashes: std::collections::HashSet<_> = revisions
-        .iter()
-        .map(|task| &task.design.as_ref().unwrap().hash)
-        .collect();
-    assert_eq!(hashes.len(), 4);
-    assert!(hashes.contains(&task.design.as_ref().unwrap().hash));
-    let version = |kind| revisions[1].newest(kind).unwrap().version;
     assert_eq!(
-        (
-            version(ArtifactKind::Risks),
-            version(ArtifactKind::Architecture)
-        ),
-        (2, 1)
+        HashSet::from(tags).len(),
+        (0..200).filter(is_variant).count()
     );
 }

@@ -1,7 +1,7 @@
 //! What the line says.
 
 use anstyle::Style;
-use kah_proto::{Party, Presence, SlotStatus};
+use kah_proto::{Cast, Party, Presence, Role, SlotStatus, TaskView};
 
 use super::Input;
 use super::layout::{Part, Rank};
@@ -45,10 +45,13 @@ pub fn trouble(what: &str) -> Part {
     Part::new(Rank::Useful, DIM, format!("kah: {what}"))
 }
 
-/// The parts about the slot: the task's stage, whose turn it is, the other agents, and Claude's unread messages.
+/// The parts about the slot: the task's stage, whose turn it is, the roles, the other agents, and Claude's unread messages.
 pub fn bridge(status: &SlotStatus) -> Vec<Part> {
     let mut parts = vec![stage(status)];
-    add_turn(status, &mut parts);
+    if let Some(task) = &status.task {
+        add_turn(task, status.needs_user, &mut parts);
+        add_roles(task, &mut parts);
+    }
     let mut unread = 0;
     for agent in &status.agents {
         if agent.agent == AGENT {
@@ -86,18 +89,34 @@ fn stage(status: &SlotStatus) -> Part {
     Part::new(Rank::Important, CYAN, text)
 }
 
-fn add_turn(status: &SlotStatus, parts: &mut Vec<Part>) {
-    let Some(task) = &status.task else {
-        return;
-    };
+/// The usual roles are not worth the room.
+fn add_roles(task: &TaskView, parts: &mut Vec<Part>) {
+    if task.roles != Cast::default() {
+        let roles = task.roles.roles_of(AGENT);
+        let names: Vec<_> = roles.into_iter().map(Role::name).collect();
+        let text = match names[..] {
+            [] => "no role here".into(),
+            [_, _, _, _] => "all roles".into(),
+            _ => format!("as {}", names.join(", ")),
+        };
+        parts.push(Part::new(Rank::Useful, PLAIN, text));
+    }
+    for own in &task.own_work {
+        let text = match own.role {
+            Role::Reviewer => "self-review",
+            _ => "self-validation",
+        };
+        parts.push(Part::new(Rank::Important, YELLOW, text));
+    }
+}
+
+fn add_turn(task: &TaskView, needs_user: bool, parts: &mut Vec<Part>) {
     if task.paused {
         parts.push(Part::new(Rank::Vital, YELLOW, "paused"));
         return;
     }
-    let mut agents = status.agents.iter().map(|status| status.agent);
-    let on_turn = agents.find(|&agent| task.waiting_on == Some(agent.into()));
-    let (style, text) = match on_turn {
-        Some(agent) if status.needs_user => (YELLOW.bold(), format!("{} needs you", agent.title())),
+    let (style, text) = match task.waiting_on.and_then(Party::agent) {
+        Some(agent) if needs_user => (YELLOW.bold(), format!("{} needs you", agent.title())),
         Some(agent) => (PLAIN, format!("{}'s turn", agent.title())),
         None => (STANDS_OUT, " YOUR TURN ".into()),
     };

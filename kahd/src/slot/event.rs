@@ -1,0 +1,112 @@
+//! What goes into a slot, and what comes out. A session is named by the number of its connection.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use kah_proto::{
+    Agent, HookReport, Party, Policy, Refusal, Route, SessionMemory, WakeFailure, WakeTargets,
+};
+
+use super::Session;
+use crate::workflow::Task;
+
+/// One moment by both clocks. Only `instant` decides anything; `wall` is shown to the user.
+#[derive(Clone, Copy, Debug)]
+pub struct Time {
+    pub instant: Instant,
+    pub wall: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    // How things stand. The caller may repeat these at any time.
+    Task(Option<Arc<Task>>),
+    Inboxes(Vec<(Agent, Inbox)>),
+    Policy(Box<Policy>),
+    Rejoining(Vec<Agent>),
+
+    // What a session did.
+    Joined(Box<Session>),
+    Left(u64),
+    /// Its shim has learned more about it.
+    Described {
+        connection: u64,
+        targets: Box<WakeTargets>,
+        subagent: bool,
+    },
+    /// It sends or reads messages, which makes it the holder.
+    Acted(u64),
+    ReadTask(u64),
+    ReadMessages(u64),
+    Hook {
+        connection: u64,
+        report: HookReport,
+    },
+
+    // What has been stored, refused or tried.
+    Spoke {
+        sender: Party,
+        to_user: bool,
+    },
+    /// It follows the [`Event::Task`] that has the step in it. `by` is the session that took the step, if one did.
+    Stepped {
+        by: Option<u64>,
+    },
+    StepRefused {
+        actor: Party,
+        refusal: Refusal,
+    },
+    /// The user ran `kahctl wake`.
+    WakeNow(Vec<Agent>),
+    WakeTried {
+        wake_up: WakeUp,
+        result: Result<Woken, WakeFailure>,
+    },
+}
+
+/// How an agent's messages stand.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Inbox {
+    pub unread: usize,
+    /// One of them is no hand-over, and has not been handed to a shim.
+    pub has_unread_speech: bool,
+    /// A call of the agent's waits for the next message.
+    pub is_waiting: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Try it, and report with [`Event::WakeTried`].
+    Wake(WakeUp),
+    /// Stop waiting for this session's background reply.
+    DropReply(u64),
+    /// Show this to the user.
+    Tell(String),
+    /// Give this to the session's shim to keep.
+    Remember {
+        connection: u64,
+        memory: SessionMemory,
+    },
+}
+
+/// One try at waking a session.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WakeUp {
+    /// Tells this try from any other in the slot.
+    pub number: u64,
+    pub agent: Agent,
+    pub connection: u64,
+    /// Before any route, ask the shim to answer the messages in the background.
+    pub reply_first: bool,
+    /// To be tried in this order, each with its name for the user.
+    pub routes: Vec<(Route, String)>,
+}
+
+/// How a try succeeded.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Woken {
+    /// The route of this name took the text. Only the agent's next call shows that it arrived.
+    ByRoute(String),
+    Replied,
+}

@@ -1,0 +1,88 @@
+//! Telling an agent that its turn has begun, or has been ended.
+
+use kah_proto::{Agent, EventKind, Party, Role, State};
+
+use super::task::role_in;
+use super::{Event, Task, Turn};
+
+/// A message from kah to an agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Handover {
+    pub to: Agent,
+    /// The number of the event that it is about. An agent that has not seen that event has news.
+    pub event: usize,
+    /// The agent took that step itself, in another of its roles, and was told in the step's result.
+    pub is_from_itself: bool,
+    /// The same for as long as the message says the same, so that it is sent once.
+    pub key: String,
+    pub text: String,
+}
+
+/// For the agent whose turn it is.
+pub fn handover(task: &Task) -> Option<Handover> {
+    let Turn::Agent(agent, role) = task.turn()? else {
+        return None;
+    };
+    let mut events = task.events.iter();
+    let index = events.rposition(|event| is_news(event, agent, role))?;
+    let event = &task.events[index];
+    Some(Handover {
+        to: agent,
+        event: index + 1,
+        is_from_itself: event.actor == agent.into(),
+        key: format!("{}/{index}", task.id),
+        text: format!(
+            "Task {} came to you in `{}` after `{}` by {}. Call `get_active_task` and follow `next_action`.",
+            task.id,
+            event.to,
+            event.kind.name(),
+            event.actor,
+        ),
+    })
+}
+
+/// Whether `event` gives `agent` something new to do in `role`.
+fn is_news(event: &Event, agent: Agent, role: Role) -> bool {
+    if event.actor == agent.into() {
+        return event.from.and_then(role_in) != Some(role);
+    }
+    match event.kind {
+        EventKind::Assign { role: assigned, .. } => assigned == role,
+        EventKind::Verify { .. } => {
+            // The validator may have asked the user for this run.
+            let is_asked_for = event.actor == Party::User && role == Role::Validator;
+            is_asked_for || event.from != Some(event.to)
+        }
+        _ => true,
+    }
+}
+
+/// For an agent that may still be working, when the user's step from `before` to `after` has ended its turn.
+pub fn call_off(before: &Task, after: &Task) -> Option<Handover> {
+    let Turn::Agent(agent, _) = before.turn()? else {
+        return None;
+    };
+    let event = after.events.last()?;
+    if event.actor != Party::User || after.turn() == before.turn() {
+        return None;
+    }
+    let id = &after.id;
+    let text = match &event.kind {
+        EventKind::Assign {
+            role, agent: next, ..
+        } => format!("Stop. The user has made {next} the {role} of task {id}, in your place."),
+        kind if before.state() == State::Implementing => format!(
+            "Stop editing. The user ran `{}` on task {id}, which is now in `{}`.",
+            kind.name(),
+            event.to
+        ),
+        _ => return None,
+    };
+    Some(Handover {
+        to: agent,
+        event: after.events.len(),
+        is_from_itself: false,
+        key: format!("{id}/stop-{}", after.events.len()),
+        text,
+    })
+}

@@ -1,0 +1,144 @@
+//! What each agent is told, and what makes a design.
+
+use std::collections::HashSet;
+
+use kah_proto::{Action, ArtifactKind, Draft, Party, Result, Role, TaskType};
+
+use super::fixtures::*;
+use super::table::rows;
+use crate::workflow::{Task, TreeFacts, view};
+
+pub fn told(task: &Task, role: Role) -> String {
+    view(task, task.cast.agent(role).into(), "/project").next_action
+}
+
+#[test]
+fn an_agent_is_told_its_step_or_to_stop() {
+    for row in rows().into_iter().filter(|row| row.state.is_active()) {
+        let task = after(new_task(), &row.path);
+        for &role in Role::ALL {
+            let agent = CAST.agent(role);
+            let told = told(&task, role);
+            if task.agent_on_turn() != Some(agent) {
+                let says_stop = told.contains("end your turn") && told.contains("Do not poll");
+                assert!(says_stop, "{told}");
+                continue;
+            }
+            assert!(told.starts_with(&format!("You are the {role}")), "{told}");
+            for (name, _) in &row.allowed {
+                let action = action(name, &task);
+                if usual_actor(&task, &action) == agent.into() {
+                    assert!(told.contains(action.name()), "{name}: {told}");
+                }
+            }
+            assert!(told.contains("brief-v1.md") && told.contains("language of the brief"));
+            let says_read_only = told.contains("This stage is read-only");
+            assert_eq!(says_read_only, row.state.is_read_only());
+        }
+    }
+}
+
+#[test]
+fn no_prompt_names_an_agent_that_the_task_does_not_have() {
+    for row in rows() {
+        let task = after(new_task(), &row.path);
+        let agents = CAST.agents().into_iter().map(Party::Agent);
+        for reader in agents.chain([Party::User]) {
+            let told = view(&task, reader, "/project").next_action.to_lowercase();
+            let told = told.replace(ArtifactKind::CodexReview.name(), "");
+            for stranger in kah_proto::Cast::default().agents() {
+                assert!(!told.contains(stranger.name()), "{told}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_objection_is_quoted_until_an_approval_settles_it() {
+    let told = |steps: &str, role| told(&after(new_task(), steps), role);
+    let rejected = told("begin design review-no", Role::Designer);
+    assert!(rejected.contains("review-v1.md. It begins:\n> why"));
+    assert!(told("begin design send-back", Role::Designer).contains("The user objected"));
+    let settled = "begin design review-no design review-ok approve start";
+    assert!(!told(settled, Role::Implementer).contains("objected"));
+    let failed = told(&format!("{TO_VALIDATION} fail"), Role::Implementer);
+    assert!(failed.contains("validation-report-v1.md"));
+}
+
+fn submit(task: &Task, draft: Draft) -> Result<Task> {
+    let action = Action::SubmitDesign(draft.into());
+    let designer = CAST.designer.into();
+    let taken = step(
+        task,
+        designer,
+        &action,
+        &good_facts(task),
+        &TreeFacts::default(),
+    );
+    Ok(taken?.task)
+}
+
+#[test]
+fn an_incomplete_design_is_refused_with_every_missing_part() {
+    let mut task = after(new_task(), "begin");
+    task.kind = TaskType::ExistingChange;
+    let draft = Draft {
+        requirements: Some("r".into()),
+        risks: Some(" \n".into()),
+        ..Draft::default()
+    };
+    let refusal = submit(&task, draft).unwrap_err();
+    for part in [
+        "architecture",
+        "implementation_plan",
+        "test_plan",
+        "risks",
+        "acceptance_criteria",
+        "repository_facts",
+    ] {
+        assert!(refusal.message.contains(part), "{refusal}");
+    }
+    assert!(!refusal.message.contains("requirements"));
+}
+
+#[test]
+fn a_revision_carries_over_and_the_hash_covers_every_part() {
+    let task = after(new_task(), "begin design review-no");
+    let revised = |change: fn(&mut Draft)| {
+        let mut draft = Draft::default();
+        change(&mut draft);
+        submit(&task, draft).unwrap()
+    };
+    let revisions = [
+        revised(|_| {}),
+        revised(|draft| draft.risks = Some("new".into())),
+        revised(|draft| draft.planned_files = Some(vec!["a".into()])),
+        revised(|draft| {
+            draft.acceptance_criteria = super::fixtures::draft(0).acceptance_criteria;
+            draft.acceptance_criteria.as_mut().unwrap()[0].check = Some("true".into());
+        }),
+    ];
+    let hashes: HashSet<_> = revisions.iter().map(Task::design_hash).collect();
+    assert_eq!(hashes.len(), 4);
+    assert_eq!(revisions[0].design_hash(), task.design_hash());
+    let version = |kind| revisions[1].newest(kind).unwrap().version;
+    assert_eq!(version(ArtifactKind::Risks), 2);
+    assert_eq!(version(ArtifactKind::Architecture), 1);
+}
+
+#[test]
+fn criteria_whose_lines_end_in_cr_are_refused_with_that_cause() {
+    let task = after(new_task(), "begin design");
+    let action = Action::Edit {
+        kind: ArtifactKind::AcceptanceCriteria,
+        text: "# Acceptance criteria\r\r## A\r\rIt works.\r".into(),
+    };
+    let taken = step(
+        &task,
+        Party::User,
+        &action,
+        &good_facts(&task),
+        &TreeFacts::default(),
+    );
+    assert!(taken.unwrap_err().message.contains("CR alone"));
+}

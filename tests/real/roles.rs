@@ -1,0 +1,82 @@
+//! Other casts than the default, in the two terminal UIs. Nobody presses a key in either.
+
+use kah_testkit::eventually;
+use serde_json::json;
+
+use crate::hands_free::await_both;
+use crate::model::STOPS_HALF_WAY;
+use crate::rig::Rig;
+use crate::window::Window;
+
+/// Claude would otherwise ask the user before its first edit.
+const CLAUDE: &str = "claude --model fable --permission-mode acceptEdits";
+
+fn decide(rig: &Rig, state: &str, decision: &str) {
+    eventually(state, || rig.state() == state);
+    rig.ok(&["task", decision]);
+}
+
+/// Who took each step with that action.
+fn actors(rig: &Rig, task: &str, action: &str) -> Vec<String> {
+    let log = rig.json(&["task", "log", task]);
+    let events = log["events"].as_array().unwrap().iter();
+    let found = events.filter(|event| event["action"] == action);
+    found.map(|e| e["actor"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn codex_designs_and_claude_implements() {
+    let rig = Rig::new().trusting_hooks();
+    rig.set_policy("designer_model", json!(null));
+    let roles = json!({"designer": "codex", "reviewer": "claude", "implementer": "claude", "validator": "codex"});
+    rig.set_policy("roles", roles);
+    let _windows = [Window::open(&rig, CLAUDE), Window::open(&rig, "codex")];
+    await_both(&rig);
+
+    let task = rig.create_task();
+    decide(&rig, "awaiting_approval", "approve");
+    decide(&rig, "awaiting_completion_approval", "complete");
+    assert_eq!(rig.read("src/third.txt").trim(), "three");
+    assert_eq!(actors(&rig, &task, "submit_design"), ["codex", "codex"]);
+    assert_eq!(actors(&rig, &task, "report_implementation"), ["claude"]);
+    assert_eq!(actors(&rig, &task, "submit_validation"), ["codex"]);
+    assert_eq!([rig.wake_ups("codex"), rig.wake_ups("claude")], [3, 3]);
+}
+
+#[test]
+fn claude_takes_over_from_an_implementer_that_stops_half_way() {
+    let rig = Rig::new().trusting_hooks();
+    let _windows = [Window::open(&rig, CLAUDE), Window::open(&rig, "codex")];
+    await_both(&rig);
+
+    let create = [
+        "task",
+        "create",
+        "--type",
+        "greenfield",
+        "--goal",
+        "Add it.",
+    ];
+    let created = rig.json(&[&create[..], &["--title", STOPS_HALF_WAY]].concat());
+    let task = created["task"]["id"].as_str().unwrap();
+    decide(&rig, "awaiting_approval", "approve");
+    eventually("Codex has stopped", || {
+        rig.status("codex")["last_words"] == "I cannot go on."
+    });
+    assert_eq!(rig.state(), "implementing");
+
+    rig.ok(&["task", "assign", "implementer", "claude"]);
+    decide(&rig, "awaiting_completion_approval", "complete");
+    assert_eq!(rig.read("src/half.txt").trim(), "half");
+    assert_eq!(rig.read("src/third.txt").trim(), "three");
+    assert_eq!(actors(&rig, task, "approve"), ["user"]);
+    assert_eq!(actors(&rig, task, "report_implementation"), ["claude"]);
+
+    let requests = rig.model.requests();
+    let mut results = requests.iter().flat_map(|turn| &turn.results);
+    assert!(
+        results.any(|text| text.contains("in place of Codex") && text.contains("src/half.txt"))
+    );
+    let export = rig.ok(&["task", "export", task]);
+    assert!(export.contains("Claude validates its own implementation"));
+}
