@@ -5,5 +5,5 @@ export default [
   js.configs.recommended,
   // The page spells out control characters, so it has to match them.
   { languageOptions: { globals: globals.browser }, rules: { "no-control-regex": "off" } },
-  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/**", "kahctl/src/clients/**"], languageOptions: { globals: globals.node } },
 ];

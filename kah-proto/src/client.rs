@@ -19,6 +19,13 @@ pub struct ClientProfile {
     pub screen: Option<ScreenRules>,
 }
 
+impl ClientProfile {
+    /// Whether it is a real agent's program that kah can tell by its name. Any other may be a script.
+    pub fn is_recognised(&self) -> bool {
+        self.hook_agent.is_some() || !self.marks.is_empty()
+    }
+}
+
 /// A variable that a client sets for the commands which it runs.
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 pub struct MarkRule {

@@ -70,8 +70,8 @@ pub enum EventKind {
         role: Role,
         previous: Agent,
         agent: Agent,
-        /// For an implementer who takes over half way: the files that had changed by then.
-        changed: Option<SomePaths>,
+        /// For an implementer who takes over half way.
+        work: Option<WorkSoFar>,
     },
     /// `task.json` was not as this user's daemon had written it. The roles go back to the project's.
     #[serde(rename = "seal-failed")]
@@ -146,6 +146,13 @@ impl SomePaths {
             more => format!("{named} and {more} more"),
         }
     }
+}
+
+/// An implementation that has not been reported yet.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+pub struct WorkSoFar {
+    pub changed: SomePaths,
+    pub tree_hash: String,
 }
 
 /// How many of a run's checks passed.

@@ -16,6 +16,8 @@ pub const CRITERIA: usize = 200;
 /// How much of the end of a check's output is kept.
 pub const CHECK_OUTPUT_BYTES: usize = 64 << 10;
 pub const UNREAD_MESSAGES: usize = 100_000;
+/// In one slot.
+pub const AGENTS_WITH_UNREAD: usize = 64;
 /// Longer message text is delivered as an attachment.
 pub const INLINE_CHARS: usize = 10_000;
 /// Clients cut longer tool results.

@@ -63,7 +63,7 @@ pub enum Request {
         targets: Box<WakeTargets>,
         subagent: bool,
     },
-    /// What came of a [`FromDaemon::Wake`] or [`FromDaemon::Answer`], with any reply to the latter. Not answered.
+    /// What came of a [`FromDaemon::Wake`] or [`FromDaemon::AskForReply`], with any reply to the latter. Not answered.
     Woke {
         number: u32,
         result: Result<Option<String>, WakeFailure>,
@@ -154,7 +154,7 @@ pub enum FromDaemon {
     /// The daemon was told to stop, so its clients should not start it again unasked.
     Stopping,
     /// For a shim: have your client's model answer these.
-    Answer {
+    AskForReply {
         number: u32,
         messages: Box<ToAnswer>,
     },
@@ -219,7 +219,7 @@ replies! {
     CheckPlan(CheckPlan),
     Restoration(Box<Restoration>),
     Policy(Policy),
-    Hook(HookVerdict),
+    Hook(EditDenial),
     Status(Vec<SlotStatus>),
     Waking(Waking),
 }

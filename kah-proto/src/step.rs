@@ -93,7 +93,7 @@ pub struct NewTask {
 pub enum Action {
     BeginDesign,
     SubmitDesign(Box<Draft>),
-    SubmitReview(Review),
+    SubmitDesignReview(Review),
     StartImplementation,
     RequestDesignChange {
         reason: String,
@@ -153,7 +153,7 @@ impl Action {
         match self {
             Self::BeginDesign => "begin_design",
             Self::SubmitDesign(_) => "submit_design",
-            Self::SubmitReview(_) => "submit_design_review",
+            Self::SubmitDesignReview(_) => "submit_design_review",
             Self::StartImplementation => "start_implementation",
             Self::RequestDesignChange { .. } => "request_design_change",
             Self::ReportImplementation { .. } => "report_implementation",

@@ -48,7 +48,7 @@ named_enum! {
         AcceptanceCriteria = "acceptance-criteria",
         TestPlan = "test-plan",
         Risks = "risks",
-        CodexReview = "codex-review",
+        DesignReview = "codex-review",
         DesignChangeRequest = "design-change-request",
         ImplementationReport = "implementation-report",
         ValidationReport = "validation-report",

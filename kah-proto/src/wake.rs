@@ -109,7 +109,7 @@ pub enum HookEvent {
 
 /// Why a tool call is denied, if it is.
 #[derive(Clone, Debug, Encode, Decode)]
-pub struct HookVerdict(pub Option<String>);
+pub struct EditDenial(pub Option<String>);
 
 named_enum! {
     Presence {

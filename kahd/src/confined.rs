@@ -21,6 +21,32 @@ pub enum Open {
     CreateNew,
 }
 
+/// Which file a handle or a path leads to, and how long that is now.
+pub struct Identity {
+    /// Its device, and its number there.
+    pub file: (u64, u64),
+    pub length: u64,
+}
+
+impl Identity {
+    pub fn of(metadata: Metadata) -> Self {
+        Self {
+            file: (metadata.dev(), metadata.ino()),
+            length: metadata.len(),
+        }
+    }
+
+    pub fn of_folder(path: &Path) -> io::Result<Self> {
+        #[cfg(unix)]
+        return Ok(Self::of(Metadata::from_just_metadata(
+            path.symlink_metadata()?,
+        )));
+        // Windows gives a folder's number only for an open handle.
+        #[cfg(windows)]
+        Confined::at(path)?.identity()
+    }
+}
+
 /// An open folder. Paths are relative to it, and the empty path is the folder itself.
 pub struct Confined(Dir);
 
@@ -36,17 +62,26 @@ impl Confined {
             .map(Self)
     }
 
-    /// Whether `path` still leads to this folder, and not to another one of the same name.
-    pub fn is_at(&self, path: &Path) -> bool {
-        #[cfg(unix)]
-        let found = path.symlink_metadata().map(Metadata::from_just_metadata);
-        // Windows gives a file's number only for an open handle.
-        #[cfg(windows)]
-        let found = Self::at(path).and_then(|found| found.0.dir_metadata());
-        match (found, self.0.dir_metadata()) {
-            (Ok(found), Ok(own)) => found.dev() == own.dev() && found.ino() == own.ino(),
-            _ => false,
-        }
+    pub fn identity(&self) -> io::Result<Identity> {
+        self.0.dir_metadata().map(Identity::of)
+    }
+
+    /// Which file `path` leads to. This is asked around every message, so it is one system call. A link on the way is
+    /// followed, which does no harm, because nothing is opened.
+    #[cfg(unix)]
+    #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
+    pub fn identity_of(&self, path: &str) -> io::Result<Identity> {
+        let status = rustix::fs::statat(&self.0, path, rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok(Identity {
+            file: (status.st_dev as u64, status.st_ino as u64),
+            length: status.st_size as u64,
+        })
+    }
+
+    /// Windows gives a file's number only for an open handle.
+    #[cfg(windows)]
+    pub fn identity_of(&self, path: &str) -> io::Result<Identity> {
+        Metadata::from_file(&self.open_file(path, Open::Read)?).map(Identity::of)
     }
 
     /// Opens the folder that holds `path`, and runs `work` on it with the last part of `path`.

@@ -9,12 +9,24 @@ fn shim_of(sandbox: &Sandbox, client: &str, agent: &str) -> Shim {
     Shim::start(sandbox.kahctl(&["mcp", "--agent", agent]), client)
 }
 
-fn install(sandbox: &Sandbox, program: &str, script: &str) {
+pub fn install(sandbox: &Sandbox, program: &str, script: &str) {
     sandbox.write(
         format!("../bin/{program}"),
         format!("#!/bin/sh\n{script}\n"),
     );
     sandbox.sh(&format!("chmod +x ../bin/{program}"));
+}
+
+/// Copies our programs to a folder of that name, and returns the path of `kahctl` there.
+pub fn copy_of_kahctl(sandbox: &Sandbox, folder: &str) -> std::path::PathBuf {
+    let folder = sandbox.root.join(folder);
+    std::fs::create_dir(&folder).unwrap();
+    let programs = [
+        sandbox.kahctl.clone(),
+        sandbox.kahctl.with_file_name("kahd"),
+    ];
+    Ran::of(sandbox.command("cp").args(programs).arg(&folder)).succeeded();
+    folder.join("kahctl")
 }
 
 /// Leaves only the system's programs and ours on `PATH`, since Node's folder may have real clients in it.

@@ -90,7 +90,7 @@ fn the_daemon_names_no_client_outside_its_migration() {
     files.retain(|file| !file.iter().any(|part| part == "migration"));
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
-        let text = text.replace("ArtifactKind::CodexReview", "").to_lowercase();
+        let text = text.to_lowercase();
         for client in &clients {
             assert!(!text.contains(client), "{} names {client}", file.display());
         }

@@ -37,7 +37,7 @@ impl Team {
     }
 
     /// An agent joins when it is first needed.
-    fn agent(&mut self, name: &str) -> &mut Shim {
+    pub fn agent(&mut self, name: &str) -> &mut Shim {
         let entry = self.shims.entry(name.into());
         entry.or_insert_with(|| self.sandbox.shim(name))
     }
@@ -69,7 +69,7 @@ impl Team {
 
     /// Both outputs of a command.
     #[track_caller]
-    fn shows(&self, command_line: &str, parts: &[&str]) {
+    pub fn shows(&self, command_line: &str, parts: &[&str]) {
         let shown = self.sh(&format!("kahctl {command_line} 2>&1"));
         for part in parts {
             assert!(

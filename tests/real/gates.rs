@@ -8,7 +8,7 @@ use crate::rig::Rig;
 use crate::window::Window;
 
 /// Waits until a tool's result has told the model of `agent` this.
-fn await_result(rig: &Rig, agent: &str, words: &str) {
+pub fn await_result(rig: &Rig, agent: &str, words: &str) {
     eventually(&format!("{agent} is told {words:?}"), || {
         rig.model.requests().iter().any(|turn| {
             turn.agent == agent && turn.results.iter().any(|result| result.contains(words))

@@ -1,15 +1,42 @@
 //! Gemini CLI in its terminal UI.
 
-use crate::rig::Rig;
+use kah_testkit::eventually;
+
+use crate::added_client::{self, rig_with};
 use crate::window::Window;
 
+/// It would otherwise ask the user before an edit or a command. The bridge's tools are left to our settings.
+const WITHOUT_QUESTIONS: &str =
+    "gemini --approval-mode auto_edit --allowed-tools run_shell_command";
+
 #[test]
-fn writes_a_file_once_the_user_allows_it() {
-    let rig = Rig::new();
-    let window = Window::open(&rig, "gemini");
-    window.submit("WRITE x.txt");
-    window.await_text("Allow once");
-    window.keys(&["Enter"]);
-    window.await_text("Done.");
-    assert_eq!(rig.read("x.txt").trim(), "written");
+fn takes_a_task_through_within_the_gates() {
+    let rig = rig_with("gemini");
+    added_client::takes_a_task_through_within_the_gates(&rig, "gemini", WITHOUT_QUESTIONS);
+}
+
+#[test]
+fn is_not_woken_in_a_dialog() {
+    added_client::is_not_woken_in_a_dialog(&rig_with("gemini"), "gemini");
+}
+
+#[test]
+fn still_writes_after_kah_is_removed() {
+    let rig = rig_with("gemini");
+    let settings = "../home/.gemini/settings.json";
+    added_client::still_writes_after_kah_is_removed(&rig, settings, WITHOUT_QUESTIONS);
+}
+
+#[test]
+fn a_draft_holds_the_wake_up_back() {
+    let rig = rig_with("gemini");
+    // With true colour, the box has other edges than in the other tests.
+    let window = Window::open(&rig, "COLORTERM=truecolor gemini");
+    window.draft("my draft");
+    rig.ok(&["send", "--to", "gemini", "hello"]);
+    eventually("it is held back", || {
+        rig.status("gemini")["last_wake"]["detail"] == "a draft is in its input box"
+    });
+    window.keys(&["C-u"]);
+    eventually("it is woken", || rig.status("gemini")["unread"] == 0);
 }

@@ -3,6 +3,7 @@
 //! The clients talk to a scripted model on loopback, with a made-up key, in a network namespace of their own. Making
 //! one takes root or `unshare -r`.
 
+mod added_client;
 mod full_disk;
 mod gates;
 mod gemini;

@@ -1,13 +1,60 @@
-//! OpenCode in its terminal UI.
+//! OpenCode in its terminal UI, with our plugin.
 
-use crate::rig::Rig;
+use std::time::Duration;
+
+use kah_testkit::eventually;
+use serde_json::json;
+
+use crate::added_client::{self, await_presence, rig_with};
+use crate::gates::await_result;
 use crate::window::Window;
 
 #[test]
-fn writes_a_file() {
-    let rig = Rig::new();
+fn takes_a_task_through_within_the_gates() {
+    let rig = rig_with("opencode");
+    added_client::takes_a_task_through_within_the_gates(&rig, "opencode", "opencode");
+    assert_eq!(rig.status("opencode")["model"], "scripted/scripted");
+}
+
+/// Under this setting the bridge's tools would ask too, but for the plugin's permission.
+#[test]
+fn is_not_woken_in_a_dialog() {
+    let rig = rig_with("opencode");
+    rig.write("opencode.jsonc", "// mine\n{\"permission\": \"ask\",}\n");
+    added_client::is_not_woken_in_a_dialog(&rig, "opencode");
+}
+
+#[test]
+fn still_writes_after_kah_is_removed() {
+    let rig = rig_with("opencode");
+    added_client::still_writes_after_kah_is_removed(&rig, ".opencode/plugins/kah.js", "opencode");
+}
+
+#[test]
+fn the_plugin_wakes_it_and_keeps_a_draft_and_plan_mode() {
+    let rig = rig_with("opencode");
+    rig.set_policy("wake_routes", json!(["client"]));
+    let window = Window::open(&rig, "opencode --agent plan");
+    window.submit("hello");
+    await_presence(&rig, "opencode", "idle");
+    window.draft("my draft");
+    rig.ok(&["send", "--to", "opencode", "hello"]);
+    window.await_text("It is not my turn.");
+    eventually("it is read", || rig.status("opencode")["unread"] == 0);
+    assert!(window.screen().contains("my draft"));
+    let woken = rig.model.requests().pop().unwrap().prompt;
+    assert!(woken.contains("[kah]") && woken.contains("Plan"), "{woken}");
+}
+
+#[test]
+#[ignore = "it must take over a minute"]
+fn a_long_wait_is_not_cut_off() {
+    let rig = rig_with("opencode");
     let window = Window::open(&rig, "opencode");
-    window.submit("WRITE x.txt");
-    window.await_text("Done.");
-    assert_eq!(rig.read("x.txt"), "written");
+    window.submit("WAIT for it");
+    await_presence(&rig, "opencode", "waiting for messages");
+    std::thread::sleep(Duration::from_secs(70));
+    rig.ok(&["send", "--to", "opencode", "at last"]);
+    await_result(&rig, "opencode", "at last");
+    assert_eq!(rig.wake_ups("opencode"), 0);
 }

@@ -6,8 +6,10 @@
 pub mod claude;
 mod codex;
 mod common;
+mod gemini;
 mod generic;
 mod guests;
+mod opencode;
 mod spec;
 
 use std::path::Path;
@@ -27,7 +29,12 @@ pub use spec::{
 };
 
 /// In the order in which commands set them up, check them and list them.
-pub const ALL: &[&dyn Client] = &[&claude::Claude, &codex::Codex];
+pub const ALL: &[&dyn Client] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+];
 
 /// The client that joins as `agent` by default, if kah knows one.
 pub fn of_agent(agent: Agent) -> Option<&'static dyn Client> {
@@ -140,7 +147,8 @@ pub fn check_name(mcp_name: &str, agent: Agent) -> Result<()> {
     } else {
         format!(
             "To join under its own name, the user adds a stdio server that runs `kahctl mcp --agent {own}` to \
-             {title}'s own MCP configuration, and restarts it."
+             {title}'s own MCP configuration, and restarts it. Call that server `kah`: the project's `bridge` would \
+             hide another of that name."
         )
     };
     let wanted = agent.title();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use kah_proto::text::some_of;
-use kah_proto::{Code, Request, Result};
+use kah_proto::{Code, Outcome, Request, Result};
 use serde_json::json;
 
 use super::installation::{self, describe_files};
@@ -12,7 +12,7 @@ use crate::clients;
 use crate::daemon::Daemon;
 use crate::output::Format;
 use crate::project::Hints;
-use crate::setup::{self, Planned, Scope, exclude};
+use crate::setup::{self, Installation, Planned, Scope, exclude};
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let project = Hints::from_env().root_for_init()?;
@@ -44,6 +44,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
             files.push(edit.plan_removing(home)?);
         }
     }
+    let unused = files_of_unused_clients(&installation, root)?;
     setup::check_writable(&files)?;
     for file in &files {
         file.apply(home)?;
@@ -56,6 +57,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
         })?;
     }
 
+    files.retain(|file| file.outcome != Outcome::Unchanged || !unused.contains(&file.path));
     let report = json!({"project": project, "files": files, "other_projects": others});
     format.report(&report, |_, text| {
         text.line(format_args!(
@@ -69,6 +71,14 @@ pub fn run(format: Format) -> Result<ExitCode> {
             ));
         }
     })
+}
+
+/// The files of the clients that are not set up here. The report names such a file only if it has changed.
+fn files_of_unused_clients(installation: &Installation, root: &Path) -> Result<Vec<PathBuf>> {
+    let mut unused = clients::ALL.to_vec();
+    unused.retain(|client| !client.is_registered(root));
+    let edits = clients::edits(&unused, installation, root)?;
+    Ok(edits.into_iter().map(|edit| edit.path).collect())
 }
 
 /// Whether someone has added to a file since `init`. That may be a token, so Git must go on ignoring the file.

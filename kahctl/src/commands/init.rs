@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use kah_proto::{
-    Agent, BRIDGE_DIR, Cast, Init, Initialised, Outcome, Policy, Request, Result, limits,
+    Agent, BRIDGE_DIR, Cast, Init, Initialised, Outcome, Policy, Request, Result, SlotStatus,
+    TaskView, limits,
 };
 use serde::Serialize;
 
@@ -48,6 +49,9 @@ pub struct Report {
     files: Vec<Planned>,
     #[serde(skip)]
     clients: Vec<&'static dyn Client>,
+    /// The active tasks of the project.
+    #[serde(skip)]
+    tasks: Vec<TaskView>,
 }
 
 impl Report {
@@ -82,7 +86,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         if !report.dry_run
             && let Some(bridge) = &report.bridge
         {
-            next_steps(&bridge.policy, &report.clients, text);
+            next_steps(&bridge.policy, report, text);
         }
     })
 }
@@ -111,6 +115,7 @@ pub fn set_up(project: String, request: Init, clients: Vec<&'static dyn Client>)
     let mut files = setup::plan_adding(&edits, home)?;
     let mut daemon = Daemon::new(Some(project.clone()))?;
     let mut bridge = None;
+    let mut tasks = Vec::new();
     if !dry_run {
         setup::check_writable(&files)?;
         bridge = Some(daemon.call(Request::Init(request))?);
@@ -121,6 +126,11 @@ pub fn set_up(project: String, request: Init, clients: Vec<&'static dyn Client>)
             file.apply(home)?;
         }
         setup::projects::note(home, &project)?;
+        let slots: Vec<SlotStatus> = daemon.call(Request::Status {
+            slot: None,
+            all: true,
+        })?;
+        tasks.extend(slots.into_iter().filter_map(|slot| slot.task));
     } else if running_daemon(home)?.is_some() {
         bridge = Some(daemon.call(Request::Init(request))?);
     }
@@ -130,6 +140,7 @@ pub fn set_up(project: String, request: Init, clients: Vec<&'static dyn Client>)
         bridge,
         files,
         clients,
+        tasks,
     })
 }
 
@@ -175,13 +186,26 @@ pub fn describe_changes(report: &Report, text: &mut Text) {
         }
         text.line("Restart any that is open.");
     }
+    let is_changed_in_tree =
+        |file: &Planned| file.outcome != Outcome::Unchanged && file.path.starts_with(root);
+    if report.files.iter().any(is_changed_in_tree)
+        && report.tasks.iter().any(|task| task.state.is_read_only())
+    {
+        text.end().line(
+            "A task is in a read-only stage. If a file above blocks its next step, run `kahctl task accept-changes`.",
+        );
+    }
 }
 
-fn next_steps(policy: &Policy, set_up: &[&dyn Client], text: &mut Text) {
+fn next_steps(policy: &Policy, report: &Report, text: &mut Text) {
+    let set_up = &report.clients;
     let programs = clients::program_list(set_up);
     text.end().line(format_args!(
         "Open the agents with `kahctl up`, or start {programs} here yourself."
     ));
+    if !report.tasks.is_empty() {
+        return;
+    }
     let holders = policy.roles.agents();
     let is_set_up = |agent: &Agent| set_up.iter().any(|client| client.agent() == *agent);
     if holders.len() != set_up.len() || !holders.iter().all(is_set_up) {

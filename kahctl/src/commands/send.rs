@@ -45,7 +45,12 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     })?;
     format.report(&sent, |sent, text| {
         let names: Vec<_> = sent.to.iter().map(Party::name).collect();
-        text.line(format!("Sent to {} ({}).", names.join(", "), sent.peer));
+        let whose = if names.len() > 1 { "the slowest: " } else { "" };
+        text.line(format!(
+            "Sent to {} ({whose}{}).",
+            names.join(", "),
+            sent.peer
+        ));
         if let Some(notice) = &sent.notice {
             text.line(notice);
         }

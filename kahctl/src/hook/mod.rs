@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use kah_proto::{Agent, BRIDGE_DIR, HookEvent, HookReport, HookVerdict, Request};
+use kah_proto::{Agent, BRIDGE_DIR, EditDenial, HookEvent, HookReport, Request};
 
 use crate::clients::{self, HookInput, Hooks};
 use crate::daemon::{Daemon, exit_after};
@@ -68,5 +68,5 @@ fn ask_daemon(project: String, report: HookReport) -> Option<String> {
     if is_edit || cfg!(windows) {
         exit_after(VERDICT_TIMEOUT, || {});
     }
-    daemon.call::<HookVerdict>(Request::Hook(report)).ok()?.0
+    daemon.call::<EditDenial>(Request::Hook(report)).ok()?.0
 }

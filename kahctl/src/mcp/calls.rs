@@ -228,7 +228,7 @@ fn action(tool: &str, mut arguments: JsonObject) -> Result<Action> {
     Ok(match tool {
         "begin_design" => Action::BeginDesign,
         "submit_design" => Action::SubmitDesign(parse(arguments)?),
-        "submit_design_review" => Action::SubmitReview(parse(arguments)?),
+        "submit_design_review" => Action::SubmitDesignReview(parse(arguments)?),
         "start_implementation" => Action::StartImplementation,
         "request_design_change" => Action::RequestDesignChange {
             reason: take(&mut arguments, "reason")?,

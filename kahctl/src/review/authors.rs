@@ -26,7 +26,7 @@ pub fn last_to_act_as(role: Role, events: &[EventView]) -> Option<Party> {
 pub fn title_with_author(artifact: &ArtifactView, events: &[EventView]) -> String {
     let title = title_of(artifact.kind);
     let role = match artifact.kind {
-        ArtifactKind::CodexReview => Role::Reviewer,
+        ArtifactKind::DesignReview => Role::Reviewer,
         ArtifactKind::ImplementationReport => Role::Implementer,
         ArtifactKind::ValidationReport => Role::Validator,
         _ => return title,

@@ -55,7 +55,7 @@ pub fn cast_in_words(cast: &Cast) -> String {
 /// For example "Test plan" for `test-plan`.
 pub fn title_of(kind: ArtifactKind) -> String {
     // The kind has this name whichever agent reviews.
-    if kind == ArtifactKind::CodexReview {
+    if kind == ArtifactKind::DesignReview {
         return "Design review".into();
     }
     let words = kind.name().replace('-', " ");

@@ -44,7 +44,7 @@ pub fn write(loaded: &mut LoadedTask) -> Result<String> {
     let version = loaded.detail.task.design_version;
     let mut artifacts = loaded.design(version);
     artifacts.retain(|artifact| artifact.kind != ArtifactKind::AcceptanceCriteria);
-    artifacts.extend(loaded.about(version, &[ArtifactKind::CodexReview]));
+    artifacts.extend(loaded.about(version, &[ArtifactKind::DesignReview]));
     artifacts.extend(loaded.reports());
     for artifact in loaded.texts(&artifacts)? {
         text += &artifact_section(&artifact, &loaded.detail.events);

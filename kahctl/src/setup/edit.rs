@@ -16,7 +16,8 @@ use super::undo::{Original, Undo};
 /// does not parse.
 pub type Rewrite<'a> = Box<dyn Fn(&str) -> Result<String, String> + 'a>;
 
-/// A change to one file that can be made and taken back.
+/// A change to one file that can be made and taken back. All edits are planned before any is written, so no two edits
+/// of one command may have the same file.
 pub struct Edit<'a> {
     pub path: PathBuf,
     /// Its note in `undo/` is named after `path` and this. It must never change, or earlier notes are not found.
@@ -25,6 +26,7 @@ pub struct Edit<'a> {
     pub purpose: &'static str,
     pub scope: Scope,
     pub add: Rewrite<'a>,
+    /// If it leaves nothing of a project's file, the file is removed.
     pub remove: Rewrite<'a>,
 }
 
@@ -136,7 +138,14 @@ impl Edit<'_> {
             Some(Original::Text(original)) => Ok(Some(original)),
             // A link stays, so its target must stay too.
             Some(Original::Missing) if !self.path.is_symlink() => Ok(None),
-            _ => Ok(Some(self.rewritten(&self.remove, text)?)),
+            _ => {
+                let rest = self.rewritten(&self.remove, text)?;
+                let was_all_ours = rest.is_empty() && !text.is_empty();
+                if was_all_ours && self.scope == Scope::Project && !self.path.is_symlink() {
+                    return Ok(None);
+                }
+                Ok(Some(rest))
+            }
         }
     }
 
@@ -196,13 +205,19 @@ impl Planned {
         written.cannot(format_args!("write {}", self.path.display()))
     }
 
-    /// Also removes the file's folder if that is now empty, unless it is a client's own.
+    /// Also removes the folders that this leaves empty, up to a client's hidden folder in the project.
     fn remove_file(&self) -> io::Result<()> {
         std::fs::remove_file(&self.path)?;
-        if self.scope != Scope::User
-            && let Some(folder) = self.path.parent()
+        if self.scope == Scope::User {
+            return Ok(());
+        }
+        let mut folders = self.path.ancestors().skip(1);
+        if let Some(folder) = folders.next()
+            && std::fs::remove_dir(folder).is_ok()
+            && let Some(outer) = folders.next()
+            && is_hidden(outer)
         {
-            let _ = std::fs::remove_dir(folder);
+            let _ = std::fs::remove_dir(outer);
         }
         Ok(())
     }
@@ -211,6 +226,11 @@ impl Planned {
     pub fn forget(&self) {
         let _ = std::fs::remove_file(&self.undo_path);
     }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.as_encoded_bytes().starts_with(b".")
 }
 
 pub fn plan_adding(edits: &[Edit], home: &Home) -> Result<Vec<Planned>> {

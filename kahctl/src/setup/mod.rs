@@ -13,11 +13,15 @@ use std::path::Path;
 
 use kah_proto::Agent;
 use kah_proto::home::Home;
+use kah_proto::limits::WAIT_MS;
 
 pub use edit::{Edit, Planned, Rewrite, Scope, check_writable, plan_adding, replace};
 
 /// The name under which every client knows the shim.
 pub const SERVER: &str = "bridge";
+
+/// How long a client must let a tool call run: longer than the longest wait for messages.
+pub const CALL_TIMEOUT_MS: u64 = WAIT_MS + 60_000;
 
 /// The programs that a replaceable `bridge` entry may run: ours, and those that ran the original, kyw-agent-harness.
 const REPLACEABLE_PROGRAMS: [&str; 5] = ["kahctl", "kah", "bun", "bunx", "node"];

@@ -86,7 +86,10 @@ fn slot_status(loaded: &mut LoadedTask) -> Result<Option<SlotStatus>> {
 pub async fn design(Query(parameters): Query<Parameters>) -> Response {
     answer(move || {
         let mut loaded = parameters.load_task()?;
-        let kinds = [ArtifactKind::CodexReview, ArtifactKind::DesignChangeRequest];
+        let kinds = [
+            ArtifactKind::DesignReview,
+            ArtifactKind::DesignChangeRequest,
+        ];
         let sections = loaded.design(parameters.version);
         let about = loaded.about(parameters.version, &kinds);
         to_json(json!({

@@ -15,6 +15,8 @@ pub struct Member {
     pub client: Process,
     #[serde(rename = "is_agent")]
     pub is_known_client: bool,
+    /// What its hooks pass as `--agent`, if kah has set them up.
+    pub hook_agent: Option<Agent>,
     pub thread: Option<String>,
     #[serde(default)]
     pub marks: Vec<MarkRule>,

@@ -1,4 +1,4 @@
-//! Finding out what the workflow wants to know of the tree, with a task's records. It decides nothing.
+//! Finding out what the workflow wants to know of the tree, with a task's records. It changes no task.
 //!
 //! All of this blocks, so it runs off the project's thread.
 
@@ -9,7 +9,7 @@ mod undo;
 
 use std::sync::Arc;
 
-use kah_proto::{ArtifactKind, Result};
+use kah_proto::{ArtifactKind, Result, SomePaths, WorkSoFar};
 
 pub use runs::{OpenRun, RunEnding};
 
@@ -17,6 +17,7 @@ use crate::store::Store;
 use crate::tree::{Snapshot, Workspace};
 use crate::workflow::{RecordRules, Task, TreeFacts};
 
+/// Looks at one working tree for one task, as that is before a step.
 pub struct Observer {
     store: Arc<Store>,
     workspace: Workspace,
@@ -88,9 +89,14 @@ impl Observer {
     }
 
     pub fn list_work(&mut self) -> Result<TreeFacts> {
-        let files = self.code_changes_so_far(false)?.files;
+        let baseline = self.baseline()?;
+        let now = self.present_tree(&RecordRules::of(&self.task))?;
+        let files = self.code_changes(&baseline, &now, false)?.files;
         Ok(TreeFacts {
-            work_so_far: Some(files.into_iter().map(|file| file.path).collect()),
+            work_so_far: Some(WorkSoFar {
+                changed: SomePaths::of(files.iter().map(|file| &file.path)),
+                tree_hash: now.content_hash(),
+            }),
             ..TreeFacts::default()
         })
     }

@@ -140,7 +140,7 @@ impl Observer {
         self.code_changes(&baseline, &now, with_diffs)
     }
 
-    fn code_changes(
+    pub(super) fn code_changes(
         &self,
         baseline: &Snapshot,
         now: &Snapshot,

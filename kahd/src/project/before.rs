@@ -13,7 +13,6 @@ use tokio::time::sleep;
 
 use super::Project;
 use super::restore::new_safety_folder;
-use super::select::TreeUse;
 use super::steps::as_notice;
 use crate::workflow::{self, Facts, Task, TreeFacts};
 
@@ -57,7 +56,7 @@ impl Project {
         process: Process,
         may_undo: bool,
     ) -> Result<()> {
-        let _lock = self.lock_slot(slot, TreeUse::Writes).await;
+        let _slot_lock = self.lock_slot(slot).await;
         let Some(task) = self.task_checked_by(slot, process) else {
             return Ok(());
         };
@@ -68,6 +67,7 @@ impl Project {
             ..Facts::default()
         };
         let plan = workflow::plan(&task, Party::User, &action, &facts)?;
+        let _tree_lock = self.lock_tree(plan.tree_use()).await;
         let mut tree = TreeFacts::default();
         if may_undo {
             (tree, _) = self.undo_run_before(&task).await;

@@ -23,6 +23,7 @@ pub struct Seat {
     pub slot: String,
 }
 
+/// One connection: a shim, a hook or a command.
 #[derive(Default)]
 pub struct Caller {
     /// Unique in this daemon.

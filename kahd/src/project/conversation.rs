@@ -61,6 +61,11 @@ impl Conversation {
         Ok(())
     }
 
+    /// Whether anything has ever been said in the slot.
+    pub fn has_begun(&self) -> bool {
+        self.log.is_some() || self.mailbox.last_turn() > 0
+    }
+
     fn is_log_in_place(&self) -> bool {
         let log = self.log.as_ref();
         log.is_none_or(|log| log.is_in_place(&self.store))

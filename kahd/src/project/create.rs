@@ -7,14 +7,13 @@ use std::sync::atomic::Ordering;
 use kah_proto::text::some_of;
 use kah_proto::{Code, NewTask, Party, Refusal, Result, TaskReply};
 
-use super::select::TreeUse;
 use super::steps::as_notice;
 use super::{Caller, Project, in_background};
 use crate::ids;
 use crate::observe::{LoadedRecord, Observer};
 use crate::slot::mailbox::RequestId;
 use crate::tree::Snapshot;
-use crate::workflow::{self, Decision, Facts, NewRecord, Task};
+use crate::workflow::{self, Decision, Facts, NewRecord, Task, TreeUse};
 
 impl Project {
     pub(super) async fn create_task(
@@ -29,7 +28,7 @@ impl Project {
             self.require_user(&caller, "task create with roles of its own")?;
         }
         let slot = self.slot_for(&caller, new.slot.as_deref())?;
-        let _lock = self.lock_slot(&slot, TreeUse::Reads).await;
+        let _slot_lock = self.lock_slot(&slot).await;
         let facts = Facts {
             now: jiff::Timestamp::now(),
             request: request.to_string(),
@@ -54,6 +53,7 @@ impl Project {
         caller: &Caller,
         created: Decision,
     ) -> Result<TaskReply> {
+        let _tree_lock = self.lock_tree(TreeUse::Shared).await;
         let (record, loaded) = self.first_record(caller, &created.task).await?;
         let task = self.commit(workflow::with_first_record(created, record), None, None)?;
 
@@ -64,7 +64,7 @@ impl Project {
         if let Some(scratch) = self.tasks.borrow_mut().scratch(&task) {
             scratch.record = loaded;
         }
-        lines.extend(self.read_slot(&task.slot, |slot| {
+        lines.extend(self.with_slot(&task.slot, |slot| {
             self.refresh_policy(slot);
             slot.rules.what_is_missing(&task.cast.agents())
         }));

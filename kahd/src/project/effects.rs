@@ -31,10 +31,12 @@ impl Project {
         if slot != "default" {
             heading += &format!(" ({slot})");
         }
-        let slots = self.slots.borrow();
-        let mut in_slot = slots.sessions().filter(|(name, _)| *name == slot);
-        let own_pane = in_slot.find_map(|(_, session)| session.targets.pane.clone());
-        let known = slots.last_targets.clone();
+        let own_pane = self.with_slot(slot, |slot| {
+            let agents = slot.rules.everyone().into_iter();
+            let mut holders = agents.filter_map(|agent| slot.rules.holder(agent));
+            holders.find_map(|holder| holder.targets.pane.clone())
+        });
+        let known = self.slots.borrow().last_targets.clone();
         spawn_local(desktop::notify(
             known.desktop,
             own_pane.or(known.pane),
@@ -108,7 +110,7 @@ impl Project {
 
     /// A copy, for work that waits in between.
     pub(super) fn session(&self, slot: &str, connection: u64) -> Option<Session> {
-        self.read_slot(slot, |slot| slot.rules.session(connection).cloned())
+        self.with_slot(slot, |slot| slot.rules.session(connection).cloned())
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Caller, Project};
 use crate::slot::{self, Session};
 
 /// The session that ran a command.
-pub struct Origin {
+pub struct FoundSession {
     pub slot: String,
     pub connection: u64,
     pub agent: Agent,
@@ -49,21 +49,25 @@ impl Project {
     }
 
     /// The session of this project whose client ran the calling command.
-    pub(super) fn session_behind(&self, caller: &Caller) -> Option<Origin> {
-        self.find_origin(caller, None, |_| true)
+    pub(super) fn session_behind(&self, caller: &Caller) -> Option<FoundSession> {
+        self.find_session(caller, None, |_| true)
     }
 
-    pub(super) fn session_of_hook(&self, caller: &Caller, report: &HookReport) -> Option<Origin> {
+    pub(super) fn session_of_hook(
+        &self,
+        caller: &Caller,
+        report: &HookReport,
+    ) -> Option<FoundSession> {
         let could_be_its_own = |session: &Session| session.hook_agent() == report.agent;
-        self.find_origin(caller, report.thread.as_deref(), could_be_its_own)
+        self.find_session(caller, report.thread.as_deref(), could_be_its_own)
     }
 
-    fn find_origin(
+    fn find_session(
         &self,
         caller: &Caller,
         thread: Option<&str>,
         is_candidate: impl Fn(&Session) -> bool,
-    ) -> Option<Origin> {
+    ) -> Option<FoundSession> {
         let slots = self.slots.borrow();
         let mut candidates: Vec<_> = slots.sessions().map(|(_, session)| session).collect();
         candidates.retain(|session| is_candidate(session));
@@ -72,7 +76,7 @@ impl Project {
         let (slot, _) = slots
             .sessions()
             .find(|(_, s)| s.connection == found.connection)?;
-        Some(Origin {
+        Some(FoundSession {
             slot: slot.into(),
             connection: found.connection,
             agent: found.agent,

@@ -50,6 +50,7 @@ use crate::daemon::{Daemon, Progress};
 use crate::store::{Claim, Store};
 use crate::tree::Workspace;
 
+/// All that the daemon has of one project. Its methods are the handlers of requests, in a file for each subject.
 pub struct Project {
     root: String,
     daemon: Arc<Daemon>,
@@ -59,10 +60,10 @@ pub struct Project {
     /// As the connection that opened the project listed them.
     client_files: ClientFiles,
     shims: Shims,
-    /// Changed only through [`Project::change_slot`].
+    /// A slot's rules are told of a change only through [`Project::change_slot`].
     slots: RefCell<Slots>,
     tasks: RefCell<Tasks>,
-    /// The slots share one working tree. Their steps may read it at the same time, but one that writes it is alone.
+    /// The slots share one working tree. See [`Project::lock_tree`].
     tree_lock: RwLock<()>,
     /// Counts changes, for clients that show the project live.
     revision: watch::Sender<u64>,

@@ -10,8 +10,9 @@ use crate::observe::Observer;
 use crate::tree::Restore;
 use crate::workflow::{Observation, Task, TreeFacts};
 
+/// What an observation found.
 #[derive(Default)]
-pub struct Findings {
+pub struct Observed {
     pub tree: TreeFacts,
     /// For the caller.
     pub notice: Option<String>,
@@ -47,9 +48,9 @@ impl Project {
         caller: &Caller,
         task: &Arc<Task>,
         observation: Observation,
-    ) -> Result<Findings> {
-        let mut findings = Findings::default();
-        findings.tree = match observation {
+    ) -> Result<Observed> {
+        let mut observed = Observed::default();
+        observed.tree = match observation {
             Observation::Nothing => TreeFacts::default(),
             Observation::Compare => self.observe(task, |o| o.compare(None)).await?,
             Observation::CompareAndRecord(rules) => {
@@ -75,18 +76,18 @@ impl Project {
             } => self.end_run(caller, task, &tree_hash, is_finished).await?,
             Observation::UndoRun => {
                 let (tree, notice) = self.undo_run_before(task).await;
-                findings.notice = notice;
+                observed.notice = notice;
                 tree
             }
             Observation::PlanRestore(paths) => {
                 let planning = self.observe(task, move |o| o.plan_restore(&paths));
                 let (restore, mut tree) = planning.await?;
                 tree.safety_copy = Some(new_safety_folder(task));
-                findings.restore = Some(restore);
+                observed.restore = Some(restore);
                 tree
             }
         };
-        findings.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
-        Ok(findings)
+        observed.tree.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
+        Ok(observed)
     }
 }

@@ -5,14 +5,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::{
-    ArtifactKind, ArtifactText, Change, Code, CodeChanges, HistoryPage, HistoryStart, Party,
+    Agent, ArtifactKind, ArtifactText, Change, Code, CodeChanges, HistoryPage, HistoryStart, Party,
     Refusal, Result, Selector, SlotStatus, State, TaskDetail, TaskList, TaskReply,
 };
 
 use super::{Caller, Project, in_background};
 use crate::slot::Event;
 use crate::store::Store;
-use crate::workflow::{self, Artifact, Task};
+use crate::workflow::{self, Artifact, Task, Turn};
 
 impl Project {
     pub(super) fn reply(&self, task: &Task, reader: Party) -> TaskReply {
@@ -24,25 +24,38 @@ impl Project {
 
     /// `get_active_task` and `task status`.
     pub(super) fn task(self: &Rc<Self>, caller: &Caller, selector: &Selector) -> Result<TaskReply> {
-        let selected = self.select(caller, selector);
+        let selected = self.select(caller, selector)?;
         let seat = caller.seat();
         if let Some(seat) = &seat {
             self.tell_slot(&seat.slot, Event::ReadTask(caller.connection));
         }
-        let Some(task) = selected? else {
+        let Some(task) = selected else {
             let notice = self.tasks.borrow().elsewhere();
             return Ok(TaskReply { task: None, notice });
         };
         if let Some(seat) = seat {
             self.note_reading(&task, seat.agent.into());
-            return Ok(self.reply(&task, seat.agent.into()));
+            let mut reply = self.reply(&task, seat.agent.into());
+            reply.notice = self.notice_of_model(caller, &task, seat.agent);
+            return Ok(reply);
         }
         let mut reply = self.reply(&task, Party::User);
         if task.state().is_active() {
-            let blocked = self.read_slot(&task.slot, |slot| slot.rules.blocked().map(Into::into));
+            let blocked = self.with_slot(&task.slot, |slot| slot.rules.blocked().map(Into::into));
             reply.notice = blocked.or_else(|| self.notice_of_undo(&task));
         }
         Ok(reply)
+    }
+
+    /// An implementer that takes over would otherwise learn of a wrong model only when it reports all its work.
+    fn notice_of_model(&self, caller: &Caller, task: &Task, reader: Agent) -> Option<String> {
+        let role = match task.turn()? {
+            Turn::Agent(agent, role) if agent == reader => role,
+            _ => return None,
+        };
+        let model = self.reported_model(caller)?;
+        let refusal = workflow::model_may_act(task, role, &model).err()?;
+        Some(format!("{} {}", refusal.message, refusal.hint))
     }
 
     pub(super) fn task_detail(
@@ -144,7 +157,7 @@ impl Project {
     ) -> Result<Vec<SlotStatus>> {
         // A status line shows the slot of the session that runs it.
         if named.is_none() {
-            named = self.session_behind(caller).map(|origin| origin.slot);
+            named = self.session_behind(caller).map(|found| found.slot);
         }
         let first = self.slot_for(caller, named.as_deref())?;
         let mut statuses = vec![self.slot_status(&first)];
@@ -171,7 +184,7 @@ impl Project {
 
     fn slot_status(&self, name: &str) -> SlotStatus {
         let problems = self.problems(name);
-        self.read_slot(name, |slot| {
+        self.with_slot(name, |slot| {
             self.refresh_policy(slot);
             slot.rules.status(&self.root, problems)
         })
@@ -180,20 +193,24 @@ impl Project {
     /// What cannot be read of the slot's log, the policy and the active tasks.
     pub(super) fn problems(&self, name: &str) -> Vec<Refusal> {
         let mut problems = Vec::new();
-        problems.extend(self.read_slot(name, |slot| slot.conversation().err()));
+        problems.extend(self.with_slot(name, |slot| slot.conversation().err()));
         problems.extend(self.policy.read().err());
         problems.extend(self.tasks.borrow_mut().checked_active(name).err());
         problems
     }
 
     pub(super) fn history(
-        &self,
+        self: &Rc<Self>,
         caller: &Caller,
         slot: Option<String>,
         start: HistoryStart,
     ) -> Result<HistoryPage> {
         let name = self.slot_for(caller, slot.as_deref())?;
-        self.read_slot(&name, |slot| slot.conversation()?.history(start))
+        let has_news = self.with_slot(&name, |slot| slot.rules.has_message_for_user());
+        if has_news && self.party_behind(caller) == Party::User {
+            self.tell_slot(&name, Event::UserRead);
+        }
+        self.with_slot(&name, |slot| slot.conversation()?.history(start))
     }
 
     /// Waits until the project's revision is another than `seen`.

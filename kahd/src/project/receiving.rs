@@ -55,6 +55,9 @@ impl Project {
     pub(super) fn cancel_receive(self: &Rc<Self>, caller: &Caller, number: u64) {
         let connection = caller.connection;
         self.end_calls(caller, |call| call == CallId { connection, number });
+        if let Some(seat) = caller.seat() {
+            self.tell_slot(&seat.slot, Event::GaveBack(connection));
+        }
     }
 
     /// Ends the chosen calls of `caller`, and makes what they were handed available again.
@@ -90,6 +93,9 @@ impl Project {
                     conversation.is_sync_scheduled = true;
                     spawn_local(self.clone().sync_soon(name.clone()));
                 }
+                if outcome == DeliveryOutcome::Returned {
+                    slot.handle(Event::GaveBack(caller.connection));
+                }
                 Ok(())
             })
         };
@@ -101,7 +107,7 @@ impl Project {
 
     async fn sync_soon(self: Rc<Self>, name: String) {
         tokio::time::sleep(READ_MARK_SYNC).await;
-        self.read_slot(&name, OpenSlot::sync);
+        self.with_slot(&name, OpenSlot::sync);
     }
 
     pub(super) fn reset(self: &Rc<Self>, caller: &Caller, request: RequestId) -> Result<()> {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kah_proto::limits::BATCH_MESSAGES;
-use kah_proto::{Agent, FromDaemon, HistoryStart, Receipt, Refusal, ToAnswer, WakeFailure};
+use kah_proto::{Agent, FromDaemon, HistoryStart, Party, Receipt, Refusal, ToAnswer, WakeFailure};
 
 use super::Project;
 use super::conversation::Conversation;
@@ -27,7 +27,7 @@ impl Project {
         wake_up: &WakeUp,
     ) -> Result<(), WakeFailure> {
         let agent = wake_up.agent;
-        let (mut messages, receipt) = self.read_slot(name, |slot| {
+        let (mut messages, receipt) = self.with_slot(name, |slot| {
             to_answer(slot.conversation().map_err(failed)?, agent)
         })?;
         let policy = self.last_good_policy().map_err(failed)?;
@@ -36,7 +36,7 @@ impl Project {
 
         let number = self.shims.next_number();
         let messages = Box::new(messages);
-        let frame = FromDaemon::Answer { number, messages };
+        let frame = FromDaemon::AskForReply { number, messages };
         let asking = self.shims.ask(wake_up.connection, number, &frame, TIMEOUT);
         let mut reply = None;
         if let Some(text) = asking.await? {
@@ -60,14 +60,17 @@ fn to_answer(
     let delivery = conversation.peek(agent, BATCH_MESSAGES as usize);
     let delivery = delivery.map_err(failed)?;
     let unread = delivery.messages;
-    let (Some(receipt), Some(newest)) = (delivery.receipt, unread.last()) else {
-        return Err(WakeFailure::Failed("there is nothing to answer".into()));
-    };
+    let nothing = || WakeFailure::Failed("there is nothing to answer".into());
+    let receipt = delivery.receipt.ok_or_else(nothing)?;
+    let newest = unread.last().ok_or_else(nothing)?;
     // A reply goes to one agent. What the user or kah says is for the session itself, which can act on it.
     let has_one_sender = unread.iter().all(|message| message.sender == newest.sender);
-    let (true, Some(peer)) = (has_one_sender, newest.sender.agent()) else {
-        let why = "a message is for the session itself";
-        return Err(WakeFailure::Failed(why.into()));
+    let peer = match newest.sender {
+        Party::Agent(peer) if has_one_sender => peer,
+        _ => {
+            let why = "a message is for the session itself";
+            return Err(WakeFailure::Failed(why.into()));
+        }
     };
 
     let start = HistoryStart::Last((CONTEXT_MESSAGES + unread.len()) as u32);

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use kah_proto::{Party, Refusal, Restoration, Result};
 
 use super::Project;
-use super::select::TreeUse;
 use super::steps::StepCall;
 use crate::workflow::{self, Task};
 
@@ -23,12 +22,7 @@ impl Project {
     pub(super) async fn restore(self: Rc<Self>, call: StepCall) -> Result<Box<Restoration>> {
         self.require_user(&call.caller, "task restore")?;
         let confirmed = &call.step.seen.changes;
-        let tree_use = match confirmed {
-            Some(_) => TreeUse::Writes,
-            None => TreeUse::Reads,
-        };
-        let locking = self.lock_task(&call.caller, &call.step.task, tree_use);
-        let (_lock, task) = locking.await?;
+        let (_slot_lock, task) = self.lock_task(&call.caller, &call.step.task).await?;
         let home = self.daemon.home.folder();
         let mut report = self.empty_report(&task);
         if task.has_request(&call.request.to_string()) {
@@ -37,11 +31,12 @@ impl Project {
             return Ok(report);
         }
 
-        let (decision, findings) = self.decide(&call, &task, Party::User).await?;
-        let (Some(plan), Some(copies)) = (findings.restore, findings.tree.safety_copy) else {
+        let step = self.work_out(&call, &task, Party::User).await?;
+        let observed = step.observed;
+        let (Some(plan), Some(copies)) = (observed.restore, observed.tree.safety_copy) else {
             unreachable!("the observation for a restore makes both");
         };
-        report.restored = findings.tree.changes;
+        report.restored = observed.tree.changes;
         report.not_restored = plan.skipped.clone();
         if confirmed.is_none() || plan.changes.is_empty() {
             return Ok(report);
@@ -53,7 +48,7 @@ impl Project {
         let restoring = self.observe(&task, move |observer| observer.restore(&plan, &folder));
         restoring.await.map_err(name_copies)?;
         let next = self
-            .commit(decision, Some(&task), None)
+            .commit(step.decision, Some(&task), None)
             .map_err(name_copies)?;
         report.task = workflow::view(&next, Party::User, &self.root);
         report.safety_copy = shown_if_there(&safety);

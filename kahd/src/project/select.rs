@@ -7,20 +7,16 @@ use kah_proto::{Code, Refusal, Result, Selector};
 use tokio::sync::{OwnedMutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 use super::{Caller, Project};
-use crate::workflow::Task;
-
-/// What a step does with the working tree.
-#[derive(Clone, Copy)]
-pub enum TreeUse {
-    Reads,
-    Writes,
-}
+use crate::workflow::{Task, TreeUse};
 
 /// While this is held, no other step is taken in the slot.
-pub struct StepLock<'a> {
-    _slot: OwnedMutexGuard<()>,
-    _reading: Option<RwLockReadGuard<'a, ()>>,
-    _writing: Option<RwLockWriteGuard<'a, ()>>,
+pub type SlotLock = OwnedMutexGuard<()>;
+
+/// While this is held, other slots' steps leave the tree as a [`TreeUse`] asks. It is taken after a [`SlotLock`].
+#[derive(Default)]
+pub struct TreeLock<'a> {
+    _shared: Option<RwLockReadGuard<'a, ()>>,
+    _alone: Option<RwLockWriteGuard<'a, ()>>,
 }
 
 impl Project {
@@ -66,16 +62,17 @@ impl Project {
         ))
     }
 
-    pub(super) async fn lock_slot(&self, name: &str, tree_use: TreeUse) -> StepLock<'_> {
-        let slot_lock = self.read_slot(name, |slot| slot.step_lock.clone());
-        let mut lock = StepLock {
-            _slot: slot_lock.lock_owned().await,
-            _reading: None,
-            _writing: None,
-        };
+    pub(super) async fn lock_slot(&self, name: &str) -> SlotLock {
+        let lock = self.with_slot(name, |slot| slot.step_lock.clone());
+        lock.lock_owned().await
+    }
+
+    pub(super) async fn lock_tree(&self, tree_use: TreeUse) -> TreeLock<'_> {
+        let mut lock = TreeLock::default();
         match tree_use {
-            TreeUse::Reads => lock._reading = Some(self.tree_lock.read().await),
-            TreeUse::Writes => lock._writing = Some(self.tree_lock.write().await),
+            TreeUse::Unused => {}
+            TreeUse::Shared => lock._shared = Some(self.tree_lock.read().await),
+            TreeUse::Alone => lock._alone = Some(self.tree_lock.write().await),
         }
         lock
     }
@@ -85,15 +82,23 @@ impl Project {
         &self,
         caller: &Caller,
         selector: &Selector,
-        tree_use: TreeUse,
-    ) -> Result<(StepLock<'_>, Arc<Task>)> {
+    ) -> Result<(SlotLock, Arc<Task>)> {
         let slot = self.selected_slot(caller, selector)?;
-        let lock = self.lock_slot(&slot, tree_use).await;
-        // The project's default slot may have changed meanwhile.
+        let lock = self.lock_slot(&slot).await;
+        // The project's default slot may have changed meanwhile, and so may the session's.
         let same_slot = Selector {
             id: selector.id.clone(),
-            slot: Some(slot),
+            slot: Some(slot.clone()),
         };
-        Ok((lock, self.require_task(caller, &same_slot)?))
+        let task = self.require_task(caller, &same_slot)?;
+        if task.slot != slot {
+            return Err(has_left_slot());
+        }
+        Ok((lock, task))
     }
+}
+
+pub fn has_left_slot() -> Refusal {
+    let message = "The session has left the task's slot.";
+    Refusal::new(Code::NoTask, message, "Call `get_active_task`.")
 }

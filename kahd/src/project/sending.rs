@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kah_proto::limits::{self, UNREAD_MESSAGES};
+use kah_proto::limits::{self, AGENTS_WITH_UNREAD, UNREAD_MESSAGES};
 use kah_proto::{Agent, Code, Party, PeerState, Refusal, Result, Sent};
 use tokio::task::spawn_local;
 
@@ -60,7 +60,7 @@ impl Project {
             Ok(slot) => slot,
             Err(refusal) => return answer.refuse(refusal),
         };
-        let agents = self.read_slot(&slot, |slot| {
+        let agents = self.with_slot(&slot, |slot| {
             self.refresh_policy(slot);
             to.map_or_else(|| slot.rules.everyone(), |agent| vec![agent])
         });
@@ -78,13 +78,13 @@ impl Project {
         answer: Answer,
     ) {
         let request = answer.request_id();
-        let earlier = self.read_slot(&name, |slot| {
+        let earlier = self.with_slot(&name, |slot| {
             let mailbox = &slot.conversation().ok()?.mailbox;
             mailbox.effect_of(request).map(String::from)
         });
         if let Some(message_id) = earlier {
             let to = message.map(|message| message.to).unwrap_or_default();
-            let sent = self.read_slot(&name, |slot| slot.sent(message_id, to, false));
+            let sent = self.with_slot(&name, |slot| slot.sent(message_id, to, false));
             return answer.give(Ok(sent));
         }
 
@@ -93,7 +93,7 @@ impl Project {
             Err(refusal) => return answer.refuse(refusal),
         };
         message.request = Some(request);
-        let is_first = self.read_slot(&name, |slot| {
+        let is_first = self.with_slot(&name, |slot| {
             slot.staged.push((message, answer));
             slot.staged.len() == 1
         });
@@ -118,7 +118,7 @@ impl Project {
             let hint = "Give it some `text`.";
             return Err(Refusal::invalid("The message is empty.", hint));
         }
-        self.read_slot(slot, |slot| slot.require_room(&message))?;
+        self.with_slot(slot, |slot| slot.require_room(&message))?;
         if !has_files && message.content.len() <= ALWAYS_FITS_BYTES {
             return Ok(message);
         }
@@ -145,7 +145,7 @@ impl Project {
                 sender.answer.refuse(refusal.clone());
                 continue;
             }
-            let sent = self.read_slot(name, |slot| {
+            let sent = self.with_slot(name, |slot| {
                 slot.sent(sender.message_id, sender.to, sender.was_awaited)
             });
             sender.answer.give(Ok(sent));
@@ -158,7 +158,19 @@ impl OpenSlot {
         for agent in message.to.iter().filter_map(|to| to.agent()) {
             let is_for_it = |(staged, _): &&(Outgoing, Answer)| staged.to.contains(&agent.into());
             let staged = self.staged.iter().filter(is_for_it).count();
-            if self.conversation()?.mailbox.unread_count(agent) + staged >= UNREAD_MESSAGES {
+            let mailbox = &self.conversation()?.mailbox;
+            let unread = mailbox.unread_count(agent);
+            let is_crowded = unread == 0 && mailbox.recipients().count() >= AGENTS_WITH_UNREAD;
+            if is_crowded && self.rules.doubt_about(agent).is_some() {
+                return Err(Refusal::new(
+                    Code::TooLarge,
+                    format!(
+                        "Messages wait for {AGENTS_WITH_UNREAD} agents already, which is the limit."
+                    ),
+                    "Write to an agent that is connected or holds a role, or call `reset_session`.",
+                ));
+            }
+            if unread + staged >= UNREAD_MESSAGES {
                 let name = agent.title();
                 return Err(Refusal::new(
                     Code::TooLarge,

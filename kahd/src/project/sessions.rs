@@ -1,11 +1,11 @@
 //! Sessions coming and going, and the reports of their hooks.
 
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kah_proto::process::Process;
 use kah_proto::{
-    Agent, Health, HookEvent, HookReport, HookVerdict, Join, Result, WakeTargets, Waking, limits,
+    Agent, EditDenial, Health, HookEvent, HookReport, Join, Result, WakeTargets, Waking, limits,
 };
 
 use super::caller::Seat;
@@ -13,6 +13,9 @@ use super::{Caller, Project};
 use crate::daemon::Member;
 use crate::slot::{Event, Session};
 use crate::workflow;
+
+/// A hook that has no answer after a second lets the edit through.
+const LONGEST_HOOK_WAIT: Duration = Duration::from_millis(700);
 
 impl Project {
     pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, mut join: Join) -> Result<Health> {
@@ -93,7 +96,8 @@ impl Project {
             slot: Some(slot.into()),
             shim: session.shim,
             client: session.client.process,
-            is_known_client: session.client.hook_agent.is_some(),
+            is_known_client: session.client.is_recognised(),
+            hook_agent: session.client.hook_agent,
             thread: targets.thread.clone(),
             marks: session.client.marks.clone(),
         });
@@ -132,18 +136,21 @@ impl Project {
         self: Rc<Self>,
         caller: Rc<Caller>,
         report: HookReport,
-    ) -> Result<HookVerdict> {
+    ) -> Result<EditDenial> {
         let mut edited_paths = None;
         if let HookEvent::BeforeEdit(paths) = &report.event {
             edited_paths = Some(paths.clone());
             // A restart of the daemon must not let an edit through.
-            self.shims_are_back(|_| true).await;
+            let may_be_its_own =
+                |shim: &Member| shim.hook_agent.unwrap_or(shim.agent) == report.agent;
+            let _ =
+                tokio::time::timeout(LONGEST_HOOK_WAIT, self.shims_are_back(may_be_its_own)).await;
         }
 
         let mut holder = None;
-        if let Some(origin) = self.session_of_hook(&caller, &report) {
-            let connection = origin.connection;
-            let (names_thread, is_holder) = self.change_slot(&origin.slot, |slot| {
+        if let Some(found) = self.session_of_hook(&caller, &report) {
+            let connection = found.connection;
+            let (names_thread, is_holder) = self.change_slot(&found.slot, |slot| {
                 let session = slot.rules.session(connection);
                 let lacks_thread = session.is_some_and(|s| s.targets.thread.is_none());
                 let names_thread = lacks_thread && report.thread.is_some();
@@ -151,24 +158,20 @@ impl Project {
                 (names_thread, slot.rules.is_holder(connection))
             });
             if names_thread {
-                self.register_again(&origin.slot, connection);
+                self.register_again(&found.slot, connection);
             }
-            holder = is_holder.then_some(origin);
+            holder = is_holder.then_some(found);
         }
 
         let Some(paths) = edited_paths else {
-            return Ok(HookVerdict(None));
+            return Ok(EditDenial(None));
         };
         let tasks = self.tasks.borrow();
         let task = holder
             .as_ref()
             .and_then(|holder| tasks.active(&holder.slot));
         let held = holder.map(|holder| holder.agent).zip(task.as_deref());
-        Ok(HookVerdict(workflow::edit_denial(
-            self.root(),
-            &paths,
-            held,
-        )))
+        Ok(EditDenial(workflow::edit_denial(self.root(), &paths, held)))
     }
 
     pub(super) fn health(&self, caller: &Caller) -> Result<Health> {
@@ -177,7 +180,7 @@ impl Project {
         let problems = self.problems(&name);
         let workflow_enabled = self.policy.read_for_tasks().is_ok();
         let task = self.tasks.borrow().active(&name);
-        Ok(self.read_slot(&name, |slot| {
+        Ok(self.with_slot(&name, |slot| {
             self.refresh_policy(slot);
             let mut other_agents = slot.rules.everyone();
             other_agents.retain(|&other| other != agent);

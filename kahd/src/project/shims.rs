@@ -71,7 +71,7 @@ impl Shims {
         let (report, reported) = oneshot::channel();
         let question = Question {
             connection,
-            is_for_reply: matches!(frame, FromDaemon::Answer { .. }),
+            is_for_reply: matches!(frame, FromDaemon::AskForReply { .. }),
             report,
         };
         self.questions.borrow_mut().insert(number, question);

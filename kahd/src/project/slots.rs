@@ -24,7 +24,7 @@ use crate::workflow::Handover;
 const REJOIN_TIMEOUT: Duration = Duration::from_millis(1500);
 
 pub struct Slots {
-    /// Those that anyone has asked about, by name.
+    /// By name.
     open: BTreeMap<String, OpenSlot>,
     /// Shims of the last daemon that have not joined this one yet.
     rejoining: Vec<Member>,
@@ -54,7 +54,7 @@ impl Project {
         name: &str,
         change: impl FnOnce(&mut OpenSlot) -> T,
     ) -> T {
-        let (result, effects) = self.read_slot(name, |slot| {
+        let (result, effects) = self.with_slot(name, |slot| {
             let result = change(slot);
             slot.post_pending_handover();
             slot.serve_waits();
@@ -78,8 +78,8 @@ impl Project {
         self.change_slot(name, |slot| slot.handle(event));
     }
 
-    /// Gives `read` the slot as it is now, for work that changes nothing in its rules.
-    pub(super) fn read_slot<T>(&self, name: &str, read: impl FnOnce(&mut OpenSlot) -> T) -> T {
+    /// Gives `work` the slot as it is now. Nothing follows from it: nobody is woken, answered or told.
+    pub(super) fn with_slot<T>(&self, name: &str, work: impl FnOnce(&mut OpenSlot) -> T) -> T {
         let mut slots = self.slots.borrow_mut();
         let rejoining = slots.agents_rejoining(name);
         let slot = slots.open.entry(name.into()).or_insert_with(|| {
@@ -90,8 +90,12 @@ impl Project {
         let task = self.tasks.borrow().active(name);
         slot.rules.handle(Event::Task(task), now);
         slot.rules.handle(Event::Rejoining(rejoining), now);
-        slot.report_inboxes();
-        read(slot)
+        let result = work(slot);
+        // Anyone can ask about any name.
+        if slot.is_unused() {
+            slots.open.remove(name);
+        }
+        result
     }
 
     /// Reading the file costs more than a message does, so it is done only where the policy matters.
@@ -130,7 +134,7 @@ impl Project {
         let names = self.slots.borrow().names();
         for name in names {
             self.flush(&name);
-            self.read_slot(&name, OpenSlot::sync);
+            self.with_slot(&name, OpenSlot::sync);
         }
     }
 }
@@ -216,6 +220,16 @@ impl OpenSlot {
         self.conversation.as_mut()
     }
 
+    /// Whether nothing would be lost with it.
+    fn is_unused(&self) -> bool {
+        let has_log = self
+            .conversation
+            .as_ref()
+            .is_some_and(Conversation::has_begun);
+        let is_locked = Arc::strong_count(&self.step_lock) > 1;
+        self.rules.is_unused() && self.staged.is_empty() && !has_log && !is_locked
+    }
+
     pub fn sync(&mut self) {
         if let Some(conversation) = &mut self.conversation {
             conversation.sync();
@@ -245,7 +259,7 @@ impl OpenSlot {
             return;
         };
         let is_posted = |open: &Conversation| open.mailbox.has_handover(&handover.key);
-        if !handover.is_from_itself && !self.conversation.as_ref().is_some_and(is_posted) {
+        if !self.conversation.as_ref().is_some_and(is_posted) {
             self.post_handover(handover.clone());
         }
     }
@@ -267,6 +281,7 @@ impl OpenSlot {
         for agent in mailbox.recipients().chain(self.waits.agents()) {
             let inbox = Inbox {
                 unread: mailbox.unread_count(agent),
+                has_available: mailbox.available(agent).next().is_some(),
                 has_unread_speech: mailbox.has_unread_speech(agent),
                 is_waiting: self.waits.agents().any(|waiting| waiting == agent),
             };

@@ -4,17 +4,19 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::process::Process;
-use kah_proto::{Action, Code, Party, Refusal, Result, Role, Step, TaskReply};
+use kah_proto::text::is_model;
+use kah_proto::{Action, Agent, Party, Refusal, Result, Role, Step, TaskReply};
 
 use super::caller::Seat;
-use super::observing::Findings;
-use super::select::TreeUse;
+use super::observing::Observed;
+use super::select::{TreeLock, has_left_slot};
 use super::{Caller, Project, payloads};
 use crate::slot::Event;
 use crate::slot::mailbox::RequestId;
 use crate::tree;
 use crate::workflow::{self, Decision, Facts, Task, Turn};
 
+/// A request for a step, with who made it. It is carried out even if its caller goes meanwhile.
 pub struct StepCall {
     pub caller: Rc<Caller>,
     /// At the time of the call. The session's next call may move it to another slot while this one waits.
@@ -34,6 +36,14 @@ impl StepCall {
     }
 }
 
+/// A step that has been decided, and is not yet stored.
+pub struct WorkedOut<'a> {
+    pub decision: Decision,
+    pub observed: Observed,
+    /// To be held until the step is stored.
+    pub tree_lock: TreeLock<'a>,
+}
+
 impl Project {
     pub(super) async fn step(self: Rc<Self>, mut call: StepCall) -> Result<TaskReply> {
         let actor = self.actor_of(&call)?;
@@ -45,39 +55,32 @@ impl Project {
             return Ok(reply);
         }
 
-        let tree_use = match call.step.action {
-            Action::CheckBefore(_) => TreeUse::Writes,
-            _ => TreeUse::Reads,
-        };
-        let locking = self.lock_task(&call.caller, &call.step.task, tree_use);
-        let (_lock, task) = locking.await?;
+        let (_slot_lock, task) = self.lock_task(&call.caller, &call.step.task).await?;
         if call.caller.seat() != call.seat {
-            let message = "The session has left the task's slot.";
-            return Err(Refusal::new(
-                Code::NoTask,
-                message,
-                "Call `get_active_task`.",
-            ));
+            return Err(has_left_slot());
         }
         if task.has_request(&call.request.to_string()) {
             return Ok(self.reply(&task, actor));
         }
 
-        let (decision, findings) = match self.decide(&call, &task, actor).await {
-            Ok(decided) => decided,
+        let step = match self.work_out(&call, &task, actor).await {
+            Ok(step) => step,
             Err(refusal) => return Err(self.refused(&task, actor, refusal)),
         };
         let session = call.seat.is_some().then_some(call.caller.connection);
-        let next = self.commit(decision, Some(&task), session)?;
+        let next = self.commit(step.decision, Some(&task), session)?;
+        drop(step.tree_lock);
         if session.is_some() {
             self.note_reading(&next, actor);
         }
 
         let mut reply = self.reply(&next, actor);
         reply.notice = match &call.step.action {
-            Action::Verify { .. } => workflow::notice_of_run(&next, &findings.tree.run),
-            Action::Assign { role, .. } => self.notice_of_assignment(&next, *role),
-            _ => findings.notice,
+            Action::Verify { .. } => workflow::notice_of_run(&next, &step.observed.tree.run),
+            Action::Assign { role, .. } => {
+                self.notice_of_assignment(&next, *role, task.cast.agent(*role))
+            }
+            _ => step.observed.notice,
         };
         Ok(reply)
     }
@@ -107,18 +110,23 @@ impl Project {
         })
     }
 
-    /// The caller holds the task's lock.
-    pub(super) async fn decide(
+    /// Plans, observes and decides. The caller holds the slot's lock.
+    pub(super) async fn work_out(
         &self,
         call: &StepCall,
         task: &Arc<Task>,
         actor: Party,
-    ) -> Result<(Decision, Findings)> {
+    ) -> Result<WorkedOut<'_>> {
         let facts = self.facts(call, task).await?;
         let plan = workflow::plan(task, actor, &call.step.action, &facts)?;
+        let tree_lock = self.lock_tree(plan.tree_use()).await;
         let observing = self.make_observation(&call.caller, task, plan.observation.clone());
-        let findings = observing.await?;
-        Ok((workflow::decide(plan, &findings.tree)?, findings))
+        let observed = observing.await?;
+        Ok(WorkedOut {
+            decision: workflow::decide(plan, &observed.tree)?,
+            observed,
+            tree_lock,
+        })
     }
 
     async fn facts(&self, call: &StepCall, task: &Arc<Task>) -> Result<Facts> {
@@ -191,15 +199,25 @@ impl Project {
     }
 
     /// What may keep the role's new agent from working.
-    fn notice_of_assignment(&self, task: &Task, role: Role) -> Option<String> {
+    fn notice_of_assignment(&self, task: &Task, role: Role, previous: Agent) -> Option<String> {
         let agent = task.cast.agent(role);
-        let mut lines = self.read_slot(&task.slot, |slot| {
+        let mut lines = Vec::new();
+        let reported_model = self.with_slot(&task.slot, |slot| {
             self.refresh_policy(slot);
-            slot.rules.what_is_missing(&[agent])
+            lines.extend(slot.rules.what_is_missing(&[agent]));
+            if slot.rules.inbox(previous).has_unread_speech {
+                let name = previous.title();
+                lines.push(format!(
+                    "{name} has unread messages, which are not passed on. See `kahctl messages`."
+                ));
+            }
+            slot.rules.holder(agent)?.model.clone()
         });
-        if let Some(model) = task.policy.model_of_role(role, &task.cast) {
+        if let Some(model) = task.policy.model_of_role(role, &task.cast)
+            && !reported_model.is_some_and(|reported| is_model(&reported, model.name))
+        {
             lines.push(format!(
-                "The {role} must still run {}. To allow another model, edit `{}_model` in workflow.json, then run \
+                "The {role} must be {}. To allow another model, edit `{}_model` in workflow.json, then run \
                  `kahctl task pause` and `kahctl task resume`.",
                 model.name, model.key
             ));

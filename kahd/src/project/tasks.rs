@@ -96,7 +96,9 @@ impl Tasks {
         if let Some((before, known)) = self.by_slot.remove(&task.slot) {
             scratch = known;
             // A run's results are about the record on which it began.
-            scratch.open_run.take_if(|_| before.record != task.record);
+            if before.record != task.record {
+                scratch.open_run = None;
+            }
             scratch.run_is_shared &= task.checking_before().is_some();
         }
         if task.has_begun_work() {

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use kah_proto::text::some_of;
 use kah_proto::{CheckPlan, Code, Party, Refusal, Result, Selector};
 
-use super::select::TreeUse;
 use super::{Caller, Project};
 use crate::observe::{OpenRun, RunEnding};
-use crate::workflow::{self, Task, TreeFacts};
+use crate::workflow::{self, Task, TreeFacts, TreeUse};
 
 const RUN_AGAIN: &str = "Run `kahctl task verify` again.";
 
@@ -21,16 +20,17 @@ impl Project {
     ) -> Result<CheckPlan> {
         let actor = self.party_behind(&caller);
         // An agent's shell does not know that its session has joined another slot.
-        if let Some(origin) = self.session_behind(&caller) {
-            selector.slot = Some(origin.slot);
+        if let Some(session) = self.session_behind(&caller) {
+            selector.slot = Some(session.slot);
         }
-        let (_lock, task) = self.lock_task(&caller, &selector, TreeUse::Reads).await?;
+        let (_slot_lock, task) = self.lock_task(&caller, &selector).await?;
+        let _tree_lock = self.lock_tree(TreeUse::Shared).await;
         let (run, tree_hash) = match self.begin_run(&task, actor).await {
             Ok(begun) => begun,
             Err(refusal) => return Err(self.refused(&task, actor, refusal)),
         };
         self.set_open_run(&caller, &task, Some(run));
-        let before = task.run_before().map(|run| run.checks.clone());
+        let before = task.before.as_ref().map(|run| run.checks.clone());
         Ok(CheckPlan {
             task: task.id.clone(),
             design_hash: task.design_hash().unwrap_or_default().into(),

@@ -6,11 +6,15 @@ use std::rc::Rc;
 use kah_proto::{Call, Request};
 use tokio::io::{AsyncWriteExt, BufReader};
 
-use super::owner::Owner;
+use super::project_thread::ProjectThread;
 use super::{frames, os};
 use crate::project::Caller;
 
-pub async fn serve(owner: Rc<Owner>, caller: Rc<Caller>, socket: os::InTransit) -> io::Result<()> {
+pub async fn serve(
+    thread: Rc<ProjectThread>,
+    caller: Rc<Caller>,
+    socket: os::InTransit,
+) -> io::Result<()> {
     let (reader, mut writer) = tokio::io::split(os::arrive(socket)?);
     let mut reader = BufReader::with_capacity(2048, reader);
     let reading = async {
@@ -19,9 +23,9 @@ pub async fn serve(owner: Rc<Owner>, caller: Rc<Caller>, socket: os::InTransit) 
             let (Call { number, request }, share) = frames::read(&mut reader).await?;
             caller.is_read().await;
             let answer = caller.answer(number, share);
-            match (owner.project().await, request) {
+            match (thread.project().await, request) {
                 (Ok(project), request) => project.handle(&caller, request, answer).await,
-                (Err(_), Request::Init(init)) => answer.give(owner.init(&init).await),
+                (Err(_), Request::Init(init)) => answer.give(thread.init(&init).await),
                 (Err(refusal), _) => answer.refuse(refusal),
             }
         }

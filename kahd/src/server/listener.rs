@@ -1,4 +1,4 @@
-//! Accepting connections, greeting them, and passing each to its project's owner.
+//! Accepting connections, greeting them, and passing each to its project's thread.
 
 use std::io;
 use std::sync::Arc;
@@ -11,8 +11,8 @@ use kah_proto::{Call, FromDaemon, Marks, Opening, codec};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
 
-use super::owner::Arrival;
-use super::owners::Owners;
+use super::project_thread::Arrival;
+use super::threads::Threads;
 use super::{frames, os};
 use crate::daemon::Daemon;
 
@@ -20,13 +20,13 @@ use crate::daemon::Daemon;
 const OPENING_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Future<Output = ()>) {
-    let owners = Owners::new(daemon.clone());
+    let threads = Threads::new(daemon.clone());
     let stop = Arc::new(Notify::new());
     let accepting = async {
         for connection in 1.. {
             match listener.accept().await {
                 Ok(stream) => {
-                    let greeted = greet(stream, connection, owners.clone(), stop.clone());
+                    let greeted = greet(stream, connection, threads.clone(), stop.clone());
                     tokio::spawn(tokio::time::timeout(OPENING_TIMEOUT, greeted));
                 }
                 Err(error) => {
@@ -42,13 +42,13 @@ pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Fu
         () = stop.notified() => {}
     }
     drop(listener);
-    owners.stop_all().await;
+    threads.stop_all().await;
 }
 
 async fn greet(
     stream: Stream,
     connection: u64,
-    owners: Arc<Owners>,
+    threads: Arc<Threads>,
     stop: Arc<Notify>,
 ) -> io::Result<()> {
     let (mut socket, pid) =
@@ -71,7 +71,7 @@ async fn greet(
     }
     let (mut opening, _): (Opening, _) = frames::read(&mut socket).await?;
     let Some(root) = opening.project.take() else {
-        return serve_without_project(socket, &owners.daemon, pid, opening.marks).await;
+        return serve_without_project(socket, &threads.daemon, pid, opening.marks).await;
     };
     let arrival = Arrival {
         socket: os::depart(socket)?,
@@ -79,7 +79,7 @@ async fn greet(
         pid,
         opening,
     };
-    owners.pass(root, arrival)
+    threads.pass(root, arrival)
 }
 
 async fn serve_without_project(

@@ -7,8 +7,8 @@ mod logging;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
-mod owner;
-mod owners;
+mod project_thread;
 mod startup;
+mod threads;
 
 pub use startup::run;

@@ -39,6 +39,8 @@ pub enum Event {
     Acted(u64),
     ReadTask(u64),
     ReadMessages(u64),
+    /// Its client cancelled a call that may have been handed messages.
+    GaveBack(u64),
     Hook {
         connection: u64,
         report: HookReport,
@@ -57,6 +59,8 @@ pub enum Event {
         actor: Party,
         refusal: Refusal,
     },
+    /// The user has looked at the conversation.
+    UserRead,
     /// The user ran `kahctl wake`.
     WakeNow(Vec<Agent>),
     WakeTried {
@@ -69,7 +73,9 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Inbox {
     pub unread: usize,
-    /// One of them is no hand-over, and has not been handed to a shim.
+    /// One of them has not been handed to a call.
+    pub has_available: bool,
+    /// The same for one that is no hand-over.
     pub has_unread_speech: bool,
     /// A call of the agent's waits for the next message.
     pub is_waiting: bool,

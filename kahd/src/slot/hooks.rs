@@ -62,9 +62,7 @@ impl Slot {
             return;
         }
         state.reminded_of = key;
-        if let Some(session) = self.session_mut(connection) {
-            session.memory.informed = None;
-        }
+        self.forget_reading(connection);
     }
 
     /// Stops believing that a holder is busy once it has been silent for too long.

@@ -52,6 +52,8 @@ pub struct Slot {
     exchanges: u32,
     /// For the user: why an agent's last step was refused, where only the user may be able to help.
     blocked: Option<String>,
+    /// The last agent to write to the user, until the user looks. A notification can go unseen.
+    wrote_to_user: Option<Agent>,
     /// When the user was last told of each subject.
     told: BTreeMap<Subject, Instant>,
     /// Orders the sessions, and tells wake-ups apart.
@@ -85,6 +87,7 @@ impl Slot {
             rejoining: Vec::new(),
             exchanges: 0,
             blocked: None,
+            wrote_to_user: None,
             told: BTreeMap::new(),
             last_number: first_number,
             effects: Vec::new(),
@@ -115,14 +118,22 @@ impl Slot {
             Event::Acted(connection) => self.give_place_to(connection),
             Event::ReadTask(connection) => self.read_task(connection),
             Event::ReadMessages(connection) => {
-                self.inform(connection);
+                // Any message that is left may be the hand-over.
+                if !self.has_messages_left(connection) {
+                    self.inform(connection);
+                }
                 self.answered_wake_up(connection);
             }
+            Event::GaveBack(connection) if self.has_messages_left(connection) => {
+                self.forget_reading(connection);
+            }
+            Event::GaveBack(_) => {}
             Event::Hook { connection, report } => self.hook(connection, report, now),
 
             Event::Spoke { sender, to_user } => self.spoke(sender, to_user, now),
             Event::Stepped { by } => self.stepped(by, now),
             Event::StepRefused { actor, refusal } => self.tell_if_blocked(actor, &refusal, now),
+            Event::UserRead => self.wrote_to_user = None,
             Event::WakeNow(agents) => self.wake_now(&agents, now),
             Event::WakeTried { wake_up, result } => self.wake_tried(&wake_up, result, now),
         }
@@ -143,6 +154,7 @@ impl Slot {
                 });
             }
         }
+        self.forget_strangers();
         std::mem::take(&mut self.effects)
     }
 
@@ -211,6 +223,20 @@ impl Slot {
         self.timeout = Some(self.timeout.map_or(time, |other| other.min(time)));
     }
 
+    /// Any name can join or be written to, so nothing is kept of one that has no more to do with the slot.
+    fn forget_strangers(&mut self) {
+        let cast = self.cast();
+        self.agents.retain(|&agent, state| {
+            let has_session = self.sessions.iter().any(|session| session.agent == agent);
+            has_session || state.inbox.unread > 0 || !cast.roles_of(agent).is_empty()
+        });
+    }
+
+    /// Whether it is the same as a new one.
+    pub fn is_unused(&self) -> bool {
+        self.sessions.is_empty() && self.task.is_none()
+    }
+
     fn set_task(&mut self, task: Option<Arc<Task>>) {
         if self.task.as_ref().map(Arc::as_ptr) != task.as_ref().map(Arc::as_ptr) {
             self.handover = task.as_deref().and_then(workflow::handover);
@@ -271,6 +297,18 @@ impl Slot {
         }
     }
 
+    /// The session is woken for its turn as if it had never seen the task.
+    fn forget_reading(&mut self, connection: u64) {
+        if let Some(session) = self.session_mut(connection) {
+            session.memory.informed = None;
+        }
+    }
+
+    fn has_messages_left(&self, connection: u64) -> bool {
+        let session = self.session(connection);
+        session.is_some_and(|session| self.inbox(session.agent).has_available)
+    }
+
     fn read_task(&mut self, connection: u64) {
         self.inform(connection);
         let has_more_news = self.session(connection).is_some_and(|s| self.has_news(s));
@@ -282,7 +320,10 @@ impl Slot {
     fn spoke(&mut self, sender: Party, to_user: bool, now: Time) {
         match sender {
             Party::User => self.progress_made(),
-            Party::Agent(agent) if to_user => self.tell_of_message(agent, now),
+            Party::Agent(agent) if to_user => {
+                self.wrote_to_user = Some(agent);
+                self.tell_of_message(agent, now);
+            }
             Party::Agent(_) => self.exchanges = self.exchanges.saturating_add(1),
             Party::Harness => {}
         }

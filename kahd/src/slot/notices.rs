@@ -53,7 +53,8 @@ impl Slot {
             && self.holder(agent).is_none()
         {
             let name = agent.title();
-            let text = format!("It is {name}'s turn, and it is not connected. Run `kahctl up`.");
+            let up = self.command("up");
+            let text = format!("It is {name}'s turn, and it is not connected. Run {up}.");
             self.tell_once(Subject::Absent, text, now);
         }
     }
@@ -97,9 +98,25 @@ impl Slot {
     }
 
     pub(super) fn tell_of_message(&mut self, sender: Agent, now: Time) {
-        let name = sender.title();
-        let text = format!("{name} has sent you a message. Read it with `kahctl messages`.");
+        let text = self.notice_of_message(sender);
         self.tell_at_most_every(BETWEEN_REPEATS, Subject::Message, text, now);
+    }
+
+    pub(super) fn notice_of_message(&self, sender: Agent) -> String {
+        let messages = self.command("messages");
+        format!(
+            "{} has sent you a message. Read it with {messages}.",
+            sender.title()
+        )
+    }
+
+    /// A command for this slot, as it is written in a sentence.
+    pub(super) fn command(&self, name: &str) -> String {
+        if self.name == self.policy.default_slot {
+            format!("`kahctl {name}`")
+        } else {
+            format!("`kahctl {name} --slot {}`", self.name)
+        }
     }
 
     pub(super) fn tell_of_stall(&mut self, agent: Agent, now: Time) {
@@ -126,14 +143,11 @@ impl Slot {
         let absent: Vec<_> = absent.map(|agent| agent.title()).collect();
         if !absent.is_empty() {
             let slot = &self.name;
-            let mut command = "kahctl up".to_owned();
-            if *slot != self.policy.default_slot {
-                command += &format!(" --slot {slot}");
-            }
+            let up = self.command("up");
             let them = if absent.len() == 1 { "it" } else { "them" };
             let names = absent.join(" or ");
             lines.push(format!(
-                "Slot `{slot}` has no {names} session. Open {them} with `{command}`."
+                "Slot `{slot}` has no {names} session. Open {them} with {up}."
             ));
         }
         if let Some(first) = self.agent_on_turn()

@@ -1,7 +1,7 @@
 //! Whom a message or a `kahctl wake` is for, where the caller does not say.
 
 use kah_proto::text::some_of;
-use kah_proto::{Agent, Cast, Code, Party, Refusal, Result, SENTENCE_TO_TYPE};
+use kah_proto::{Agent, Cast, Code, Party, Refusal, Result, Role, SENTENCE_TO_TYPE};
 
 use super::Slot;
 
@@ -40,21 +40,34 @@ impl Slot {
             agents.retain(|&agent| agent != sender);
             agents
         };
-        let connected = others(self.connected());
-        if !connected.is_empty() {
-            return connected;
-        }
-        // The message waits for an agent that is expected here.
+        let mut peers = others(self.connected());
         let in_cast = others(self.cast().agents());
-        let in_default_cast = others(Cast::default().agents());
-        if in_cast.len() != 1 && in_default_cast.len() == 1 {
-            in_default_cast
-        } else {
-            in_cast
+        if peers.is_empty() {
+            // The message waits for an agent that is expected here.
+            let usual = others(Cast::default().agents());
+            let is_expected = |agent| in_cast.is_empty() || in_cast.contains(agent);
+            return match &usual[..] {
+                [only] if is_expected(only) => usual,
+                _ => in_cast,
+            };
         }
+        // While the task's other agents are away, one that has no part in it must not get what was meant for them.
+        if self.task.is_some() && !peers.iter().any(|peer| in_cast.contains(peer)) {
+            peers.extend(in_cast);
+        }
+        peers
     }
 
     pub fn recipient(&self, sender: Agent, named: Option<Party>) -> Result<Party> {
+        if let Some(Party::Agent(name)) = named
+            && let Ok(role) = name.name().parse::<Role>()
+            && !self.everyone().contains(&name)
+        {
+            return Err(Refusal::invalid(
+                format!("`to` takes an agent, and `{role}` is a role."),
+                format!("The {role} is `{}`.", self.cast().agent(role)),
+            ));
+        }
         let problem = match named {
             Some(Party::Harness) => "kah itself takes no messages.",
             Some(party) if party == sender.into() => "A message cannot go to its own sender.",
@@ -97,7 +110,10 @@ impl Slot {
             Some(absent) if present.is_empty() => Err(Refusal::new(
                 Code::Unreachable,
                 format!("{} is not in slot `{}`.", absent.title(), self.name),
-                format!("Start it with `kahctl up`, or by hand and then type: {SENTENCE_TO_TYPE}"),
+                format!(
+                    "Start it with {}, or by hand and then type: {SENTENCE_TO_TYPE}",
+                    self.command("up")
+                ),
             )),
             _ => Ok(present),
         }

@@ -11,6 +11,7 @@ use kah_proto::{
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 const KEYS_ROUTE: &str = if cfg!(windows) { "psmux" } else { "tmux" };
 
+/// What a slot knows of one shim, and of the client behind it.
 #[derive(Clone, Debug)]
 pub struct Session {
     pub connection: u64,

@@ -17,12 +17,12 @@ impl Slot {
         let pause = self.wake_pause();
 
         let mut needs_user = false;
-        let summary = match (task.and_then(|task| task.turn()), &view) {
+        let mut summary = match (task.and_then(|task| task.turn()), &view) {
             (Some(turn @ Turn::Agent(agent, _)), _) => {
                 let status = self.agent_status(agent);
                 let obstacle = pause.clone().or(self.blocked.clone());
                 needs_user = obstacle.is_some() || is_stuck(&status);
-                let how = obstacle.unwrap_or_else(|| progress(&status));
+                let how = obstacle.unwrap_or_else(|| self.progress(&status));
                 format!("It is {turn}. {how}")
             }
             (_, Some(view)) if self.is_checking_before() => view.next_action.clone(),
@@ -32,6 +32,9 @@ impl Slot {
             }
             (_, None) => pause.clone().unwrap_or("There is no active task.".into()),
         };
+        if let Some(sender) = self.wrote_to_user {
+            summary += &format!(" {}", self.notice_of_message(sender));
+        }
         let agents = self.everyone().into_iter();
         SlotStatus {
             project: root.into(),
@@ -44,6 +47,35 @@ impl Slot {
             summary,
             problems,
         }
+    }
+
+    /// How the agent whose turn it is is getting on.
+    fn progress(&self, status: &AgentStatus) -> String {
+        let up = self.command("up");
+        let wake_now = self.command("wake");
+        let wake = status.last_wake.as_ref();
+        let why = wake.map_or("", |wake| &wake.detail);
+        match (status.presence, wake.map(|wake| wake.outcome)) {
+            (Presence::NotConnected, _) => format!("It is not connected; start it, or run {up}."),
+            (Presence::InDialog, _) => "It is waiting for your answer in a dialog.".into(),
+            _ if status.last_words.is_some() => {
+                format!("It stopped without ending its step; answer it, or run {wake_now}.")
+            }
+            (Presence::Busy, _) => "It is working.".into(),
+            (_, Some(WakeOutcome::Held)) => format!("Its wake-up is held back, because {why}."),
+            (_, Some(WakeOutcome::Failed | WakeOutcome::GivenUp)) => {
+                format!("It cannot be woken: {why}. Type to it: {SENTENCE_TO_TYPE}")
+            }
+            (_, Some(WakeOutcome::Sending | WakeOutcome::Sent)) => "It is being woken.".into(),
+            (Presence::Idle, _) => {
+                format!("It is idle, perhaps interrupted; {wake_now} starts it.")
+            }
+            _ => format!("It has seen the task. If it has stopped, {wake_now} starts it."),
+        }
+    }
+
+    pub fn has_message_for_user(&self) -> bool {
+        self.wrote_to_user.is_some()
     }
 
     /// Why the agent whose turn it is cannot go on, if only the user may be able to help.
@@ -138,25 +170,4 @@ fn is_stuck(status: &AgentStatus) -> bool {
     outcome == Some(WakeOutcome::GivenUp)
         || status.last_words.is_some()
         || matches!(status.presence, Presence::InDialog | Presence::NotConnected)
-}
-
-/// How the agent whose turn it is is getting on.
-fn progress(status: &AgentStatus) -> String {
-    let wake = status.last_wake.as_ref();
-    let why = wake.map_or("", |wake| &wake.detail);
-    match (status.presence, wake.map(|wake| wake.outcome)) {
-        (Presence::NotConnected, _) => "It is not connected; start it, or run `kahctl up`.".into(),
-        (Presence::InDialog, _) => "It is waiting for your answer in a dialog.".into(),
-        _ if status.last_words.is_some() => {
-            "It stopped without ending its step; answer it, or run `kahctl wake`.".into()
-        }
-        (Presence::Busy, _) => "It is working.".into(),
-        (_, Some(WakeOutcome::Held)) => format!("Its wake-up is held back, because {why}."),
-        (_, Some(WakeOutcome::Failed | WakeOutcome::GivenUp)) => {
-            format!("It cannot be woken: {why}. Type to it: {SENTENCE_TO_TYPE}")
-        }
-        (_, Some(WakeOutcome::Sending | WakeOutcome::Sent)) => "It is being woken.".into(),
-        (Presence::Idle, _) => "It is idle, perhaps interrupted; `kahctl wake` starts it.".into(),
-        _ => "It has seen the task. If it has stopped, `kahctl wake` starts it.".into(),
-    }
 }

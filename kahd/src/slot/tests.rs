@@ -160,6 +160,7 @@ fn sent() -> Result<Woken, WakeFailure> {
 fn speech_for(agent: Agent) -> Event {
     let inbox = Inbox {
         unread: 1,
+        has_available: true,
         has_unread_speech: true,
         is_waiting: false,
     };
@@ -193,6 +194,33 @@ fn an_agent_that_has_read_its_task_is_left_alone_and_the_slot_has_no_timer() {
     assert_eq!(rig.slot.next_timeout(), None);
     assert_eq!(rig.run_for(7200, &sent()), 0);
     assert!(rig.notices.is_empty());
+}
+
+#[test]
+fn a_hand_over_that_was_not_delivered_has_told_the_agent_nothing() {
+    let left = |has_available| {
+        let inbox = Inbox {
+            unread: 1,
+            has_available,
+            ..Inbox::default()
+        };
+        Event::Inboxes(vec![(ANN, inbox)])
+    };
+    let mut rig = due();
+    rig.run_for(1, &sent());
+    // It did not fit in the result.
+    rig.handle(left(true));
+    rig.handle(Event::ReadMessages(1));
+    assert_eq!(rig.run_for(1, &sent()), 1);
+
+    rig.handle(left(false));
+    rig.handle(Event::ReadMessages(1));
+    assert_eq!(rig.run_for(100, &sent()), 0);
+
+    // The client cancelled the call that had it.
+    rig.handle(left(true));
+    rig.handle(Event::GaveBack(1));
+    assert_eq!(rig.woken(), [1]);
 }
 
 #[test]

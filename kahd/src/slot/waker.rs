@@ -45,6 +45,7 @@ pub enum Next {
     Tell(String),
 }
 
+/// Each agent of a slot has one.
 #[derive(Debug, Default)]
 pub struct Waker {
     /// The session that the other two fields are about.
@@ -118,7 +119,7 @@ impl Waker {
         let grace_ends = episode.began + BUSY_GRACE;
         if is_occupied && !episode.is_forced && now.instant < grace_ends {
             let why = format!("it is {}", due.presence);
-            record(&mut self.last, WakeOutcome::Held, why, now);
+            set_last(&mut self.last, WakeOutcome::Held, why, now);
             return Next::LookAgainAt(grace_ends);
         }
         if now.instant < episode.next_try {
@@ -135,11 +136,11 @@ impl Waker {
             if episode.is_outstanding {
                 why = format!("no answer to {} wake-ups", episode.tries);
             }
-            record(&mut self.last, WakeOutcome::GivenUp, why.clone(), now);
+            set_last(&mut self.last, WakeOutcome::GivenUp, why.clone(), now);
             return episode.tell(why).unwrap_or(Next::Nothing);
         }
         if !is_held {
-            record(&mut self.last, WakeOutcome::Sending, String::new(), now);
+            set_last(&mut self.last, WakeOutcome::Sending, String::new(), now);
         } else if so_far >= TELL_OF_HOLD
             && let Some(tell) = episode.tell(why)
         {
@@ -219,7 +220,7 @@ impl Waker {
             episode.tries += 1;
             episode.is_outstanding = outcome == WakeOutcome::Sent;
         }
-        record(&mut self.last, outcome, detail, now);
+        set_last(&mut self.last, outcome, detail, now);
         if has_replied {
             self.called_in();
         }
@@ -308,7 +309,7 @@ impl Waker {
 }
 
 /// A repeat keeps its first time, so that the user sees since when it has been so.
-fn record(last: &mut Option<LastWake>, outcome: WakeOutcome, detail: String, now: Time) {
+fn set_last(last: &mut Option<LastWake>, outcome: WakeOutcome, detail: String, now: Time) {
     let is_repeat = |last: &LastWake| last.outcome == outcome && last.detail == detail;
     if !last.as_ref().is_some_and(is_repeat) {
         *last = Some(LastWake {

@@ -2,31 +2,15 @@
 
 use std::io::{self, Read, Seek, Write};
 
-use cap_fs_ext::{DirExt, MetadataExt};
+use cap_fs_ext::DirExt;
 
-pub use crate::confined::{Confined, Open};
+pub use crate::confined::{Confined, Identity, Open};
 
 /// An open file on a [`Disk`].
 pub trait DiskFile: Read + Write + Seek + Send {
     fn sync(&mut self) -> io::Result<()>;
     fn truncate(&mut self, length: u64) -> io::Result<()>;
     fn identity(&self) -> io::Result<Identity>;
-}
-
-/// Which file a handle or a path leads to, and how long that is now.
-pub struct Identity {
-    /// Its device, and its number there.
-    pub file: (u64, u64),
-    pub length: u64,
-}
-
-impl Identity {
-    fn of(metadata: cap_std::fs::Metadata) -> Self {
-        Self {
-            file: (metadata.dev(), metadata.ino()),
-            length: metadata.len(),
-        }
-    }
 }
 
 /// Paths are relative to `.bridge/`, and `""` is `.bridge/` itself.
@@ -62,12 +46,7 @@ impl Disk for Confined {
     }
 
     fn identity(&self, path: &str) -> io::Result<Identity> {
-        // Windows gives a file's number only for an open handle.
-        if cfg!(windows) {
-            self.open_file(path, Open::Read)?.identity()
-        } else {
-            self.metadata(path).map(Identity::of)
-        }
+        self.identity_of(path)
     }
 
     fn create_dir(&self, path: &str) -> io::Result<()> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use kah_proto::{BRIDGE_DIR, Code, IoContext, Refusal, Result};
 use serde_json::{Value, json};
 
+use super::disk::Identity;
 use super::{Confined, Open, Secret, Store, format, found};
 
 const PROJECT_FILE: &str = "project.json";
@@ -15,7 +16,9 @@ pub(super) const LOCK_FILE: &str = "lock";
 
 /// The sole right to write a `.bridge/`, until dropped.
 pub struct Claim {
-    folder: Confined,
+    /// While it is open, no other folder can get its number.
+    _folder: Confined,
+    identity: Identity,
     path: PathBuf,
     _lock: std::fs::File,
 }
@@ -50,7 +53,8 @@ impl Claim {
             Err(fs4::TryLockError::Error(error)) => Err(error).cannot("lock the project")?,
         }
         Ok(Self {
-            folder,
+            identity: folder.identity().cannot("look at the project")?,
+            _folder: folder,
             path,
             _lock: lock,
         })
@@ -58,7 +62,8 @@ impl Claim {
 
     /// False once the folder has been moved, deleted or replaced.
     pub fn holds(&self) -> bool {
-        self.folder.is_at(&self.path)
+        let found = Identity::of_folder(&self.path);
+        found.is_ok_and(|found| found.file == self.identity.file)
     }
 }
 

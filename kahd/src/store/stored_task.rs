@@ -11,7 +11,8 @@ use kah_proto::{
 use serde::{Deserialize, Serialize};
 
 use crate::workflow::{
-    Approval, Artifact, Before, Design, Event, Evidence, Implementation, Stage, Task, Verdict, Work,
+    Approval, Artifact, Design, Event, Evidence, Findings, Implementation, Stage, StageData, Task,
+    Work,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -35,7 +36,8 @@ pub struct StoredTask {
     ignore: Vec<String>,
     outputs: Vec<String>,
     implementation: Option<StoredImplementation>,
-    before: Option<StoredBefore>,
+    checking_before: Option<Process>,
+    before: Option<Run>,
     evidence: Option<StoredEvidence>,
     judgements: Vec<Judgement>,
     verdict_is_stale: bool,
@@ -71,13 +73,6 @@ struct StoredImplementation {
     unplanned: SomePaths,
     by_checks: SomePaths,
     flags: Vec<Flag>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum StoredBefore {
-    Running(Process),
-    Done(Run),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,9 +120,10 @@ impl StoredTask {
         Self {
             state: task.state(),
             approval,
+            checking_before: task.checking_before(),
             evidence: task.evidence().cloned().map(Into::into),
             judgements: task.stage.judgements().to_vec(),
-            verdict_is_stale: task.stage.verdict() == Some(&Verdict::Stale),
+            verdict_is_stale: task.stage.findings() == Some(&Findings::Stale),
             id: task.id,
             title: task.title,
             kind: task.kind,
@@ -144,7 +140,7 @@ impl StoredTask {
             ignore: task.ignore,
             outputs: task.outputs,
             implementation: task.implementation.map(Into::into),
-            before: task.before.map(Into::into),
+            before: task.before,
             reread_after: task.reread_after,
             events: task.events.into_iter().map(Into::into).collect(),
         }
@@ -152,17 +148,18 @@ impl StoredTask {
 
     /// Without a good seal, no approval, evidence or verdict is read.
     pub fn into_task(mut self, is_sealed: bool) -> Task {
-        let stage = if is_sealed {
-            Stage::new(self.state, self.take_work(), self.take_verdict())
-        } else {
-            Stage::new(self.state, None, None)
-        };
+        let mut data = StageData::default();
+        if is_sealed {
+            data.work = self.take_work();
+            data.checking_before = self.checking_before;
+            data.findings = self.take_findings();
+        }
         Task {
             id: self.id,
             title: self.title,
             kind: self.kind,
             slot: self.slot,
-            stage,
+            stage: Stage::new(self.state, data),
             paused: self.paused,
             cast: self.roles,
             policy: self.policy,
@@ -175,7 +172,7 @@ impl StoredTask {
             ignore: self.ignore,
             outputs: self.outputs,
             implementation: self.implementation.map(Into::into),
-            before: self.before.map(Into::into),
+            before: self.before,
             reread_after: self.reread_after,
             events: self.events.into_iter().map(Into::into).collect(),
             unverified: false,
@@ -197,13 +194,13 @@ impl StoredTask {
         })
     }
 
-    fn take_verdict(&mut self) -> Option<Verdict> {
+    fn take_findings(&mut self) -> Option<Findings> {
         if self.verdict_is_stale {
-            Some(Verdict::Stale)
+            Some(Findings::Stale)
         } else if self.judgements.is_empty() {
             None
         } else {
-            Some(Verdict::Current(std::mem::take(&mut self.judgements)))
+            Some(Findings::Current(std::mem::take(&mut self.judgements)))
         }
     }
 }
@@ -235,24 +232,6 @@ same_fields!(StoredImplementation, Implementation:
 same_fields!(StoredEvent, Event:
     time, actor, kind, from, to, design_version, model, note, request; each of artifacts);
 
-impl From<Before> for StoredBefore {
-    fn from(before: Before) -> Self {
-        match before {
-            Before::Running(process) => Self::Running(process),
-            Before::Done(run) => Self::Done(run),
-        }
-    }
-}
-
-impl From<StoredBefore> for Before {
-    fn from(before: StoredBefore) -> Self {
-        match before {
-            StoredBefore::Running(process) => Self::Running(process),
-            StoredBefore::Done(run) => Self::Done(run),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -282,7 +261,8 @@ mod tests {
     /// The small types in the file are shared with the wire, so a change to one of them shows here.
     #[test]
     fn the_layout_is_that_of_this_format() {
-        let task = after(new_task(), &format!("{TO_APPROVAL} {LIFE}"));
+        let detours = "pause resume restore set-aside approve design-change design edit skip send-back design skip";
+        let task = after(new_task(), &format!("{TO_APPROVAL} {detours} {LIFE}"));
         let found = serde_json::json!(StoredTask::of(task));
         let pinned: serde_json::Value =
             serde_json::from_str(include_str!("stored_task.json")).unwrap();

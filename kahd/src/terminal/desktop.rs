@@ -36,7 +36,9 @@ pub async fn notify(desktop: Option<Desktop>, pane: Option<Pane>, text: String) 
         }
         shown = program::output(&mut command).await.map(drop);
     }
-    if let Some(pane) = pane.filter(|_| shown.is_err()) {
+    if shown.is_err()
+        && let Some(pane) = pane
+    {
         shown = Multiplexer::of(&pane)
             .announce(&format!("kah: {text}"))
             .await;

@@ -8,8 +8,8 @@ use kah_proto::{
 use super::file_kinds::is_source;
 use super::next_task::{Decision, NextTask};
 use super::{
-    Before, Implementation, NewRecord, Observation, Plan, Task, TreeFacts, Verdict, evidence,
-    gates, validation,
+    Findings, Implementation, NewRecord, Observation, Plan, Task, TreeFacts, evidence, gates,
+    validation,
 };
 
 /// How many paths a note names.
@@ -75,8 +75,8 @@ impl Plan<'_> {
     }
 
     fn drop_verdict(&mut self, tree: &TreeFacts) {
-        if let Some(verdict) = &mut self.next.verdict {
-            *verdict = Verdict::Stale;
+        if let Some(findings) = &mut self.next.data.findings {
+            *findings = Findings::Stale;
         }
         if self.to == State::AwaitingCompletionApproval {
             self.to = State::AwaitingValidation;
@@ -95,8 +95,8 @@ impl Plan<'_> {
         let task = self.task;
         let next = &mut self.next;
         // After such a step the tree may hold work that is not the run's, and must not be undone with it.
-        if task.checking_before().is_some() && !matches!(self.action, Action::Assign { .. }) {
-            next.task.before = None;
+        if !matches!(self.action, Action::Assign { .. }) {
+            next.data.checking_before = None;
         }
         match self.action {
             Action::Approve { check_before, .. } if !task.has_begun_work() => {
@@ -104,7 +104,7 @@ impl Plan<'_> {
                 let is_alone = tree.implementing_slot.is_none();
                 next.task.before = None;
                 if *check_before && is_alone && evidence::can_check_before(task) {
-                    next.task.before = self.facts.process.map(Before::Running);
+                    next.data.checking_before = self.facts.process;
                 }
             }
             Action::CheckBefore(run) => evidence::take_before(next, run),
@@ -114,7 +114,7 @@ impl Plan<'_> {
                 if submitted.verdict == ValidationVerdict::Pass {
                     evidence::require_passed(task, self.actor)?;
                 }
-                next.verdict = Some(Verdict::Current(judgements));
+                next.data.findings = Some(Findings::Current(judgements));
                 next.task.reread_after = None;
                 next.write(ArtifactKind::ValidationReport, document);
             }
@@ -165,10 +165,7 @@ fn describe_changes(next: &mut NextTask, tree: &TreeFacts) {
             }
         }
         EventKind::Verify { kept_changing, .. } => *kept_changing = paths,
-        EventKind::Assign { changed, .. } => {
-            let work = tree.work_so_far.as_ref();
-            *changed = work.map(|paths| SomePaths::of(paths.iter()));
-        }
+        EventKind::Assign { work, .. } => *work = tree.work_so_far.clone(),
         _ => {}
     }
     for line in lines {

@@ -53,12 +53,10 @@ pub fn finished(mut task: Task, is_sealed: bool) -> Task {
     if task.state().is_active() {
         let mut states = task.events.iter().map(|event| event.to);
         let ending = states.rfind(|state| !state.is_active());
-        let work = task.stage.work().cloned();
-        let verdict = task.stage.verdict().cloned();
-        task.stage = Stage::new(ending.unwrap_or(State::Cancelled), work, verdict);
+        task.stage = Stage::new(ending.unwrap_or(State::Cancelled), task.stage.data());
         task.paused = false;
     }
-    if task.checking_before().is_some() || !is_sealed {
+    if !is_sealed {
         task.before = None;
     }
     task.unverified = !is_sealed;

@@ -5,7 +5,7 @@ use kah_proto::text::{excerpt, fenced, some_of, tail};
 use kah_proto::{ArtifactKind, CheckOutcome, Code, Party, Refusal, Result, Run, run_of};
 
 use super::next_task::NextTask;
-use super::{Before, Event, Evidence, RunEffects, Task, TreeFacts};
+use super::{Event, Evidence, RunEffects, Task, TreeFacts};
 use crate::globs::Globs;
 
 /// `task.json` keeps this much of each check's output, and names this many changed files.
@@ -73,7 +73,7 @@ fn shortened(run: &Run) -> Run {
 pub fn take_before(next: &mut NextTask, run: &Run) {
     if !run.checks.is_empty() {
         next.note(&format!("Before the work, {}.", run.tally()));
-        next.task.before = Some(Before::Done(shortened(run)));
+        next.task.before = Some(shortened(run));
     }
     if run.checks.len() < checks(&next.task).count() {
         next.note("The run before the work did not finish.");
@@ -91,7 +91,7 @@ pub fn take(next: &mut NextTask, run: &Run, tree: &TreeFacts) {
     let document = document(&next.task, &event, run, &summary, &tree.run);
     next.note(&summary);
     next.write(ArtifactKind::Verification, document);
-    if let Some(work) = &mut next.work {
+    if let Some(work) = &mut next.data.work {
         work.evidence = Some(Evidence {
             caller: event.actor,
             tree_hash: next.task.tree_hash.clone(),
@@ -154,7 +154,7 @@ fn document(task: &Task, event: &Event, run: &Run, summary: &str, effects: &RunE
         };
         text += &format!("\n## {id}: {}\n\n", check.summary());
         text += &fenced("sh", &check.command);
-        if let Some(run_before) = task.run_before()
+        if let Some(run_before) = &task.before
             && let Some(before) = run_of(&run_before.checks, criterion)
         {
             text += &format!("\nBefore the work: {}\n", before.summary_with_last_line());

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kah_proto::process::Process;
-use kah_proto::{ArtifactKind, Change, Policy, Seen};
+use kah_proto::{ArtifactKind, Change, Policy, Seen, WorkSoFar};
 
 use super::Implementation;
 
@@ -37,8 +37,8 @@ pub struct TreeFacts {
     /// A record of the present tree, where the step needs one.
     pub new_record: Option<NewRecord>,
     pub run: RunEffects,
-    /// The paths that an unfinished implementation has changed, where they were asked for and are known.
-    pub work_so_far: Option<Vec<String>>,
+    /// Where it was asked for, and the baseline is not lost.
+    pub work_so_far: Option<WorkSoFar>,
     /// Why undoing every change would undo Git's work too, such as a pull.
     pub git_activity: Option<String>,
     /// Where what was undone is kept, relative to `KAH_HOME`.

@@ -81,7 +81,8 @@ pub fn flags(task: &Task) -> Vec<Flag> {
     let mut negated = Vec::new();
     for criterion in task.criteria() {
         let before = task
-            .run_before()
+            .before
+            .as_ref()
             .and_then(|before| run_of(&before.checks, criterion));
         if !criterion.guard && before.is_some_and(|run| run.outcome == CheckOutcome::Passed) {
             passed_before.push(criterion.id.as_str());

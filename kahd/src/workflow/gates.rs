@@ -2,8 +2,8 @@
 
 use kah_proto::text::{count, is_model, some_of};
 use kah_proto::{
-    Action, ArtifactKind, Change, ChangeKind, Code, Party, Refusal, RequiredModel, Result, Run,
-    Seen, State,
+    Action, ArtifactKind, Change, ChangeKind, Code, Party, Refusal, RequiredModel, Result, Role,
+    Run, Seen, State,
 };
 
 use super::table::{Owner, admit, owner, situation};
@@ -17,7 +17,7 @@ pub fn design_is_current(task: &Task, action: &Action, seen: &Seen) -> Result<()
     let version = design.version;
     let stale = |message: String, hint: &str| Err(Refusal::new(Code::StaleDesign, message, hint));
 
-    if let Action::SubmitReview(review) = action
+    if let Action::SubmitDesignReview(review) = action
         && task.state() == State::AwaitingReview
         && review.design_version != version
     {
@@ -59,10 +59,14 @@ pub fn required_model<'a>(task: &'a Task, action: &Action) -> Option<RequiredMod
 
 /// A step whose model is not known passes, and its event says so.
 pub fn model_is_allowed(task: &Task, action: &Action, facts: &Facts) -> Result<()> {
-    let Owner::Role(role) = owner(action) else {
-        return Ok(());
-    };
-    let (Some(required), Some(reported)) = (required_model(task, action), &facts.model) else {
+    match (owner(action), &facts.model) {
+        (Owner::Role(role), Some(reported)) => model_may_act(task, role, reported),
+        _ => Ok(()),
+    }
+}
+
+pub fn model_may_act(task: &Task, role: Role, reported: &str) -> Result<()> {
+    let Some(required) = task.policy.model_of_role(role, &task.cast) else {
         return Ok(());
     };
     let RequiredModel { name, key } = required;

@@ -5,7 +5,7 @@ use kah_proto::{Agent, EventKind, Party, Role, State};
 use super::task::role_in;
 use super::{Event, Task, Turn};
 
-/// A message from kah to an agent.
+/// A message from kah to an agent: a hand-over, or a call-off. Neither wakes an agent by being unread.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Handover {
     pub to: Agent,

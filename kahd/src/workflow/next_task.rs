@@ -3,7 +3,7 @@
 use kah_proto::text::excerpt;
 use kah_proto::{ArtifactKind, EventKind, Party, State, sha256_hex};
 
-use super::{Artifact, Event, Facts, Stage, Task, Verdict, Work};
+use super::{Artifact, Event, Facts, Stage, StageData, Task};
 
 /// An event's note is an excerpt; the artifact has the whole text.
 const NOTE_BYTES: usize = 2000;
@@ -19,9 +19,8 @@ pub struct Decision {
 #[derive(Debug)]
 pub struct NextTask {
     pub task: Task,
-    /// These two go into the next stage, if that has a place for them.
-    pub work: Option<Work>,
-    pub verdict: Option<Verdict>,
+    /// It goes into the next stage, as far as that has a place for it.
+    pub data: StageData,
     texts: Vec<(Artifact, String)>,
 }
 
@@ -41,8 +40,7 @@ impl NextTask {
         };
         task.events.push(event);
         Self {
-            work: task.stage.work().cloned(),
-            verdict: task.stage.verdict().cloned(),
+            data: task.stage.data(),
             texts: Vec::new(),
             task,
         }
@@ -91,7 +89,7 @@ impl NextTask {
     }
 
     pub fn enter(mut self, state: State) -> Decision {
-        self.task.stage = Stage::new(state, self.work.take(), self.verdict.take());
+        self.task.stage = Stage::new(state, std::mem::take(&mut self.data));
         if !state.is_active() {
             self.task.paused = false;
         }

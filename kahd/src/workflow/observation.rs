@@ -32,6 +32,16 @@ pub enum Observation {
     PlanRestore(Vec<String>),
 }
 
+/// The slots of a project have one working tree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TreeUse {
+    Unused,
+    /// Other slots may take such steps at the same time.
+    Shared,
+    /// No other slot may look at the tree, or begin to implement in it.
+    Alone,
+}
+
 /// How to take a record for a task as it will be after the step.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RecordRules {

@@ -64,24 +64,38 @@ fn reviewer(task: &Task) -> Option<Agent> {
     review?.actor.agent()
 }
 
-/// All who were free to change the tree at some time, or will be.
+/// All who may have changed the tree, or will.
 fn implementers(task: &Task) -> Vec<Agent> {
     let mut agents = Vec::new();
-    let mut holder = task.cast.implementer;
+    let mut implementer = task.cast.implementer;
+    // The tree's hash when the implementer took over, if that was in the present round.
+    let mut taken_over_at = None;
     for event in &task.events {
-        match event.kind {
+        let was_implementing = event.from == Some(State::Implementing);
+        if was_implementing && event.to != State::Implementing {
+            agents.push(implementer);
+            taken_over_at = None;
+        }
+        match &event.kind {
             EventKind::Create { roles } | EventKind::SealFailed { roles } => {
-                holder = roles.implementer;
+                implementer = roles.implementer;
             }
             EventKind::Assign {
                 role: Role::Implementer,
                 agent,
+                work,
                 ..
-            } => holder = agent,
+            } => {
+                let did_nothing = work.as_ref().is_some_and(|work| {
+                    work.changed.count == 0 || taken_over_at == Some(&work.tree_hash)
+                });
+                if was_implementing && !did_nothing {
+                    agents.push(implementer);
+                }
+                implementer = *agent;
+                taken_over_at = work.as_ref().map(|work| &work.tree_hash);
+            }
             _ => {}
-        }
-        if event.to == State::Implementing {
-            agents.push(holder);
         }
     }
     if task.state().is_active() && !task.is_being_judged() {
@@ -92,7 +106,7 @@ fn implementers(task: &Task) -> Vec<Agent> {
 
 /// `None` if the task has ended without a verdict.
 fn validator(task: &Task) -> Option<Agent> {
-    if task.stage.verdict().is_none() {
+    if task.stage.findings().is_none() {
         return task.state().is_active().then_some(task.cast.validator);
     }
     let mut events = task.events.iter();

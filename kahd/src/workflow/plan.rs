@@ -1,6 +1,6 @@
 //! The first half of a step: all that does not depend on the working tree.
 //!
-//! A step that is refused here has read no tree, taken no record and undone nothing.
+//! A step that is refused here has scanned no tree, taken no record and undone nothing.
 
 use kah_proto::limits::{self, TITLE_CHARS};
 use kah_proto::text::some_of;
@@ -11,7 +11,8 @@ use kah_proto::{
 
 use super::next_task::{Decision, NextTask};
 use super::{
-    Approval, Facts, Observation, Stage, Task, Work, design, evidence, gates, observation, table,
+    Approval, Facts, Observation, Stage, Task, TreeUse, Work, design, evidence, gates, observation,
+    table,
 };
 use crate::globs::Globs;
 
@@ -26,6 +27,22 @@ pub struct Plan<'a> {
     pub(super) facts: &'a Facts,
     pub(super) next: NextTask,
     pub(super) to: State,
+}
+
+impl Plan<'_> {
+    /// What the caller must keep other slots' steps from doing, from the observation until the commit.
+    pub fn tree_use(&self) -> TreeUse {
+        let is_confirmed = self.facts.seen.changes.is_some();
+        let starts_implementer = self.to == State::Implementing && self.to != self.task.state();
+        match (&self.observation, self.action) {
+            (Observation::UndoRun, _) => TreeUse::Alone,
+            (Observation::PlanRestore(_), _) if is_confirmed => TreeUse::Alone,
+            // The run will be undone to this step's record, which must not miss what another slot is finishing.
+            (_, Action::Approve { check_before, .. }) if *check_before => TreeUse::Alone,
+            (Observation::Nothing, _) if !starts_implementer => TreeUse::Unused,
+            _ => TreeUse::Shared,
+        }
+    }
 }
 
 pub fn plan<'a>(
@@ -101,7 +118,7 @@ fn event_kind(task: &Task, action: &Action) -> EventKind {
     match action {
         Action::BeginDesign => EventKind::BeginDesign,
         Action::SubmitDesign(_) => EventKind::SubmitDesign,
-        Action::SubmitReview(review) => EventKind::SubmitDesignReview {
+        Action::SubmitDesignReview(review) => EventKind::SubmitDesignReview {
             verdict: review.verdict,
         },
         Action::StartImplementation => EventKind::StartImplementation,
@@ -145,7 +162,7 @@ fn event_kind(task: &Task, action: &Action) -> EventKind {
             role: *role,
             previous: task.cast.agent(*role),
             agent: *agent,
-            changed: None,
+            work: None,
         },
     }
 }
@@ -156,13 +173,13 @@ fn apply_input(next: &mut NextTask, action: &Action, facts: &Facts) -> Result<()
         Action::BeginDesign | Action::StartImplementation | Action::Restore { .. } => {}
         Action::SubmitDesign(draft) => design::revise(next, draft, facts)?,
         Action::Edit { kind, text } => design::edit(next, *kind, text, facts)?,
-        Action::SubmitReview(review) => {
+        Action::SubmitDesignReview(review) => {
             required("review", &review.review)?;
             if review.verdict == ReviewVerdict::RequestChanges {
                 next.task.review_rounds += 1;
                 next.note(&review.review);
             }
-            next.write(ArtifactKind::CodexReview, review.review.clone());
+            next.write(ArtifactKind::DesignReview, review.review.clone());
         }
         Action::Approve { .. } => approve(next, facts),
         Action::CheckBefore(run) => evidence::require_start_of_the_checks(&next.task, run)?,
@@ -221,7 +238,7 @@ fn approve(next: &mut NextTask, facts: &Facts) {
         time: facts.now,
         overruled_review,
     };
-    next.work = Some(Work {
+    next.data.work = Some(Work {
         approval,
         evidence: None,
     });

@@ -1,6 +1,7 @@
 //! Where a task is, with the data that exists only there. A draft has no place for an approval.
 
 use jiff::Timestamp;
+use kah_proto::process::Process;
 use kah_proto::{Judgement, Party, Run, State};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,15 +12,16 @@ pub enum Stage {
     AwaitingApproval,
     /// The last round of review ended in a rejection, so the user decides.
     DesignRejected,
-    Approved(Work),
+    /// While the process lives, it is running the checks before the work, and the implementer waits.
+    Approved(Work, Option<Process>),
     Implementing(Work),
     AwaitingValidation(Work),
-    WorkPassed(Work, Verdict),
+    WorkPassed(Work, Findings),
     /// The last round of validation ended in a failure, so the user decides.
-    WorkFailed(Work, Verdict),
+    WorkFailed(Work, Findings),
     /// A finished task keeps what it had, as far as it came.
-    Completed(Option<Work>, Option<Verdict>),
-    Cancelled(Option<Work>, Option<Verdict>),
+    Completed(Option<Work>, Option<Findings>),
+    Cancelled(Option<Work>, Option<Findings>),
 }
 
 /// What exists from the user's approval on.
@@ -46,33 +48,56 @@ pub struct Evidence {
     pub run: Run,
 }
 
-/// The validator's findings.
+/// What the validator found on each criterion.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum Findings {
     /// They are about the recorded tree.
     Current(Vec<Judgement>),
     /// The tree has changed since, so they were dropped.
     Stale,
 }
 
+/// All that a stage can hold, for taking it from one stage to the next.
+#[derive(Clone, Debug, Default)]
+pub struct StageData {
+    pub work: Option<Work>,
+    pub checking_before: Option<Process>,
+    pub findings: Option<Findings>,
+}
+
 impl Stage {
     /// The stage that is shown as `state`. What cannot exist in it is dropped. A state that needs an approval and has
     /// none becomes the one that waits for it.
-    pub fn new(state: State, work: Option<Work>, verdict: Option<Verdict>) -> Self {
-        let findings = || verdict.clone().unwrap_or(Verdict::Stale);
-        match (state, work) {
+    pub fn new(state: State, data: StageData) -> Self {
+        let findings = || data.findings.clone().unwrap_or(Findings::Stale);
+        match (state, data.work) {
             (State::Discovery, _) => Self::Discovery,
             (State::DesignDraft, _) => Self::DesignDraft,
             (State::AwaitingReview, _) => Self::AwaitingReview,
-            (State::Completed, work) => Self::Completed(work, verdict),
-            (State::Cancelled, work) => Self::Cancelled(work, verdict),
+            (State::Completed, work) => Self::Completed(work, data.findings),
+            (State::Cancelled, work) => Self::Cancelled(work, data.findings),
             (State::AwaitingUserDecision, None) => Self::DesignRejected,
             (State::AwaitingApproval, _) | (_, None) => Self::AwaitingApproval,
-            (State::Approved, Some(work)) => Self::Approved(work),
+            (State::Approved, Some(work)) => Self::Approved(work, data.checking_before),
             (State::Implementing, Some(work)) => Self::Implementing(work),
             (State::AwaitingValidation, Some(work)) => Self::AwaitingValidation(work),
             (State::AwaitingCompletionApproval, Some(work)) => Self::WorkPassed(work, findings()),
             (State::AwaitingUserDecision, Some(work)) => Self::WorkFailed(work, findings()),
+        }
+    }
+
+    pub fn data(&self) -> StageData {
+        StageData {
+            work: self.work().cloned(),
+            checking_before: self.checking_before(),
+            findings: self.findings().cloned(),
+        }
+    }
+
+    pub fn checking_before(&self) -> Option<Process> {
+        match self {
+            Self::Approved(_, process) => *process,
+            _ => None,
         }
     }
 
@@ -84,7 +109,7 @@ impl Stage {
             Self::AwaitingReview => State::AwaitingReview,
             Self::AwaitingApproval => State::AwaitingApproval,
             Self::DesignRejected | Self::WorkFailed(..) => State::AwaitingUserDecision,
-            Self::Approved(_) => State::Approved,
+            Self::Approved(..) => State::Approved,
             Self::Implementing(_) => State::Implementing,
             Self::AwaitingValidation(_) => State::AwaitingValidation,
             Self::WorkPassed(..) => State::AwaitingCompletionApproval,
@@ -100,7 +125,7 @@ impl Stage {
             | Self::AwaitingReview
             | Self::AwaitingApproval
             | Self::DesignRejected => None,
-            Self::Approved(work)
+            Self::Approved(work, _)
             | Self::Implementing(work)
             | Self::AwaitingValidation(work)
             | Self::WorkPassed(work, _)
@@ -109,19 +134,19 @@ impl Stage {
         }
     }
 
-    pub fn verdict(&self) -> Option<&Verdict> {
+    pub fn findings(&self) -> Option<&Findings> {
         match self {
-            Self::WorkPassed(_, verdict) | Self::WorkFailed(_, verdict) => Some(verdict),
-            Self::Completed(_, verdict) | Self::Cancelled(_, verdict) => verdict.as_ref(),
+            Self::WorkPassed(_, findings) | Self::WorkFailed(_, findings) => Some(findings),
+            Self::Completed(_, findings) | Self::Cancelled(_, findings) => findings.as_ref(),
             _ => None,
         }
     }
 
     /// Empty unless there is a verdict on the recorded tree.
     pub fn judgements(&self) -> &[Judgement] {
-        match self.verdict() {
-            Some(Verdict::Current(judgements)) => judgements,
-            Some(Verdict::Stale) | None => &[],
+        match self.findings() {
+            Some(Findings::Current(judgements)) => judgements,
+            Some(Findings::Stale) | None => &[],
         }
     }
 }

@@ -17,7 +17,7 @@ pub enum Owner {
 pub fn owner(action: &Action) -> Owner {
     match action {
         Action::BeginDesign | Action::SubmitDesign(_) => Owner::Role(Role::Designer),
-        Action::SubmitReview(_) => Owner::Role(Role::Reviewer),
+        Action::SubmitDesignReview(_) => Owner::Role(Role::Reviewer),
         Action::StartImplementation
         | Action::RequestDesignChange { .. }
         | Action::ReportImplementation { .. } => Owner::Role(Role::Implementer),
@@ -52,8 +52,8 @@ fn require_owner(task: &Task, actor: Party, action: &Action) -> Result<()> {
     let (code, owner) = match owner(action) {
         Owner::User if actor != Party::User => (Code::UserOnly, "the user".to_owned()),
         Owner::Role(role) if actor != task.cast.agent(role).into() => {
-            let holder = task.cast.agent(role).title();
-            (Code::WrongRole, format!("the {role}, which is {holder}"))
+            let agent = task.cast.agent(role).title();
+            (Code::WrongRole, format!("the {role}, which is {agent}"))
         }
         _ => return Ok(()),
     };
@@ -71,16 +71,16 @@ fn destination(task: &Task, action: &Action) -> Option<State> {
         // The design.
         (Discovery, BeginDesign) => State::DesignDraft,
         (DesignDraft, SubmitDesign(_)) => State::AwaitingReview,
-        (AwaitingReview, SubmitReview(review)) => after_review(task, review.verdict),
+        (AwaitingReview, SubmitDesignReview(review)) => after_review(task, review.verdict),
         (AwaitingReview, Skip { .. }) => State::AwaitingApproval,
         (AwaitingApproval | DesignRejected, Approve { .. }) => State::Approved,
 
         // The work.
-        (Approved(_), CheckBefore(_)) if is_checking_before => here,
+        (Approved(..), CheckBefore(_)) if is_checking_before => here,
         (_, StartImplementation | RequestDesignChange { .. }) if is_checking_before => return None,
-        (Approved(_), StartImplementation) => State::Implementing,
-        (Approved(_) | Implementing(_), RequestDesignChange { .. }) => State::DesignDraft,
-        (Approved(_) | Implementing(_), Skip { .. }) => State::AwaitingValidation,
+        (Approved(..), StartImplementation) => State::Implementing,
+        (Approved(..) | Implementing(_), RequestDesignChange { .. }) => State::DesignDraft,
+        (Approved(..) | Implementing(_), Skip { .. }) => State::AwaitingValidation,
         (Implementing(_), ReportImplementation { .. }) => State::AwaitingValidation,
         (Implementing(_), Verify { .. }) => here,
 

@@ -33,9 +33,10 @@ pub struct Task {
     pub ignore: Vec<String>,
     /// Globs of the files that the user has called the checks' output.
     pub outputs: Vec<String>,
-    /// This and the next outlive an approval, because the work stays in the tree when the design is sent back.
+    /// This and the next two outlive an approval, because the work stays in the tree when the design is sent back.
     pub implementation: Option<Implementation>,
-    pub before: Option<Before>,
+    /// The results of the run of the checks that followed the approval.
+    pub before: Option<Run>,
     /// The number of an event after which the validator must read the task again.
     pub reread_after: Option<usize>,
     pub events: Vec<Event>,
@@ -50,14 +51,6 @@ pub struct Design {
     pub criteria: Vec<Criterion>,
     pub facts: Vec<RepositoryFact>,
     pub planned_files: Vec<String>,
-}
-
-/// The run of the checks that follows the approval.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Before {
-    /// The implementer waits for as long as this process lives.
-    Running(Process),
-    Done(Run),
 }
 
 /// Who must act next.
@@ -203,17 +196,7 @@ impl Task {
 
     /// The process that is running the checks before the work.
     pub fn checking_before(&self) -> Option<Process> {
-        match self.before {
-            Some(Before::Running(process)) => Some(process),
-            _ => None,
-        }
-    }
-
-    pub fn run_before(&self) -> Option<&Run> {
-        match &self.before {
-            Some(Before::Done(run)) => Some(run),
-            _ => None,
-        }
+        self.stage.checking_before()
     }
 
     /// Every glob that the user has set aside.

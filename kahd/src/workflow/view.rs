@@ -4,7 +4,7 @@ use kah_proto::{ArtifactView, Choice, EventView, EvidenceView, Party, TaskDetail
 
 use super::next_action::next_action;
 use super::own_work::own_work;
-use super::{Artifact, Event, Task, Turn, Verdict, evidence, flags, table};
+use super::{Artifact, Event, Findings, Task, Turn, evidence, flags, table};
 
 impl Artifact {
     pub fn view(&self, task: &str) -> ArtifactView {
@@ -54,13 +54,13 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
         criteria: task.criteria().to_vec(),
         planned_files: task.planned_files().to_vec(),
         judgements: task.stage.judgements().to_vec(),
-        verdict_is_stale: task.stage.verdict() == Some(&Verdict::Stale),
+        verdict_is_stale: task.stage.findings() == Some(&Findings::Stale),
         evidence: evidence_view(task),
         tree_hash: task.tree_hash.clone(),
         choices: choices(task),
         can_check_before: evidence::can_check_before(task),
         is_checking_before: task.checking_before().is_some(),
-        before: task.run_before().cloned(),
+        before: task.before.clone(),
         flags: flags::flags(task),
         ignore: task.ignore_globs(),
         outputs: task.outputs.clone(),

@@ -20,25 +20,47 @@ fn parsed(result: &str) -> Value {
 }
 
 pub fn next_move(turn: &Turn) -> Move {
-    let order = |word: &str| {
-        turn.prompt
-            .rsplit_once(word)
-            .map(|(_, rest)| rest.lines().next().unwrap_or_default().to_owned())
-    };
-    let ordered = order("RUN ").map(|command| Move::Shell {
-        command,
-        escalated: true,
-    });
-    let ordered = ordered.or(order("WRITE ").map(|path| Move::Write {
-        path,
-        text: "written".into(),
-    }));
-    let ordered =
-        ordered.or(order("SEND ").map(|text| Move::Bridge("send_message", json!({"text": text}))));
-    match ordered {
+    // Gemini CLI sends a prompt that the user has cancelled again, in front of the next.
+    let newest = turn.prompt.rsplit("[kah]").next().unwrap_or_default();
+    match order_in(newest) {
         Some(order) if turn.results.is_empty() => order,
-        None if turn.prompt.contains("[kah]") => work(turn),
+        None if turn.prompt.contains("[kah]") => answer_wake_up(turn),
         _ => Move::Say("Done.".into()),
+    }
+}
+
+/// What a prompt or a message tells the model to do, with a word in capitals.
+fn order_in(text: &str) -> Option<Move> {
+    let after = |word: &str| {
+        let (_, rest) = text.rsplit_once(word)?;
+        Some(rest.lines().next().unwrap_or_default().to_owned())
+    };
+    if let Some(command) = after("RUN ") {
+        let escalated = true;
+        return Some(Move::Shell { command, escalated });
+    }
+    if let Some(path) = after("WRITE ") {
+        let text = "written".into();
+        return Some(Move::Write { path, text });
+    }
+    if text.contains("WAIT ") {
+        let longest = json!({"timeout_ms": 600_000});
+        return Some(Move::Bridge("wait_for_messages", longest));
+    }
+    let text = after("SEND ")?;
+    Some(Move::Bridge("send_message", json!({"text": text})))
+}
+
+/// The turn begins with `check_messages`. An order in the last message comes before any work on the task.
+fn answer_wake_up(turn: &Turn) -> Move {
+    let inbox = turn.results.first().map(|result| parsed(result));
+    let inbox = inbox.unwrap_or_default();
+    let last = inbox["messages"].as_array().and_then(|all| all.last());
+    let text = last.and_then(|message| message["content"].as_str());
+    match order_in(text.unwrap_or_default()) {
+        Some(order) if turn.results.len() == 1 => order,
+        Some(_) => Move::Say("Done.".into()),
+        None => work(turn),
     }
 }
 

@@ -5,17 +5,16 @@ use std::process::Command;
 
 use jsonc_parser::cst::CstObject;
 use kah_proto::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::statusline::setting as statusline;
 use super::{AGENT, files};
+use crate::clients::common::servers::{self, SERVERS_KEY, is_ours};
 use crate::setup::{
-    Edit, Installation, SERVER, Scope, check_replaceable, exclude, hooks, is_our_program, json,
-    shim_arguments,
+    Edit, Installation, SERVER, Scope, check_replaceable, exclude, hooks, json, shim_arguments,
 };
 use crate::{git, shell};
 
-const SERVERS_KEY: &str = "mcpServers";
 const ENABLED_SERVERS_KEY: &str = "enabledMcpjsonServers";
 /// The permission rule that covers all of the shim's tools.
 const TOOLS: &str = "mcp__bridge";
@@ -46,27 +45,9 @@ pub fn edits<'a>(installation: &'a Installation, root: &Path) -> Result<Vec<Edit
     Ok(edits)
 }
 
-fn is_ours(entry: &Value) -> bool {
-    entry["command"].as_str().is_some_and(is_our_program)
-}
-
 /// The command in the project's `.mcp.json`, if the entry is one of ours.
 pub fn registered_shim(root: &Path) -> Option<Command> {
-    let file = json::read(&root.join(files::SERVERS))?;
-    let entry = &file[SERVERS_KEY][SERVER];
-    if !is_ours(entry) {
-        return None;
-    }
-    let mut shim = Command::new(entry["command"].as_str()?);
-    if let Some(arguments) = entry["args"].as_array() {
-        shim.args(arguments.iter().filter_map(Value::as_str));
-    }
-    for (name, value) in entry["env"].as_object().into_iter().flatten() {
-        if let Some(value) = value.as_str() {
-            shim.env(name, value);
-        }
-    }
-    Some(shim)
+    servers::registered_shim(&root.join(files::SERVERS))
 }
 
 /// The shim's entry in `.mcp.json`.
@@ -113,11 +94,7 @@ fn add_server(file: &CstObject, installation: &Installation) -> Result<(), Strin
 }
 
 fn remove_server(file: &CstObject) -> Result<(), String> {
-    if let Some(servers) = file.object_value(SERVERS_KEY)
-        && is_ours(&json::get(&servers, SERVER))
-    {
-        json::remove(&servers, SERVER);
-    }
+    servers::remove(file);
     Ok(())
 }
 

@@ -4,14 +4,13 @@
 use std::process::Command;
 
 use kah_proto::Result;
-use kah_proto::limits::WAIT_MS;
 use serde_json::json;
 use toml_edit::{Array, DocumentMut, Item, TableLike, Value};
 
 use super::{AGENT, files};
 use crate::setup::{
-    Edit, Installation, SERVER, Scope, check_replaceable, hooks, is_our_program, json,
-    shim_arguments, toml,
+    CALL_TIMEOUT_MS, Edit, Installation, SERVER, Scope, check_replaceable, hooks, is_our_program,
+    json, shim_arguments, toml,
 };
 use crate::shell;
 
@@ -20,8 +19,7 @@ pub const HOOK_ARGUMENTS: &str = "hook --agent codex";
 const SERVERS_KEY: &str = "mcp_servers";
 /// Codex gives a server only the variables that its entry lists.
 const SHIM_VARIABLES: [&str; 4] = [files::HOME_VARIABLE, "BRIDGE_SLOT", "TMUX", "TMUX_PANE"];
-/// Longer than the longest wait for messages.
-const TOOL_TIMEOUT_SECONDS: i64 = (WAIT_MS / 1000 + 60) as i64;
+const TOOL_TIMEOUT_SECONDS: i64 = (CALL_TIMEOUT_MS / 1000) as i64;
 const EVENTS: [&str; 7] = [
     "SessionStart",
     "UserPromptSubmit",

@@ -1,5 +1,6 @@
-//! The hook format of Claude Code and Codex, which differ only in the names of a few events and tools.
+//! Claude Code's hook format. Other clients use it too, with their own names for some events and tools.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use kah_proto::text::{excerpt, tail};
@@ -12,7 +13,6 @@ use crate::clients::HookInput;
 
 const LAST_WORDS_BYTES: usize = 1000;
 const MODEL_BYTES: usize = 200;
-const EDIT_TOOLS: [&str; 5] = ["Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"];
 /// The lines of a patch that name a file.
 const PATCH_HEADINGS: [&str; 4] = [
     "*** Add File:",
@@ -21,11 +21,31 @@ const PATCH_HEADINGS: [&str; 4] = [
     "*** Move to:",
 ];
 
+/// How a client names its tools and their input.
+pub struct Tools {
+    /// The tools that change files.
+    pub edits: &'static [&'static str],
+    /// The keys of their input that hold a path.
+    pub path_keys: &'static [&'static str],
+    /// The key of their input that holds a patch with the [`PATCH_HEADINGS`].
+    pub patch_key: Option<&'static str>,
+    /// How the names of the shim's tools start.
+    pub bridge_prefix: &'static str,
+}
+
+/// Those of Claude Code and Codex.
+const USUAL_TOOLS: Tools = Tools {
+    edits: &["Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"],
+    path_keys: &["file_path", "notebook_path"],
+    patch_key: Some("command"),
+    bridge_prefix: "mcp__bridge",
+};
+
 /// Values stay raw until they are needed. So a large tool input is only scanned, and a value of an unexpected type
 /// does not spoil the rest.
 #[derive(Deserialize)]
 pub struct Input<'a> {
-    hook_event_name: String,
+    pub hook_event_name: String,
     pub session_id: Option<String>,
     pub timestamp: Option<&'a RawValue>,
     cwd: Option<PathBuf>,
@@ -36,19 +56,9 @@ pub struct Input<'a> {
     #[serde(borrow)]
     tool_input: Option<&'a RawValue>,
     prompt: Option<&'a RawValue>,
-    notification_type: Option<String>,
-    last_assistant_message: Option<&'a RawValue>,
+    pub notification_type: Option<String>,
+    pub last_assistant_message: Option<&'a RawValue>,
     error: Option<&'a RawValue>,
-}
-
-/// The input of any of the [`EDIT_TOOLS`].
-#[derive(Deserialize)]
-struct EditInput<'a> {
-    file_path: Option<String>,
-    notebook_path: Option<String>,
-    /// A patch.
-    #[serde(borrow)]
-    command: Option<&'a RawValue>,
 }
 
 pub fn denial(reason: &str) -> String {
@@ -67,13 +77,18 @@ impl<'a> Input<'a> {
 
     /// The report names no thread. A client whose sessions are known by thread adds it.
     pub fn understand(self, agent: Agent) -> Option<HookInput> {
+        self.understand_with(agent, &USUAL_TOOLS)
+    }
+
+    /// The same for a client with tools of its own.
+    pub fn understand_with(self, agent: Agent, tools: &Tools) -> Option<HookInput> {
         let model = text(self.to_model.or(self.model));
         let report = HookReport {
             agent,
             thread: None,
             from_subagent: self.agent_id.is_some(),
             model: model.map(|model| excerpt(&model, MODEL_BYTES).into_owned()),
-            event: self.event()?,
+            event: self.event(tools)?,
         };
         Some(HookInput {
             report,
@@ -82,7 +97,7 @@ impl<'a> Input<'a> {
     }
 
     /// `None` for an edit whose input cannot be read.
-    fn event(&self) -> Option<HookEvent> {
+    fn event(&self, tools: &Tools) -> Option<HookEvent> {
         let tool = self.tool_name.as_deref().unwrap_or_default();
         let event = match self.hook_event_name.as_str() {
             "UserPromptSubmit" => {
@@ -91,10 +106,10 @@ impl<'a> Input<'a> {
                     is_wake_up: prompt.trim_start().starts_with(WAKE_PREFIX),
                 }
             }
-            "PreToolUse" if EDIT_TOOLS.contains(&tool) => {
-                HookEvent::BeforeEdit(edited_paths(self.tool_input?)?)
+            "PreToolUse" if tools.edits.contains(&tool) => {
+                HookEvent::BeforeEdit(edited_paths(self.tool_input?, tools)?)
             }
-            "PreToolUse" if tool.starts_with("mcp__bridge") => HookEvent::BeforeBridgeTool,
+            "PreToolUse" if tool.starts_with(tools.bridge_prefix) => HookEvent::BeforeBridgeTool,
             "PreToolUse" | "PostToolUse" | "PostToolUseFailure" => HookEvent::Working,
             "PermissionRequest" | "Elicitation" => HookEvent::Dialog,
             "Stop" | "StopFailure" => {
@@ -120,12 +135,14 @@ fn text(raw: Option<&RawValue>) -> Option<String> {
     serde_json::from_str(raw?.get()).ok()
 }
 
-fn edited_paths(tool_input: &RawValue) -> Option<Vec<String>> {
-    let input: EditInput = serde_json::from_str(tool_input.get()).ok()?;
-    let patch = text(input.command).unwrap_or_default();
+fn edited_paths(tool_input: &RawValue, tools: &Tools) -> Option<Vec<String>> {
+    let input: HashMap<String, &RawValue> = serde_json::from_str(tool_input.get()).ok()?;
+    let text_of = |key: &str| text(input.get(key).copied());
     let mut paths = Vec::new();
-    paths.extend(input.file_path);
-    paths.extend(input.notebook_path);
+    for key in tools.path_keys {
+        paths.extend(text_of(key));
+    }
+    let patch = tools.patch_key.and_then(text_of).unwrap_or_default();
     paths.extend(patch.lines().filter_map(path_in_heading).map(String::from));
     Some(paths)
 }

@@ -4,4 +4,5 @@ pub mod doctor;
 pub mod history;
 pub mod hook;
 pub mod screen;
+pub mod servers;
 pub mod talk;

@@ -4,10 +4,12 @@ use std::process::ExitCode;
 
 use clap::Args;
 use kah_proto::text::excerpt;
-use kah_proto::{Action, Agent, Refusal, Result, Role};
+use kah_proto::{Action, Agent, Refusal, Result, Role, Seen};
 
+use super::step;
 use super::target::Target;
 use crate::commands::SlotOption;
+use crate::daemon::Daemon;
 use crate::output::Format;
 
 // clap cannot leave out the first of three words, so they are sorted out here.
@@ -29,15 +31,17 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         [] | [_] => return Err(misused("Name a role and an agent.")),
         _ => return Err(misused("One command assigns one role to one agent.")),
     };
-    let action = Action::Assign {
-        role: parse_role(role, agent)?,
-        agent: agent.parse().map_err(|why| misused(&format!("{why}.")))?,
-    };
+    let role = parse_role(role, agent)?;
+    let agent = agent.parse().map_err(|why| misused(&format!("{why}.")))?;
     let target = Target {
         id,
         slot: arguments.slot,
     };
-    super::simple_step(&target, action, format)
+    let mut daemon = Daemon::here()?;
+    let action = Action::Assign { role, agent };
+    let mut reply = step::send(&mut daemon, target.selector(), action, Seen::default())?;
+    step::doubt_names(&mut daemon, &mut reply, &[agent]);
+    format.report(&reply, step::describe)
 }
 
 /// `next_word` shows what the user meant, if `word` is no role.

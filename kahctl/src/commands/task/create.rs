@@ -65,10 +65,14 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         with_progress("Recording the working tree", || daemon.call(request))
     };
     let is_from_standard_input = arguments.brief.is_some_and(|file| file.as_os_str() == "-");
-    let reply: TaskReply = if is_from_standard_input {
+    let mut reply: TaskReply = if is_from_standard_input {
         keeping_typed("brief", brief, create)?
     } else {
         create(brief)?
     };
+    if let Some(task) = &reply.task {
+        let agents = task.roles.agents();
+        super::step::doubt_names(&mut daemon, &mut reply, &agents);
+    }
     format.report(&reply, super::step::describe)
 }

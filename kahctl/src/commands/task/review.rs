@@ -89,7 +89,7 @@ fn design(loaded: &mut LoadedTask, text: &mut Text) -> Result<()> {
         sections.retain(|section| section.kind != ArtifactKind::AcceptanceCriteria);
         artifacts(&loaded.texts(&sections)?, &loaded.detail.events, text);
     }
-    let review = loaded.texts(&loaded.about(version, &[ArtifactKind::CodexReview]))?;
+    let review = loaded.texts(&loaded.about(version, &[ArtifactKind::DesignReview]))?;
     artifacts(&review, &loaded.detail.events, text);
     if review.is_empty() {
         text.end();

@@ -55,7 +55,7 @@ fn whole_design(loaded: &mut LoadedTask, version: Option<u32>) -> Result<Vec<Art
     }
     let version = version.unwrap_or(loaded.detail.task.design_version);
     let mut artifacts = loaded.design(version);
-    artifacts.extend(loaded.about(version, &[ArtifactKind::CodexReview]));
+    artifacts.extend(loaded.about(version, &[ArtifactKind::DesignReview]));
     loaded.texts(&artifacts)
 }
 

@@ -2,8 +2,12 @@
 
 use std::process::ExitCode;
 
-use kah_proto::{Action, Change, Result, Seen, Selector, TaskReply};
+use kah_proto::{
+    Action, Agent, AgentStatus, Change, Presence, Request, Result, Seen, Selector, SlotStatus,
+    TaskReply,
+};
 
+use crate::clients;
 use crate::daemon::Daemon;
 use crate::output::{Format, Text, with_progress};
 use crate::review::{LoadedTask, step_request};
@@ -37,6 +41,35 @@ pub fn send(daemon: &mut Daemon, task: Selector, action: Action, seen: Seen) -> 
     }
     let request = step_request(task, action, seen);
     with_progress(CHECKING_THE_TREE, || daemon.call(request))
+}
+
+/// Adds a line to the notice for each of `agents` that is neither a known client nor connected. Its name may be a slip.
+pub fn doubt_names(daemon: &mut Daemon, reply: &mut TaskReply, agents: &[Agent]) {
+    let mut unknown = agents.to_vec();
+    unknown.retain(|&agent| clients::of_agent(agent).is_none());
+    let (Some(task), Some(notice)) = (&reply.task, &mut reply.notice) else {
+        return;
+    };
+    if unknown.is_empty() {
+        return;
+    }
+    let request = Request::Status {
+        slot: Some(task.slot.clone()),
+        all: false,
+    };
+    // The step has been taken, so a failure here must not look like its own.
+    let slots: Vec<SlotStatus> = daemon.call(request).unwrap_or_default();
+    for AgentStatus {
+        agent, presence, ..
+    } in slots.iter().flat_map(|slot| &slot.agents)
+    {
+        if unknown.contains(agent) && *presence == Presence::NotConnected {
+            *notice += &format!(
+                "\nkah knows no client named `{agent}`, so start that one yourself. If the name is a slip, run \
+                 `kahctl task assign`."
+            );
+        }
+    }
 }
 
 /// The changes to show before the user decides on a step.

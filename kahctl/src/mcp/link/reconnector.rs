@@ -167,7 +167,9 @@ impl Reconnector {
                     tokio::spawn(presence.wake(number, text, thread));
                 }
             }
-            FromDaemon::Answer { number, messages } => self.reply_in_background(number, *messages),
+            FromDaemon::AskForReply { number, messages } => {
+                self.reply_in_background(number, *messages)
+            }
             FromDaemon::Remember(memory) => self.join.memory = Some(memory),
             FromDaemon::Stopping => self.stopped = true,
         }

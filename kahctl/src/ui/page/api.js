@@ -1,6 +1,6 @@
 // Requests to `kahctl ui`.
 
-/** @typedef {{project: string, id?: string}} Place */
+/** @typedef {{project: string, id?: string}} TaskAddress */
 
 export class Refusal extends Error {
   /** @param {{code: string, message: string, hint: string, paths?: object[]}} fields */
@@ -33,5 +33,5 @@ export function api(name, query = {}, body) {
   return send(`/api/${name}?${new URLSearchParams(query)}`, { headers, ...options });
 }
 
-/** @param {Place} place @param {object} [more] @returns {string} */
+/** @param {TaskAddress} place @param {object} [more] @returns {string} */
 export const taskLink = (place, more = {}) => `#/task?${new URLSearchParams({ ...place, ...more })}`;

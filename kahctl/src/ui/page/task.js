@@ -12,7 +12,7 @@ import { standing } from "./home.js";
 
 /**
  * @typedef {object} Context
- * @property {import("./api.js").Place} place
+ * @property {import("./api.js").TaskAddress} place
  * @property {any} [detail] The task as it is on screen.
  * @property {Record<string, string>} [query]
  * @property {HTMLElement & {drawn?: Promise<boolean>}} body
@@ -30,7 +30,7 @@ const TABS = {
   conversation: conversationTab,
 };
 
-/** @param {import("./api.js").Place} place @param {() => Promise<void>} refresh */
+/** @param {import("./api.js").TaskAddress} place @param {() => Promise<void>} refresh */
 export function taskView(place, refresh) {
   const [heading, tabs, buttons, body, beside] = [
     h("div.heading"),

@@ -82,6 +82,9 @@ impl Mailbox {
                 for turn in turns {
                     unread.remove(&turn);
                 }
+                if unread.is_empty() {
+                    self.unread.remove(&by);
+                }
             }
             LogEntry::Unread { by, positions } => self.mark_unread(by, &positions),
         }
@@ -112,9 +115,9 @@ impl Mailbox {
 
     /// Each position is a turn and its offset.
     fn mark_unread(&mut self, agent: Agent, positions: &[(u64, u64)]) {
-        let unread = self.unread.entry(agent).or_default();
         for &(turn, offset) in positions {
             let handed_to = None;
+            let unread = self.unread.entry(agent).or_default();
             unread.insert(turn, Unread { offset, handed_to });
         }
     }
@@ -165,7 +168,7 @@ impl Mailbox {
         self.handover.as_deref() == Some(key)
     }
 
-    /// Every agent that has been sent something.
+    /// Every agent that has an unread message.
     pub fn recipients(&self) -> impl Iterator<Item = Agent> {
         self.unread.keys().copied()
     }

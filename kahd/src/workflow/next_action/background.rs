@@ -15,7 +15,7 @@ pub fn reading_list(task: &Task, is_takeover: bool) -> String {
     let mut lines = Vec::new();
     for artifact in task.current_artifacts() {
         let is_wanted = match artifact.kind {
-            ArtifactKind::Brief | ArtifactKind::CodexReview => true,
+            ArtifactKind::Brief | ArtifactKind::DesignReview => true,
             ArtifactKind::ImplementationReport => is_validating || is_takeover,
             ArtifactKind::Verification => is_validating,
             kind => kind.is_design(),
@@ -64,7 +64,11 @@ pub fn takeover(task: &Task, role: Role) -> Option<String> {
     };
     let index = task.events.iter().rposition(assigns_the_role)?;
     let (earlier, since) = task.events.split_at(index);
-    let had_begun = earlier.iter().any(|event| role_in(event.to) == Some(role));
+    let is_step_in_role = |event: &Event| match role {
+        Role::Implementer => event.to == State::Implementing,
+        _ => event.actor != Party::User && event.from.and_then(role_in) == Some(role),
+    };
+    let had_begun = earlier.iter().any(is_step_in_role);
     let ends_a_turn = |event: &Event| {
         let was_its_turn = event.from.and_then(role_in) == Some(role);
         was_its_turn && role_in(event.to) != Some(role) && event.actor != Party::User
@@ -72,21 +76,19 @@ pub fn takeover(task: &Task, role: Role) -> Option<String> {
     if !had_begun || since.iter().any(ends_a_turn) {
         return None;
     }
-    let EventKind::Assign {
-        previous, changed, ..
-    } = &since[0].kind
-    else {
+    let EventKind::Assign { previous, work, .. } = &since[0].kind else {
         return None;
     };
 
     let mut text = format!(
-        "The user gave you this role in place of {}. What it submitted is in the files below.",
+        "The user gave you this role in place of {}. You have not seen its conversation; all that has been \
+         submitted is in the files below.",
         previous.title()
     );
-    if role != Role::Implementer || !task.has_begun_work() {
+    if role != Role::Implementer {
         return Some(text);
     }
-    let so_far = match changed {
+    let so_far = match work.as_ref().map(|work| &work.changed) {
         Some(files) if files.count == 0 => return Some(text + " It had changed no file yet."),
         Some(files) => format!(
             "By then {} had changed: {}.",

@@ -39,7 +39,7 @@ pub fn changed_files(task: &Task) -> String {
 
 /// Each check before the work, and now if it has been run.
 pub fn results(task: &Task) -> Option<String> {
-    let before = task.run_before()?;
+    let before = task.before.as_ref()?;
     let mut text =
         "The checks before the work (`verify` shows each beside its new result):".to_owned();
     for criterion in task.criteria().iter().take(NAMED_CHECKS) {

@@ -111,7 +111,7 @@ pub fn run(outcome: CheckOutcome) -> Run {
 pub fn action(name: &str, task: &Task) -> Action {
     let why = || "why".to_owned();
     let review = |verdict| {
-        Action::SubmitReview(Review {
+        Action::SubmitDesignReview(Review {
             design_version: task.design_version(),
             verdict,
             review: why(),

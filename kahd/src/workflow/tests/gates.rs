@@ -6,7 +6,9 @@ use kah_proto::{
 };
 
 use super::fixtures::*;
-use crate::workflow::{Facts, NewRecord, Observation, Stage, Task, TreeFacts, Verdict, plan};
+use crate::workflow::{
+    Facts, Findings, NewRecord, Observation, Stage, Task, TreeFacts, TreeUse, plan,
+};
 
 fn with_facts(task: &Task, name: &str, change: impl Fn(&mut Facts)) -> Result<Task, Refusal> {
     let mut facts = good_facts(task);
@@ -104,7 +106,7 @@ fn a_decision_or_review_is_about_the_design_that_was_seen() {
     assert_eq!(code(other_tree), Some(Code::StaleDesign));
 
     let revised = after(new_task(), "begin design edit");
-    let old_review = Action::SubmitReview(Review {
+    let old_review = Action::SubmitDesignReview(Review {
         design_version: 1,
         verdict: ReviewVerdict::Approve,
         review: "r".into(),
@@ -217,13 +219,13 @@ fn a_verdict_does_not_outlive_the_tree_that_it_judged() {
     let passed = after(new_task(), &format!("{TO_VALIDATION} pass pause"));
     let resumed = with_tree(&passed, "resume", &edited_tree()).unwrap();
     assert_eq!(resumed.state(), State::AwaitingValidation);
-    assert_eq!(resumed.stage.verdict(), None);
+    assert_eq!(resumed.stage.findings(), None);
 
     let failed = after(new_task(), &format!("{TO_VALIDATION} fail report fail"));
     let accepted = with_tree(&failed, "accept", &edited_tree()).unwrap();
     assert!(matches!(
         accepted.stage,
-        Stage::WorkFailed(_, Verdict::Stale)
+        Stage::WorkFailed(_, Findings::Stale)
     ));
 }
 
@@ -248,7 +250,7 @@ fn only_the_command_that_began_the_run_before_the_work_ends_it() {
     let other = Process { pid: 8, started: 1 };
     let by_other = with_facts(&task, "checked", |f| f.process = Some(other));
     assert_eq!(code(by_other), Some(Code::WrongState));
-    assert!(after(task, "checked").run_before().is_some());
+    assert!(after(task, "checked").before.is_some());
 }
 
 #[test]
@@ -269,4 +271,23 @@ fn a_restore_undoes_no_work_of_git_or_of_another_slot() {
     shared.implementing_slot = Some("other".into());
     let refused = with_tree(&task, "restore", &shared);
     assert_eq!(code(refused), Some(Code::WrongState));
+}
+
+#[test]
+fn a_step_has_the_tree_alone_only_if_it_will_undo_something_there() {
+    let checking = format!("{TO_APPROVAL} approve-checking");
+    for (path, name, tree_use) in [
+        (TO_APPROVAL, "approve-checking", TreeUse::Alone),
+        (&checking, "checked", TreeUse::Alone),
+        (TO_APPROVAL, "approve", TreeUse::Shared),
+        (TO_APPROVAL, "restore", TreeUse::Shared),
+        (TO_VALIDATION, "rework", TreeUse::Shared),
+        (TO_WORK, "pause", TreeUse::Unused),
+    ] {
+        let task = after(new_task(), path);
+        let action = action(name, &task);
+        let facts = good_facts(&task);
+        let planned = plan(&task, Party::User, &action, &facts).unwrap();
+        assert_eq!(planned.tree_use(), tree_use, "{name}");
+    }
 }

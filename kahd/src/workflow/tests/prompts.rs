@@ -45,7 +45,7 @@ fn no_prompt_names_an_agent_that_the_task_does_not_have() {
         let agents = CAST.agents().into_iter().map(Party::Agent);
         for reader in agents.chain([Party::User]) {
             let told = view(&task, reader, "/project").next_action.to_lowercase();
-            let told = told.replace(ArtifactKind::CodexReview.name(), "");
+            let told = told.replace(ArtifactKind::DesignReview.name(), "");
             for stranger in kah_proto::Cast::default().agents() {
                 assert!(!told.contains(stranger.name()), "{told}");
             }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kah_proto::{Agent, Code, Party, Role};
+use kah_proto::{Agent, Code, Party, Role, SomePaths, WorkSoFar};
 
 use super::fixtures::*;
 use super::prompts::told;
@@ -23,7 +23,10 @@ fn may_edit(task: &Task, agent: Agent) -> bool {
 fn a_new_implementer_keeps_the_approval_and_is_told_what_was_done() {
     let before = after(new_task(), TO_WORK);
     let tree = TreeFacts {
-        work_so_far: Some(vec!["half.rs".into()]),
+        work_so_far: Some(WorkSoFar {
+            changed: SomePaths::of(["half.rs".to_owned()].iter()),
+            tree_hash: "half".into(),
+        }),
         ..TreeFacts::default()
     };
     let task = try_step(&before, "implementer=eve", &good_facts(&before), &tree).unwrap();

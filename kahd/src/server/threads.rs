@@ -12,19 +12,19 @@ use tokio::sync::oneshot;
 use tokio::task::LocalSet;
 use tokio::time::{Instant, timeout_at};
 
-use super::owner::{Arrival, Command, Owner};
+use super::project_thread::{Arrival, Command, ProjectThread};
 use crate::daemon::{Daemon, lock};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a thread for background work is kept when it has none.
 const SPARE_THREAD_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub struct Owners {
+pub struct Threads {
     pub daemon: Arc<Daemon>,
     by_root: Mutex<HashMap<String, UnboundedSender<Command>>>,
 }
 
-impl Owners {
+impl Threads {
     pub fn new(daemon: Arc<Daemon>) -> Arc<Self> {
         let by_root = Mutex::default();
         Arc::new(Self { daemon, by_root })
@@ -46,26 +46,26 @@ impl Owners {
             .enable_all()
             .thread_keep_alive(SPARE_THREAD_TIMEOUT)
             .build()?;
-        let owners = self.clone();
+        let threads = self.clone();
         let thread = std::thread::Builder::new().name("project".into());
         thread.spawn(move || {
-            owners.own(&runtime, &root, commands);
+            threads.run(&runtime, &root, commands);
             runtime.shutdown_background();
         })?;
         Ok(sender)
     }
 
     /// Serves one folder after another under `root`, until there is none and nobody asks.
-    fn own(
+    fn run(
         self: Arc<Self>,
         runtime: &Runtime,
         root: &str,
         mut commands: UnboundedReceiver<Command>,
     ) {
         loop {
-            let owner = Owner::new(self.clone(), root.into());
+            let thread = ProjectThread::new(self.clone(), root.into());
             // Dropping the set closes every connection, and their clients look for the project anew.
-            let is_stopping = LocalSet::new().block_on(runtime, owner.serve(&mut commands));
+            let is_stopping = LocalSet::new().block_on(runtime, thread.serve(&mut commands));
             // No command can be sent while this is locked, so none is lost.
             let mut by_root = lock(&self.by_root);
             if is_stopping || commands.is_empty() {
@@ -75,18 +75,18 @@ impl Owners {
         }
     }
 
-    /// Makes each owner let go of a folder that has been moved or deleted.
+    /// Makes each thread let go of a folder that has been moved or deleted.
     pub fn check_folders(&self) {
-        for owner in lock(&self.by_root).values() {
-            let _ = owner.send(Command::CheckFolder);
+        for thread in lock(&self.by_root).values() {
+            let _ = thread.send(Command::CheckFolder);
         }
     }
 
     pub async fn stop_all(&self) {
         let mut stopping = Vec::new();
-        for owner in lock(&self.by_root).values() {
+        for thread in lock(&self.by_root).values() {
             let (sender, finished) = oneshot::channel();
-            let _ = owner.send(Command::Stop(sender));
+            let _ = thread.send(Command::Stop(sender));
             stopping.push(finished);
         }
         let deadline = Instant::now() + STOP_TIMEOUT;

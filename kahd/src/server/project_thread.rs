@@ -13,14 +13,14 @@ use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::owners::Owners;
+use super::threads::Threads;
 use super::{connection, os};
 use crate::project::{Caller, Project};
 use crate::store::{self, OpenError, Store};
 
 /// How long last replies may take to reach clients that are slow to read.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
-/// How long the owner under a renamed folder's old path may take to let go.
+/// How long the thread under a renamed folder's old path may take to let go.
 const CLAIM_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A connection that has been greeted.
@@ -39,8 +39,8 @@ pub enum Command {
     Stop(oneshot::Sender<()>),
 }
 
-pub struct Owner {
-    owners: Arc<Owners>,
+pub struct ProjectThread {
+    threads: Arc<Threads>,
     root: String,
     /// `None` until a call needs it, and for as long as it cannot be opened.
     project: RefCell<Option<Rc<Project>>>,
@@ -50,10 +50,10 @@ pub struct Owner {
     let_go: Notify,
 }
 
-impl Owner {
-    pub fn new(owners: Arc<Owners>, root: String) -> Rc<Self> {
+impl ProjectThread {
+    pub fn new(threads: Arc<Threads>, root: String) -> Rc<Self> {
         Rc::new(Self {
-            owners,
+            threads,
             root,
             project: RefCell::default(),
             client_files: RefCell::default(),
@@ -111,7 +111,7 @@ impl Owner {
         let connection = arrival.connection;
         let caller = Caller::new(connection, arrival.pid, opening.origin, opening.marks);
         self.callers.borrow_mut().insert(connection, caller.clone());
-        let owner = self.clone();
+        let thread = self.clone();
         let serving = spawn_local(connection::serve(
             self.clone(),
             caller.clone(),
@@ -120,10 +120,10 @@ impl Owner {
         spawn_local(async move {
             let _ = serving.await;
             caller.close();
-            owner.callers.borrow_mut().remove(&caller.connection);
-            match owner.opened() {
+            thread.callers.borrow_mut().remove(&caller.connection);
+            match thread.opened() {
                 Some(project) => project.disconnected(&caller),
-                None if owner.callers.borrow().is_empty() => owner.let_go.notify_one(),
+                None if thread.callers.borrow().is_empty() => thread.let_go.notify_one(),
                 None => {}
             }
         });
@@ -148,13 +148,13 @@ impl Owner {
             if let Some(project) = self.opened() {
                 return Ok(project);
             }
-            let daemon = &self.owners.daemon;
+            let daemon = &self.threads.daemon;
             let (store, claim) = Store::open(Path::new(&self.root), &daemon.secret)?;
             let files = self.client_files.borrow().clone();
             let project = Project::open(self.root.clone(), daemon.clone(), store, claim, files)?;
             daemon.remember_project(&self.root);
             *self.project.borrow_mut() = Some(project.clone());
-            self.owners.check_folders();
+            self.threads.check_folders();
             Ok(project)
         })
         .await
@@ -163,7 +163,7 @@ impl Owner {
     /// `init` for a project that could not be opened.
     pub async fn init(&self, request: &Init) -> Result<Initialised> {
         let root = Path::new(&self.root);
-        let secret = &self.owners.daemon.secret;
+        let secret = &self.threads.daemon.secret;
         let done = self.claiming(|| store::init(root, secret, request)).await?;
         if !request.dry_run {
             self.project().await?;
@@ -171,14 +171,14 @@ impl Owner {
         Ok(done)
     }
 
-    /// Repeats `attempt` while another owner has the folder, which may be about to let it go.
+    /// Repeats `attempt` while another thread has the folder, which may be about to let it go.
     async fn claiming<T>(&self, attempt: impl Fn() -> Result<T, OpenError>) -> Result<T> {
         let deadline = Instant::now() + CLAIM_TIMEOUT;
         while Instant::now() < deadline {
             match attempt() {
                 Ok(value) => return Ok(value),
                 Err(OpenError::Refused(refusal)) => return Err(refusal),
-                Err(OpenError::InUse) => self.owners.check_folders(),
+                Err(OpenError::InUse) => self.threads.check_folders(),
             }
             sleep(Duration::from_millis(5)).await;
         }
