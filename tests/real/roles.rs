@@ -80,3 +80,22 @@ fn claude_takes_over_from_an_implementer_that_stops_half_way() {
     let export = rig.ok(&["task", "export", task]);
     assert!(export.contains("Claude validates its own implementation"));
 }
+
+#[test]
+fn up_gives_each_of_four_clients_a_role_and_a_pane_in_which_keys_wake_it() {
+    let rig = Rig::new().trusting_hooks();
+    rig.ok(&["init", "--agent", "gemini", "--agent", "opencode"]);
+    let roles = json!({"reviewer": "gemini", "implementer": "opencode", "validator": "codex"});
+    rig.set_policy("roles", roles);
+    rig.set_policy("wake_routes", json!(["keys"]));
+    rig.ok(&["up"]);
+    // The size of a laptop's terminal.
+    rig.tmux(&["resize-window", "-x", "140", "-y", "45"]);
+
+    let task = rig.create_task();
+    decide(&rig, "awaiting_approval", "approve");
+    decide(&rig, "awaiting_completion_approval", "complete");
+    assert_eq!(actors(&rig, &task, "submit_design_review"), ["gemini"; 2]);
+    assert_eq!(actors(&rig, &task, "report_implementation"), ["opencode"]);
+    assert_eq!(actors(&rig, &task, "submit_validation"), ["codex"]);
+}

@@ -198,7 +198,10 @@ pub fn program_list(clients: &[&dyn Client]) -> String {
         .iter()
         .map(|client| format!("`{}`", client.program()))
         .collect();
-    programs.join(" and ")
+    match programs.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => programs.concat(),
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The tmux session that `up` opens: the agents side by side, above a shell for the user.
+//! The tmux session that `up` opens: the agents in two columns, above a shell for the user.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,6 +20,7 @@ struct AgentPane {
     id: String,
     agent: Agent,
     is_alive: bool,
+    height: u32,
 }
 
 /// The session of one project and slot. It may not exist yet.
@@ -72,24 +73,23 @@ impl TmuxSession {
 
     /// Opens a pane for `agent`, beside the other agents. The user's pane keeps the keyboard.
     pub fn add(&self, agent: Agent, command_line: &[String], variables: &[String]) -> Result<()> {
-        let neighbour = self.agent_panes()?.pop();
+        let panes = self.agent_panes()?;
         let options = self.pane_options(variables);
         let mut split = vec!["split-window", "-d", "-P", "-F", "#{pane_id}"];
-        match &neighbour {
-            Some(pane) => split.extend(["-t", &pane.id, "-h"]),
+        match panes.iter().max_by_key(|pane| pane.height) {
             None => split.extend(["-t", &self.target, "-v", "-b", "-l", "70%"]),
+            Some(only) if panes.len() == 1 => split.extend(["-t", &only.id, "-h"]),
+            // In a third column the clients would wrap their input boxes, which then get no keys.
+            Some(tallest) => split.extend(["-t", &tallest.id, "-v"]),
         }
         split.extend(options.iter().map(String::as_str));
         split.extend(LAUNCHER);
         split.extend(command_line.iter().map(String::as_str));
         let printed = self.run(&split)?;
 
-        // These fail if the agent has ended already, and then they do not matter.
+        // This fails if the agent has ended already, and then it does not matter.
         let id = printed.trim();
         let _ = self.run(&["set-option", "-p", "-t", id, AGENT_OPTION, agent.name()]);
-        if neighbour.is_some() {
-            let _ = self.run(&["select-layout", "-E", "-t", id]);
-        }
         Ok(())
     }
 
@@ -101,18 +101,19 @@ impl TmuxSession {
     }
 
     fn agent_panes(&self) -> Result<Vec<AgentPane>> {
-        let format = format!("#{{pane_id}} #{{pane_dead}} #{{{AGENT_OPTION}}}");
+        let format = format!("#{{pane_id}} #{{pane_dead}} #{{pane_height}} #{{{AGENT_OPTION}}}");
         let listed = self.run(&["list-panes", "-s", "-t", &self.target, "-F", &format])?;
         let mut panes = Vec::new();
         for line in listed.lines() {
             let words: Vec<_> = line.split_whitespace().collect();
-            if let [id, is_dead, name] = words[..]
+            if let [id, is_dead, height, name] = words[..]
                 && let Ok(agent) = name.parse()
             {
                 panes.push(AgentPane {
                     id: id.into(),
                     agent,
                     is_alive: is_dead != "1",
+                    height: height.parse().unwrap_or(0),
                 });
             }
         }
