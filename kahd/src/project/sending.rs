@@ -34,14 +34,12 @@ impl Project {
             Ok(seat) => seat,
             Err(refusal) => return answer.refuse(refusal),
         };
-        let recipient = self.change_slot(&seat.slot, |slot| {
-            slot.handle(Event::Acted(answer.caller.connection));
-            // With nobody else connected, the project's roles say who is expected.
-            if to.is_none() && slot.rules.sessions().len() == 1 {
-                self.refresh_policy(slot);
-            }
-            slot.rules.recipient(seat.agent, to)
-        });
+        let connection = answer.caller.connection;
+        // Most sends come from the holder, and change nothing until they are written.
+        if !self.with_slot(&seat.slot, |slot| slot.rules.has_earned_place(connection)) {
+            self.tell_slot(&seat.slot, Event::Acted(connection));
+        }
+        let recipient = self.with_slot(&seat.slot, |slot| slot.rules.recipient(seat.agent, to));
         let id = ids::random("msg_");
         let message = recipient.map(|to| Outgoing::new(id, seat.agent.into(), vec![to], text));
         self.send(seat.slot, message, files, answer).await;

@@ -270,13 +270,19 @@ impl Slot {
         self.sessions.push(session);
     }
 
+    /// Whether the session is the holder because it acted last, so that acting again changes nothing.
+    pub fn has_earned_place(&self, connection: u64) -> bool {
+        let session = self.session(connection);
+        let has_acted = session.is_some_and(|session| session.memory.acted.is_some());
+        has_acted && self.is_holder(connection)
+    }
+
     fn give_place_to(&mut self, connection: u64) {
+        if self.has_earned_place(connection) {
+            return;
+        }
         let number = self.next_number();
-        let is_holder = self.is_holder(connection);
-        // A holder that acts again changes no order, so its shim need not hear of it.
-        if let Some(session) = self.session_mut(connection)
-            && !(is_holder && session.memory.acted.is_some())
-        {
+        if let Some(session) = self.session_mut(connection) {
             session.memory.acted = Some(number);
         }
     }
