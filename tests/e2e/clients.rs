@@ -275,7 +275,7 @@ has-session) test -e panes ;;
 new-session) : > panes ;;
 split-window) echo "$*" >> started; echo %1 ;;
 list-panes) cat panes ;;
-set-option) if [ "$2" = -p ]; then echo "%1 0 $6" >> panes; fi ;;
+set-option) if [ "$2" = -p ]; then echo "%1 0 35 $6" >> panes; fi ;;
 esac"#;
 
 fn with_fake_programs(sandbox: Sandbox) -> Sandbox {
