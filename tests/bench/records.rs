@@ -59,18 +59,7 @@ fn fill(sandbox: &Sandbox, folder: &str, count: usize, word: &str) {
 }
 
 fn create(sandbox: &Sandbox) -> Timing {
-    beside_hooks(sandbox, || {
-        sandbox.ok(&[
-            "task",
-            "create",
-            "--type",
-            "greenfield",
-            "--title",
-            "t",
-            "--goal",
-            "g",
-        ])
-    })
+    beside_hooks(sandbox, || sandbox.ok(&kah_testkit::CREATE_TASK))
 }
 
 fn report(pair: &mut Pair) -> Timing {

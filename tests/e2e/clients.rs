@@ -44,17 +44,7 @@ fn give_all_roles(sandbox: &Sandbox, agent: &str) {
 }
 
 fn create_task(sandbox: &Sandbox, options: &[&str]) {
-    let create = [
-        "task",
-        "create",
-        "--type",
-        "greenfield",
-        "--title",
-        "t",
-        "--goal",
-        "g",
-    ];
-    sandbox.ok(&[&create, options].concat());
+    sandbox.ok(&[&kah_testkit::CREATE_TASK, options].concat());
 }
 
 #[test]

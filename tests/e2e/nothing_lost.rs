@@ -5,16 +5,7 @@ use std::process::Stdio;
 
 use crate::prelude::*;
 
-const CREATE: [&str; 8] = [
-    "task",
-    "create",
-    "--type",
-    "greenfield",
-    "--title",
-    "t",
-    "--goal",
-    "g",
-];
+const CREATE: [&str; 8] = kah_testkit::CREATE_TASK;
 
 #[test]
 fn a_task_comes_through_git_clean_and_git_stash() {

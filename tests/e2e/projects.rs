@@ -112,19 +112,7 @@ fn no_link_in_a_served_bridge_is_followed() {
         json!({"text": "x".repeat(20_000)}),
         "io_error",
     );
-    pair.refused(
-        &[
-            "task",
-            "create",
-            "--type",
-            "greenfield",
-            "--title",
-            "t",
-            "--goal",
-            "g",
-        ],
-        "io_error",
-    );
+    pair.refused(&kah_testkit::CREATE_TASK, "io_error");
     assert_eq!(pair.sh("ls ../victim src"), "../victim:\n\nsrc:\nlib.txt\n");
 }
 
@@ -172,19 +160,7 @@ fn a_damaged_task_is_named_left_alone_and_can_be_given_up() {
             &pair.refused(&["task", "status"], "store_damaged")["message"],
             "task.json"
         ));
-        pair.refused(
-            &[
-                "task",
-                "create",
-                "--type",
-                "greenfield",
-                "--title",
-                "t",
-                "--goal",
-                "g",
-            ],
-            "store_damaged",
-        );
+        pair.refused(&kah_testkit::CREATE_TASK, "store_damaged");
         assert_eq!(pair.read(pair.task_file()), broken);
     }
     std::fs::remove_file(pair.project.join(pair.task_file())).unwrap();

@@ -385,19 +385,7 @@ fn an_extension_of_git_is_understood_or_named() {
     let sandbox = project();
     sandbox
         .sh("git config core.repositoryFormatVersion 1; git config extensions.fromTheFuture true");
-    let refusal = sandbox.refused(
-        &[
-            "task",
-            "create",
-            "--type",
-            "greenfield",
-            "--title",
-            "t",
-            "--goal",
-            "g",
-        ],
-        "io_error",
-    );
+    let refusal = sandbox.refused(&kah_testkit::CREATE_TASK, "io_error");
     assert!(
         says(&refusal["message"], "extensions.fromthefuture"),
         "{refusal}"

@@ -135,16 +135,7 @@ fn a_step_that_is_repeated_takes_effect_once() {
 #[test]
 fn tasks_need_the_workflow_a_free_slot_and_the_right_role() {
     let sandbox = sandbox!();
-    let create = [
-        "task",
-        "create",
-        "--type",
-        "greenfield",
-        "--title",
-        "t",
-        "--goal",
-        "g",
-    ];
+    let create = kah_testkit::CREATE_TASK;
     sandbox.refused(&create, "not_initialised");
     sandbox.ok(&["init"]);
     sandbox.refused(&create, "workflow_off");
@@ -239,19 +230,7 @@ fn a_broken_policy_is_named_with_its_line_and_stops_no_message() {
         ".bridge/workflow.json",
         "{\n\"enabled\": true,\n\"max_review_rounds\": two\n}",
     );
-    let refusal = pair.refused(
-        &[
-            "task",
-            "create",
-            "--type",
-            "greenfield",
-            "--title",
-            "t",
-            "--goal",
-            "g",
-        ],
-        "invalid_input",
-    );
+    let refusal = pair.refused(&kah_testkit::CREATE_TASK, "invalid_input");
     assert!(says(&refusal["message"], "line 3"));
     pair.ok(&["send", "--to", "codex", "hello"]);
     assert_eq!(pair.codex.read_texts(), ["hello"]);
