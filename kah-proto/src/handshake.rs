@@ -4,7 +4,7 @@
 use std::fmt;
 
 /// Counts changes to the frames that follow the greeting.
-pub const PROTOCOL: u32 = 3;
+pub const PROTOCOL: u32 = 4;
 const MAGIC: [u8; 3] = *b"kah";
 
 /// Ordered by protocol, then release.
