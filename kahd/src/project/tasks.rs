@@ -150,6 +150,10 @@ impl Tasks {
                 "Finish the second one.",
             ));
         }
+        // On a full disk the task must still open, so that it can be cancelled.
+        if let Err(refusal) = self.store.write_copies(&task) {
+            tracing::warn!(task = id, %refusal, "cannot put the copies of the design right");
+        }
         self.put(Arc::new(task));
         Ok(())
     }
@@ -162,10 +166,7 @@ impl Tasks {
             policy: self.policy.read()?,
             ..Facts::default()
         };
-        let section = |kind| {
-            let (text, is_intact) = self.store.artifact(&task.id, task.newest(kind)?);
-            is_intact.then_some(text)
-        };
+        let section = |kind| self.store.intact_artifact(&task.id, task.newest(kind)?);
         let task = workflow::distrust(task.clone(), section, &facts).task;
         self.store.write_task(&task)?;
         self.progress.note(&task.id, task.events.len());

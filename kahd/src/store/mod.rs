@@ -2,6 +2,7 @@
 //! that anything refers to.
 
 mod beside_git;
+mod copies;
 mod disk;
 mod folder;
 mod format;

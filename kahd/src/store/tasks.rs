@@ -7,7 +7,7 @@ use kah_proto::{IoContext, Result, State, limits, sha256_hex};
 use super::stored_task::StoredTask;
 use super::{Store, damaged, format, found, migration};
 use crate::ids::is_task_id;
-use crate::workflow::{Artifact, Decision, Task, checks_script, script_file, task_folder};
+use crate::workflow::{Artifact, Decision, Task, task_folder};
 
 pub(super) fn active_folder(id: &str) -> String {
     format!("active/{id}")
@@ -72,7 +72,7 @@ impl Store {
             self.write(&artifact.file(&task.id), text.as_bytes())?;
         }
         if task.state().is_active() {
-            self.write_script(task)?;
+            self.write_copies(task)?;
         }
         if let Err(refusal) = self.write_task(task) {
             // The rename may have happened although a later part of the write failed.
@@ -114,18 +114,6 @@ impl Store {
         Ok(())
     }
 
-    /// Also puts right a script that someone has edited.
-    fn write_script(&self, task: &Task) -> Result<()> {
-        let Some(script) = checks_script(task) else {
-            return Ok(());
-        };
-        let path = script_file(task);
-        if self.read(&path).ok().flatten().as_deref() == Some(script.as_bytes()) {
-            return Ok(());
-        }
-        self.write(&path, script.as_bytes())
-    }
-
     pub fn write_task(&self, task: &Task) -> Result<()> {
         let json = format::TASK.stamped(&StoredTask::of(task.clone()));
         let text = self.secret.sealed("task", json);
@@ -156,6 +144,12 @@ impl Store {
         let bytes = read.unwrap_or_default().unwrap_or_default();
         let is_intact = sha256_hex(&bytes) == artifact.sha256;
         (String::from_utf8_lossy(&bytes).into_owned(), is_intact)
+    }
+
+    /// `None` unless the file has the text that was submitted.
+    pub fn intact_artifact(&self, task: &str, artifact: &Artifact) -> Option<String> {
+        let (text, is_intact) = self.artifact(task, artifact);
+        is_intact.then_some(text)
     }
 }
 

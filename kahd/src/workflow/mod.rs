@@ -9,6 +9,7 @@
 
 mod decide;
 mod design;
+mod design_files;
 mod distrust;
 mod documents;
 mod evidence;
@@ -39,6 +40,7 @@ pub mod tests;
 
 pub use decide::{decide, with_first_record};
 pub use design::{cited_by, make_paths_relative};
+pub use design_files::{design_diff_file, design_file, design_texts};
 pub use distrust::{distrust, finished};
 pub use evidence::notice_of_run;
 pub use facts::{Facts, NewRecord, RunEffects, TreeFacts};
