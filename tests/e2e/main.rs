@@ -11,6 +11,7 @@ mod code_map;
 mod daemon;
 mod delivery;
 mod doctor;
+mod dying_daemons;
 mod formats;
 mod gates;
 mod gemini;

@@ -14,13 +14,10 @@ use kah_proto::home::Home;
 use kah_proto::{Call, Code, FromDaemon, FromReply, Opening, Reply, Request, Result, codec};
 pub use launch::running_daemon;
 pub use obstacle::Obstacle;
-pub use retry::Retry;
+pub use retry::{MOST_DAEMONS_LOST, Retry};
 
 use crate::clients;
 use crate::project::Hints;
-
-/// How often one call may meet an obstacle. Each daemon that dies under it makes two or three.
-const ATTEMPTS: usize = 60;
 
 /// What every connection starts with. The daemon knows no client, so this brings what it needs of them.
 pub fn opening(project: Option<String>, origin: u64) -> Opening {
@@ -94,7 +91,7 @@ impl Daemon {
             request,
         })?;
         let is_passive = self.timeout.is_some();
-        let mut retry = Retry::up_to(if is_passive { 1 } else { ATTEMPTS });
+        let mut retry = Retry::default();
         loop {
             match self.exchange(&frame) {
                 Ok(result) => {
@@ -107,6 +104,9 @@ impl Daemon {
                 Err(obstacle) => {
                     self.stream = None;
                     self.found_no_daemon = matches!(obstacle, Obstacle::NotRunning);
+                    if is_passive {
+                        return Err(obstacle.refusal(&self.home));
+                    }
                     retry = retry.after(obstacle, &self.home)?;
                 }
             }

@@ -1,5 +1,8 @@
 //! What a client does between two attempts to reach the daemon.
 
+use std::io;
+use std::time::Duration;
+
 use kah_proto::Result;
 use kah_proto::handshake::Version;
 use kah_proto::home::Home;
@@ -7,33 +10,53 @@ use kah_proto::home::Home;
 use super::launch::{self, running_daemon};
 use super::obstacle::Obstacle;
 
-/// The attempts that one call, or one shim's connection, has left.
-#[derive(Clone, Copy)]
+/// A call that outlasts more daemons than this may be what kills them, so it is refused.
+pub const MOST_DAEMONS_LOST: usize = 20;
+
+/// A daemon that is killed breaks up to two connections: the open one, and one that its listener still lets in. And
+/// other clients may start each next daemon, so that this one never finds none.
+const MOST_BREAKS: usize = 2 * MOST_DAEMONS_LOST;
+
+/// Each further break in a row makes the pause this much longer, so all of them take about four seconds.
+const PAUSE_STEP: Duration = Duration::from_millis(5);
+
+/// What one call, or one join of a shim, has met so far. Attempts are not counted, because one death takes several.
+#[derive(Clone, Copy, Default)]
 pub struct Retry {
-    attempts_left: usize,
+    daemons_started: usize,
+    /// Connections that broke since this client last started a daemon.
+    breaks: usize,
 }
 
 impl Retry {
-    pub fn up_to(attempts: usize) -> Self {
-        Self {
-            attempts_left: attempts,
+    /// Counts a failed attempt and removes its obstacle, which may block. Fails if another attempt is of no use.
+    pub fn after(mut self, obstacle: Obstacle, home: &Home) -> Result<Self> {
+        match obstacle {
+            Obstacle::NotRunning => {
+                self.count_start(home)?;
+                launch::start(home)?;
+            }
+            Obstacle::Older(_) => {
+                self.count_start(home)?;
+                replace_older_daemon(home)?;
+            }
+            Obstacle::Stopping | Obstacle::Lost(_) if self.breaks < MOST_BREAKS => {
+                std::thread::sleep(PAUSE_STEP * self.breaks as u32);
+                self.breaks += 1;
+            }
+            _ => return Err(obstacle.refusal(home)),
         }
+        Ok(self)
     }
 
-    /// Counts a failed attempt and removes its obstacle, which may block. Fails if another attempt is of no use.
-    pub fn after(self, obstacle: Obstacle, home: &Home) -> Result<Self> {
-        if self.attempts_left <= 1 {
-            return Err(obstacle.refusal(home));
+    fn count_start(&mut self, home: &Home) -> Result<()> {
+        if self.daemons_started == MOST_DAEMONS_LOST {
+            let cause = format!("kahd has ended {MOST_DAEMONS_LOST} times");
+            return Err(Obstacle::Lost(io::Error::other(cause)).refusal(home));
         }
-        match obstacle {
-            Obstacle::NotRunning => launch::start(home)?,
-            Obstacle::Older(_) => replace_older_daemon(home)?,
-            Obstacle::Stopping | Obstacle::Lost(_) => {}
-            Obstacle::Newer(_) | Obstacle::Denied(_) | Obstacle::Silent => {
-                return Err(obstacle.refusal(home));
-            }
-        }
-        Ok(Self::up_to(self.attempts_left - 1))
+        self.daemons_started += 1;
+        self.breaks = 0;
+        Ok(())
     }
 }
 

@@ -7,8 +7,7 @@ use kah_proto::{Call, Delivery, Refusal, Reply, Request, Result};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-/// A call that outlasts more daemons than this may be what kills them, so it is refused.
-const MOST_DAEMONS_LOST: usize = 20;
+use crate::daemon::MOST_DAEMONS_LOST;
 
 pub struct OpenCall {
     pub call: Call,

@@ -25,8 +25,6 @@ use crate::project::Hints;
 /// While there is no daemon, the pause between looks for one doubles from the first to the longest.
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-/// How many obstacles one join may meet.
-const ATTEMPTS: usize = 20;
 
 /// When to look for a daemon again, and the pause that led there.
 #[derive(Clone, Copy)]
@@ -322,7 +320,7 @@ impl Reconnector {
 
     /// `None` if no daemon runs and none may be started.
     async fn try_connect(&mut self, may_start: bool) -> Result<Option<Connection>> {
-        let mut retry = Retry::up_to(ATTEMPTS);
+        let mut retry = Retry::default();
         loop {
             let first = self.first_frames()?;
             self.generation += 1;
