@@ -13,6 +13,8 @@ pub const ATTACHMENTS: usize = 32;
 pub const SLOT_CHARS: usize = 64;
 pub const TITLE_CHARS: usize = 200;
 pub const CRITERIA: usize = 200;
+/// In one call of `submit_design`.
+pub const EDITS: usize = 200;
 /// How much of the end of a check's output is kept.
 pub const CHECK_OUTPUT_BYTES: usize = 64 << 10;
 pub const UNREAD_MESSAGES: usize = 100_000;

@@ -43,6 +43,20 @@ pub struct Draft {
     pub acceptance_criteria: Option<Vec<Criterion>>,
     pub repository_facts: Option<Vec<RepositoryFact>>,
     pub planned_files: Option<Vec<String>>,
+    /// They are applied in order, to the sections as they would be without them.
+    pub edits: Option<Vec<SectionEdit>>,
+    /// A phrase for each part of the call that could not be taken in. With any, the design is refused.
+    #[serde(skip)]
+    pub faults: Vec<String>,
+}
+
+/// Replaces the one place in a section that has the text `old`.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SectionEdit {
+    pub section: String,
+    pub old: String,
+    pub new: String,
 }
 
 named_enum! {

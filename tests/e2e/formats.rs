@@ -117,6 +117,24 @@ fn a_format_1_task_whose_seal_fails_gains_no_approval_and_keeps_its_hash() {
 }
 
 #[test]
+fn a_format_1_task_gets_the_copies_of_its_design() {
+    let mut pair = Pair::without_task(stored());
+    let folder = format!(".bridge/tasks/{ACTIVE}");
+    pair.ok(&["task", "status"]);
+    let whole = pair.read(format!("{folder}/design-v1.md"));
+    assert_eq!(whole.matches("<!-- section: ").count(), 7, "{whole}");
+    let risks = pair.read(format!("{folder}/artifacts/risks-v1.md"));
+    assert!(whole.contains(&risks), "{whole}");
+
+    pair.ok(&["task", "request-changes", "--reason", "More risks."]);
+    let edit = json!({"section": "risks", "old": risks, "new": "A new risk."});
+    pair.claude.ok("submit_design", json!({"edits": [edit]}));
+    let diff = pair.read(format!("{folder}/design-v2.diff"));
+    assert!(diff.contains(&format!("-{}", risks.trim_end())), "{diff}");
+    assert!(diff.ends_with("+A new risk.\n"), "{diff}");
+}
+
+#[test]
 fn a_format_1_prompt_archive_opens_whole() {
     let sandbox = stored();
     let found = sandbox.json(&["prompts", "search", "프롬프트"])["matches"].take();

@@ -5,8 +5,8 @@ use std::path::Path;
 use kah_proto::limits::{self, WAIT_MS};
 use kah_proto::text::excerpt;
 use kah_proto::{
-    Action, Delivery, Health, Message, Party, Refusal, Request, Result, Seen, Selector, Sent, Step,
-    TaskReply,
+    Action, Delivery, Draft, Health, Message, Party, Refusal, Request, Result, Seen, Selector,
+    Sent, Step, TaskReply,
 };
 use rmcp::RoleServer;
 use rmcp::model::{JsonObject, RequestId};
@@ -227,7 +227,7 @@ fn recipient(name: Option<String>) -> Result<Option<Party>> {
 fn action(tool: &str, mut arguments: JsonObject) -> Result<Action> {
     Ok(match tool {
         "begin_design" => Action::BeginDesign,
-        "submit_design" => Action::SubmitDesign(parse(arguments)?),
+        "submit_design" => Action::SubmitDesign(draft(arguments)?.into()),
         "submit_design_review" => Action::SubmitDesignReview(parse(arguments)?),
         "start_implementation" => Action::StartImplementation,
         "request_design_change" => Action::RequestDesignChange {
@@ -243,6 +243,24 @@ fn action(tool: &str, mut arguments: JsonObject) -> Result<Action> {
                 "Use a listed tool.",
             ));
         }
+    })
+}
+
+/// One bad argument must not cost the whole design. So the daemon gets the others to keep, and refuses the call.
+fn draft(mut arguments: JsonObject) -> Result<Draft> {
+    let mut faults = Vec::new();
+    arguments.retain(|name, value| {
+        let alone = json!({name: value});
+        let Err(cause) = serde_path_to_error::deserialize::<_, Draft>(alone) else {
+            return true;
+        };
+        let name = excerpt(name, 40);
+        faults.push(format!("`{name}` is dropped as a bad argument ({cause})"));
+        false
+    });
+    Ok(Draft {
+        faults,
+        ..parse(arguments)?
     })
 }
 

@@ -123,6 +123,12 @@ fn design_tools() -> Vec<Tool> {
     let check =
         text("Bash command, run in the project root, that exits 0 only if the criterion holds");
     let guard = json!({"type": "boolean", "description": "It should hold before the work too"});
+    let section = text("One of the five");
+    let old = text("Exact text that occurs once in it");
+    let edits = list_of(
+        json!({"section": section, "old": old, "new": string}),
+        &["section", "old", "new"],
+    );
     vec![
         step(
             "begin_design",
@@ -133,17 +139,19 @@ fn design_tools() -> Vec<Tool> {
         step(
             "submit_design",
             "Designer: submit the design for review, in Markdown, in the language of the brief. The first version needs the five \
-             sections and acceptance_criteria, and for existing code repository_facts. In a revision, what you leave out \
-             carries over.",
+             sections and acceptance_criteria, and for existing code repository_facts. In a revision, or after a \
+             refusal that says the design is kept, send only what changes: the rest carries over. A list replaces the old \
+             one, but a criterion given as only its id stays as it was.",
             json!({
                 "requirements": text("Behaviour, edge cases, non-goals, assumptions"),
                 "architecture": text("Components, interfaces, rejected alternatives"),
                 "implementation_plan": text("Ordered steps, with their files"),
                 "test_plan": text("Tests, and what each would catch"),
                 "risks": text("What could go wrong, with mitigations"),
-                "acceptance_criteria": list_of(json!({"id": string, "text": string, "check": check, "guard": guard}), &["id", "text"]),
+                "acceptance_criteria": list_of(json!({"id": string, "text": string, "check": check, "guard": guard}), &["id"]),
                 "repository_facts": list_of(json!({"path": string, "line": {"type": "integer"}, "fact": string}), &["path", "fact"]),
                 "planned_files": {"type": "array", "items": string, "description": "Globs of the files that will change"},
+                "edits": edits,
             }),
             &[],
         ),

@@ -8,6 +8,7 @@ mod before;
 mod caller;
 mod conversation;
 mod create;
+mod drafts;
 mod effects;
 #[cfg(test)]
 mod faults;

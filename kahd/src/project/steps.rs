@@ -63,9 +63,13 @@ impl Project {
             return Ok(self.reply(&task, actor));
         }
 
+        let draft = self.complete_draft(&mut call.step.action, &task, actor)?;
         let step = match self.work_out(&call, &task, actor).await {
             Ok(step) => step,
-            Err(refusal) => return Err(self.refused(&task, actor, refusal)),
+            Err(mut refusal) => {
+                self.keep_draft(&task, draft, &mut refusal);
+                return Err(self.refused(&task, actor, refusal));
+            }
         };
         let session = call.seat.is_some().then_some(call.caller.connection);
         let next = self.commit(step.decision, Some(&task), session)?;
@@ -190,6 +194,10 @@ impl Project {
 
     /// `reader`'s session is being given its `next_action`. If that is the validator's, it has read the task.
     pub(super) fn note_reading(&self, task: &Task, reader: Party) {
+        // It is about to read the design from the copies, which any agent may have edited since the last step.
+        if task.turn().map(Turn::party) == Some(reader) {
+            self.store.repair_copies(task);
+        }
         if let Some(Turn::Agent(validator, Role::Validator)) = task.turn()
             && reader == validator.into()
             && let Some(scratch) = self.tasks.borrow_mut().scratch(task)

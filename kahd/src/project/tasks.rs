@@ -150,10 +150,7 @@ impl Tasks {
                 "Finish the second one.",
             ));
         }
-        // On a full disk the task must still open, so that it can be cancelled.
-        if let Err(refusal) = self.store.write_copies(&task) {
-            tracing::warn!(task = id, %refusal, "cannot put the copies of the design right");
-        }
+        self.store.repair_copies(&task);
         self.put(Arc::new(task));
         Ok(())
     }

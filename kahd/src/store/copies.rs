@@ -33,10 +33,19 @@ impl Store {
         Ok(())
     }
 
+    /// The same, for a caller that must go on in any case, as on a full disk.
+    pub fn repair_copies(&self, task: &Task) {
+        if let Err(refusal) = self.write_copies(task) {
+            tracing::warn!(task = task.id, %refusal, "cannot put the copies of the design right");
+        }
+    }
+
     fn write_unless_same(&self, path: &str, text: &str) -> Result<()> {
-        let present = self.read(path).ok().flatten();
-        if present.as_deref() == Some(text.as_bytes()) {
-            return Ok(());
+        match self.read(path) {
+            Ok(Some(present)) if present == text.as_bytes() => return Ok(()),
+            Ok(_) => {}
+            // A folder in the file's place would make the write fail, and with it every step.
+            Err(_) => self.discard(path),
         }
         self.write(path, text.as_bytes())
     }

@@ -15,6 +15,7 @@ pub const POLICY: Format = Format(1);
 pub const GIT_SETTINGS: Format = Format(1);
 pub const LOG: Format = Format(crate::slot::mailbox::LOG_FORMAT as u64);
 pub const TASK: Format = Format(2);
+pub const DRAFT: Format = Format(1);
 pub const RECORD: Format = Format(2);
 pub const FILE_LIST: Format = Format(2);
 pub const HUNKS: Format = Format(1);

@@ -4,6 +4,7 @@
 mod beside_git;
 mod copies;
 mod disk;
+mod drafts;
 mod folder;
 mod format;
 mod implementations;

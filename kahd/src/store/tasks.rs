@@ -86,6 +86,9 @@ impl Store {
         }
         if let Some(before) = before {
             self.discard_replaced_records(before, task);
+            if before.state() == State::DesignDraft && task.state() != State::DesignDraft {
+                self.discard_draft(&task.id);
+            }
         }
         if !task.state().is_active() {
             self.retire(&task.id);

@@ -10,6 +10,7 @@ use kah_proto::{
     sha256_hex,
 };
 
+use super::drafts::{PROSE, is_only_an_id};
 use super::next_task::NextTask;
 use super::{Design, Facts, Task, documents, negation};
 use crate::globs::Globs;
@@ -24,20 +25,16 @@ struct Prose<'a> {
     text: Option<&'a str>,
 }
 
-fn prose(draft: &Draft) -> [Prose<'_>; 5] {
-    use ArtifactKind::*;
-    let sections = [
-        (Requirements, "requirements", &draft.requirements),
-        (Architecture, "architecture", &draft.architecture),
-        (
-            ImplementationPlan,
-            "implementation_plan",
-            &draft.implementation_plan,
-        ),
-        (TestPlan, "test_plan", &draft.test_plan),
-        (Risks, "risks", &draft.risks),
+fn prose(draft: &Draft) -> impl Iterator<Item = Prose<'_>> {
+    let texts = [
+        &draft.requirements,
+        &draft.architecture,
+        &draft.implementation_plan,
+        &draft.test_plan,
+        &draft.risks,
     ];
-    sections.map(|(kind, field, text)| Prose {
+    let sections = PROSE.into_iter().zip(texts);
+    sections.map(|((kind, field), text)| Prose {
         kind,
         field,
         text: text.as_deref(),
@@ -90,11 +87,11 @@ pub fn make_paths_relative(action: &mut Action, root: &str) {
     }
 }
 
-/// Makes the next version of the design. What `draft` leaves out carries over.
+/// Makes the next version of the design. What `draft` leaves out carries over. [`super::submission`] has applied its edits.
 pub fn revise(next: &mut NextTask, draft: &Draft, facts: &Facts) -> Result<()> {
     let mut design = with_lists_of(draft, &next.task);
 
-    let mut faults = Vec::new();
+    let mut faults = draft.faults.clone();
     for Prose { kind, field, text } in prose(draft) {
         match text {
             Some(text) if !text.trim().is_empty() => {
@@ -112,7 +109,7 @@ pub fn revise(next: &mut NextTask, draft: &Draft, facts: &Facts) -> Result<()> {
     if !faults.is_empty() {
         return Err(Refusal::invalid(
             format!("The design is incomplete: {}.", some_of(&faults, 40)),
-            "Nothing was saved. Fix all of these and submit the design again.",
+            "Fix all of these, then submit it again.",
         ));
     }
 
@@ -248,7 +245,11 @@ pub fn criteria_faults(criteria: &[Criterion]) -> Result<Vec<String>> {
         } else if !used_ids.insert(id) {
             faults.push(format!("the criterion id `{id}` is used twice"));
         }
-        if criterion.text.is_empty() {
+        if is_only_an_id(criterion) {
+            faults.push(format!(
+                "criterion {number} has no `text`, and no earlier one has its `id`"
+            ));
+        } else if criterion.text.is_empty() {
             faults.push(format!("criterion {number} has no `text`"));
         }
         // The user approves a check by reading it, so it must show as it runs.
