@@ -65,7 +65,9 @@ pub enum EventKind {
     Resume {
         accepted: SomePaths,
     },
-    Cancel,
+    Cancel {
+        undone: Option<Undone>,
+    },
     Assign {
         role: Role,
         previous: Agent,
@@ -103,7 +105,7 @@ impl EventKind {
             Self::Restore { .. } => "restore",
             Self::Pause => "pause",
             Self::Resume { .. } => "resume",
-            Self::Cancel => "cancel",
+            Self::Cancel { .. } => "cancel",
             Self::Assign { .. } => "assign",
             Self::SealFailed { .. } => "seal-failed",
         }

@@ -157,7 +157,7 @@ pub struct Unrestorable {
     pub reason: String,
 }
 
-/// What `task restore` would do, or has done.
+/// What `task restore` or `task cancel --restore` would do, or has done.
 #[derive(Clone, Debug, Encode, Decode, Serialize)]
 pub struct Restoration {
     pub task: TaskView,

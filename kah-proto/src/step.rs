@@ -154,6 +154,8 @@ pub enum Action {
     Resume,
     Cancel {
         reason: Option<String>,
+        /// Undo the implementation first. As with `Restore`, nothing is done until the list is repeated.
+        restore: bool,
     },
     Assign {
         role: Role,
@@ -162,6 +164,14 @@ pub enum Action {
 }
 
 impl Action {
+    /// Whether the step puts files back, and is answered with a [`Restoration`](crate::Restoration).
+    pub fn restores(&self) -> bool {
+        matches!(
+            self,
+            Self::Restore { .. } | Self::Cancel { restore: true, .. }
+        )
+    }
+
     /// The tool's or subcommand's name.
     pub fn name(&self) -> &'static str {
         match self {

@@ -209,6 +209,7 @@ impl Choice {
             },
             Self::Cancel => Action::Cancel {
                 reason: Some(reason).filter(|reason| !reason.is_empty()),
+                restore: false,
             },
         }
     }

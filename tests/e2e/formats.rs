@@ -135,6 +135,13 @@ fn a_format_1_task_gets_the_copies_of_its_design() {
 }
 
 #[test]
+fn a_format_1_implementation_can_be_undone() {
+    let sandbox = stored();
+    sandbox.ok(&["task", "cancel", "--restore"]);
+    assert_eq!(sandbox.read("notes.txt"), "start\nfirst\n");
+}
+
+#[test]
 fn a_format_1_prompt_archive_opens_whole() {
     let sandbox = stored();
     let found = sandbox.json(&["prompts", "search", "프롬프트"])["matches"].take();

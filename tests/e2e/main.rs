@@ -2,6 +2,7 @@
 
 mod attachments;
 mod before;
+mod cancel;
 mod changed_files;
 mod chaos;
 mod checks;

@@ -120,12 +120,17 @@ impl Observer {
     /// Why undoing all that `look` found would undo Git's work too, if it would.
     pub(super) fn git_activity(&mut self, look: &Look) -> Result<Option<String>> {
         let record = self.record()?;
+        Ok(self.git_activity_between(&record, &look.as_recorded))
+    }
+
+    /// The same, for the changes from `record` to `now`.
+    pub(super) fn git_activity_between(&self, record: &Snapshot, now: &Snapshot) -> Option<String> {
         let root = &self.workspace.root;
-        if let Some(activity) = tree::git_activity(root, &record) {
-            return Ok(Some(activity));
+        if let Some(activity) = tree::git_activity(root, record) {
+            return Some(activity);
         }
-        let checkout = tree::new_repositories(root, &record, &look.as_recorded).pop();
-        let shown = checkout.map(|path| tree::shown(&path));
-        Ok(shown.map(|path| format!("A repository has been checked out in {path}")))
+        let checkout = tree::new_repositories(root, record, now).pop()?;
+        let path = tree::shown(&checkout);
+        Some(format!("A repository has been checked out in {path}"))
     }
 }

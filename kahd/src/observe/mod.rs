@@ -6,6 +6,7 @@ mod changes;
 mod records;
 mod runs;
 mod undo;
+mod undo_work;
 
 use std::sync::Arc;
 

@@ -16,7 +16,7 @@ pub struct Observed {
     pub tree: TreeFacts,
     /// For the caller.
     pub notice: Option<String>,
-    /// For `task restore`: what it would do.
+    /// For a step that restores: what it would do.
     pub restore: Option<Restore>,
 }
 
@@ -83,6 +83,15 @@ impl Project {
                 let planning = self.observe(task, move |o| o.plan_restore(&paths));
                 let (restore, mut tree) = planning.await?;
                 tree.safety_copy = Some(new_safety_folder(task));
+                observed.restore = Some(restore);
+                tree
+            }
+            Observation::PlanUndoWork(rules) => {
+                let planning = self.observe(task, move |o| o.plan_undo_work(rules.as_ref()));
+                let (restore, mut tree) = planning.await?;
+                if !restore.changes.is_empty() {
+                    tree.safety_copy = Some(new_safety_folder(task));
+                }
                 observed.restore = Some(restore);
                 tree
             }

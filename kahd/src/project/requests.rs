@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kah_proto::{Action, DeliveryOutcome, Request};
+use kah_proto::{DeliveryOutcome, Request};
 
 use super::payloads::Files;
 use super::steps::StepCall;
@@ -70,7 +70,7 @@ impl Project {
             // Steps.
             Request::CreateTask(new) => answer.later(project.create_task(caller.clone(), id, new)),
             Request::BeginVerify(task) => answer.later(project.begin_verify(caller.clone(), task)),
-            Request::Step(step) if matches!(step.action, Action::Restore { .. }) => {
+            Request::Step(step) if step.action.restores() => {
                 answer.later(project.restore(StepCall::new(caller, id, step)));
             }
             Request::Step(step) => answer.later(project.step(StepCall::new(caller, id, step))),

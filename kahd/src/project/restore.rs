@@ -1,9 +1,9 @@
-//! `task restore`: show what would be undone, and undo it once the caller has repeated that list.
+//! `task restore` and `task cancel --restore`: show what would be undone, and undo it once the caller has repeated that list.
 
 use std::path::Path;
 use std::rc::Rc;
 
-use kah_proto::{Party, Refusal, Restoration, Result};
+use kah_proto::{Action, Party, Refusal, Restoration, Result};
 
 use super::Project;
 use super::steps::StepCall;
@@ -20,7 +20,8 @@ pub fn new_safety_folder(task: &Task) -> String {
 
 impl Project {
     pub(super) async fn restore(self: Rc<Self>, call: StepCall) -> Result<Box<Restoration>> {
-        self.require_user(&call.caller, "task restore")?;
+        let command = format!("task {}", call.step.action.name());
+        self.require_user(&call.caller, &command)?;
         let confirmed = &call.step.seen.changes;
         let (_slot_lock, task) = self.lock_task(&call.caller, &call.step.task).await?;
         let home = self.daemon.home.folder();
@@ -33,25 +34,33 @@ impl Project {
 
         let step = self.work_out(&call, &task, Party::User).await?;
         let observed = step.observed;
-        let (Some(plan), Some(copies)) = (observed.restore, observed.tree.safety_copy) else {
-            unreachable!("the observation for a restore makes both");
+        let Some(plan) = observed.restore else {
+            unreachable!("the observation for a restore makes a plan");
         };
         report.restored = observed.tree.changes;
         report.not_restored = plan.skipped.clone();
-        if confirmed.is_none() || plan.changes.is_empty() {
+        let is_cancelling = matches!(call.step.action, Action::Cancel { .. });
+        if confirmed.is_none() || (plan.changes.is_empty() && !is_cancelling) {
             return Ok(report);
         }
 
-        let safety = home.join(copies);
-        let folder = safety.clone();
-        let name_copies = |refusal| with_safety_copy(refusal, &safety);
-        let restoring = self.observe(&task, move |observer| observer.restore(&plan, &folder));
-        restoring.await.map_err(name_copies)?;
+        let safety = observed.tree.safety_copy.map(|folder| home.join(folder));
+        let name_copies = |refusal| with_safety_copy(refusal, safety.as_deref());
+        if let Some(folder) = safety.clone() {
+            let restoring = self.observe(&task, move |observer| {
+                if is_cancelling {
+                    observer.undo_work(&plan, &folder)
+                } else {
+                    observer.restore(&plan, &folder)
+                }
+            });
+            restoring.await.map_err(name_copies)?;
+        }
         let next = self
             .commit(step.decision, Some(&task), None)
             .map_err(name_copies)?;
         report.task = workflow::view(&next, Party::User, &self.root);
-        report.safety_copy = shown_if_there(&safety);
+        report.safety_copy = safety.as_deref().and_then(shown_if_there);
         Ok(report)
     }
 
@@ -77,8 +86,8 @@ fn shown_if_there(folder: &Path) -> Option<String> {
 }
 
 /// For a restore that failed half way.
-fn with_safety_copy(mut refusal: Refusal, safety: &Path) -> Refusal {
-    if let Some(folder) = shown_if_there(safety) {
+fn with_safety_copy(mut refusal: Refusal, safety: Option<&Path>) -> Refusal {
+    if let Some(folder) = safety.and_then(shown_if_there) {
         refusal.hint += &format!(" All that has been replaced so far is in {folder}.");
     }
     refusal

@@ -24,6 +24,7 @@ use super::{Kind, Snapshot, Vault, folders_of, names};
 use files::{Files, Found};
 
 /// The changes that can be undone, and those that cannot.
+#[derive(Default)]
 pub struct Restore {
     pub changes: Vec<(String, ChangeKind)>,
     pub skipped: Vec<Unrestorable>,

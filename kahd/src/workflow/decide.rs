@@ -39,6 +39,9 @@ impl Plan<'_> {
             Observation::PlanRestore(paths) => {
                 return gates::restore_is_safe(paths, differs_from_shown, tree);
             }
+            Observation::PlanUndoWork(_) => {
+                return gates::undoing_work_is_safe(self.task, differs_from_shown, tree);
+            }
             Observation::Compare | Observation::CompareAndRecord(_) => true,
             // The user accepts the changes that were on screen, and no others.
             _ => differs_from_shown,
@@ -154,7 +157,9 @@ fn describe_changes(next: &mut NextTask, tree: &TreeFacts) {
             }
             *accepted = paths;
         }
-        EventKind::CheckBefore { undone, .. } | EventKind::Restore { undone } => {
+        EventKind::CheckBefore { undone, .. }
+        | EventKind::Restore { undone }
+        | EventKind::Cancel { undone } => {
             if let Some(folder) = &tree.safety_copy {
                 lines.push(format!("Restored {}: {named}", count(paths.count, "path")));
                 lines.push(format!("Safety copy: KAH_HOME/{folder}"));

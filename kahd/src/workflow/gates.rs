@@ -262,3 +262,53 @@ pub fn restore_is_safe(paths: &[String], differs_from_shown: bool, tree: &TreeFa
     }
     Ok(())
 }
+
+/// For `task cancel --restore`. `tree.changes` lead from the baseline to the present tree.
+pub fn undoing_work_is_safe(task: &Task, differs_from_shown: bool, tree: &TreeFacts) -> Result<()> {
+    let id = &task.id;
+    let refuse = |code, message: String, hint: String| Err(Refusal::new(code, message, hint));
+    if differs_from_shown {
+        return refuse(
+            Code::TreeChanged,
+            "The tree has changed again since the paths were shown.".into(),
+            format!(
+                "Stop what is writing to it, and run `kahctl task cancel {id} --restore` again."
+            ),
+        );
+    }
+    if tree.changes.is_empty() {
+        return Ok(());
+    }
+    let by_hand =
+        format!("Run `kahctl task cancel {id}` without `--restore`, and undo the work with Git.");
+    if let Some(slot) = &tree.implementing_slot {
+        let message = format!(
+            "Slot `{slot}` is implementing in this same tree, and a restore would undo its work."
+        );
+        return refuse(Code::WrongState, message, by_hand);
+    }
+    if let Some(activity) = &tree.git_activity {
+        let message = format!("{activity}, so a restore would undo what Git has brought in.");
+        return refuse(Code::TreeChanged, message, by_hand);
+    }
+    Ok(())
+}
+
+/// After that restore. The task must not end while there is more to undo, because its records end with it.
+pub fn work_is_undone(task: &Task, tree: &TreeFacts) -> Result<()> {
+    if tree.changes.is_empty() {
+        return Ok(());
+    }
+    let paths = some_of(tree.changed_paths(), 5);
+    let refusal = Refusal::new(
+        Code::TreeChanged,
+        format!(
+            "The tree changed while it was being restored, so the task is not cancelled: {paths}."
+        ),
+        format!(
+            "Stop what is writing to it, and run `kahctl task cancel {} --restore` again.",
+            task.id
+        ),
+    );
+    Err(refusal.with_paths(tree.changes.clone()))
+}

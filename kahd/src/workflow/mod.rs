@@ -46,7 +46,7 @@ pub use distrust::{distrust, finished};
 pub use drafts::{KeptDraft, check_number_of_edits, hint_for_kept_draft, submission};
 pub use evidence::notice_of_run;
 pub use facts::{Facts, NewRecord, RunEffects, TreeFacts};
-pub use gates::{may_begin_run, model_may_act, tree_may_be_checked};
+pub use gates::{may_begin_run, model_may_act, tree_may_be_checked, work_is_undone};
 pub use handover::{Handover, call_off, handover};
 pub use history::{Artifact, Event, task_folder};
 pub use implementation::Implementation;

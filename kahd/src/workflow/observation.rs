@@ -3,7 +3,7 @@
 use kah_proto::{Action, Party, Role, State};
 
 use super::task::has_work_in;
-use super::{Task, evidence};
+use super::{Facts, Task, evidence};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Observation {
@@ -30,6 +30,8 @@ pub enum Observation {
     UndoRun,
     /// Work out how to put these paths back. No paths means all.
     PlanRestore(Vec<String>),
+    /// Work out how to put the tree back to the baseline. With rules, take a record first, which keeps the diff.
+    PlanUndoWork(Option<RecordRules>),
 }
 
 /// The slots of a project have one working tree.
@@ -76,7 +78,14 @@ impl RecordRules {
 }
 
 /// For an admitted step that takes `task` to the state `to`. `next` has the globs and the design that it will have.
-pub fn needed(task: &Task, actor: Party, action: &Action, next: &Task, to: State) -> Observation {
+pub fn needed(
+    task: &Task,
+    actor: Party,
+    action: &Action,
+    next: &Task,
+    to: State,
+    facts: &Facts,
+) -> Observation {
     let rules = || RecordRules::in_state(next, to);
     let is_implementing = task.state() == State::Implementing;
     match action {
@@ -91,6 +100,10 @@ pub fn needed(task: &Task, actor: Party, action: &Action, next: &Task, to: State
         }
         Action::Assign { .. } | Action::Pause => Observation::Nothing,
         // A cancelled task leaves its diff too.
+        Action::Cancel { restore: true, .. } => {
+            let is_confirmed = facts.seen.changes.is_some();
+            Observation::PlanUndoWork((is_implementing && is_confirmed).then(rules))
+        }
         Action::Cancel { .. } if is_implementing => Observation::RecordIfPossible(rules()),
         _ if is_implementing => Observation::Record(rules()),
 

@@ -36,7 +36,7 @@ impl Plan<'_> {
         let starts_implementer = self.to == State::Implementing && self.to != self.task.state();
         match (&self.observation, self.action) {
             (Observation::UndoRun, _) => TreeUse::Alone,
-            (Observation::PlanRestore(_), _) if is_confirmed => TreeUse::Alone,
+            (_, action) if action.restores() && is_confirmed => TreeUse::Alone,
             // The run will be undone to this step's record, which must not miss what another slot is finishing.
             (_, Action::Approve { check_before, .. }) if *check_before => TreeUse::Alone,
             (Observation::Nothing, _) if !starts_implementer => TreeUse::Unused,
@@ -63,7 +63,7 @@ pub fn plan<'a>(
         next.note("The model was not verified: no hook has reported it.");
     }
     Ok(Plan {
-        observation: observation::needed(task, actor, action, &next.task, to),
+        observation: observation::needed(task, actor, action, &next.task, to, facts),
         task,
         actor,
         action,
@@ -157,7 +157,7 @@ fn event_kind(task: &Task, action: &Action) -> EventKind {
         Action::Resume => EventKind::Resume {
             accepted: SomePaths::default(),
         },
-        Action::Cancel { .. } => EventKind::Cancel,
+        Action::Cancel { .. } => EventKind::Cancel { undone: None },
         Action::Assign { role, agent } => EventKind::Assign {
             role: *role,
             previous: task.cast.agent(*role),
@@ -218,7 +218,7 @@ fn apply_input(next: &mut NextTask, action: &Action, facts: &Facts) -> Result<()
             next.task.paused = false;
             next.task.policy = facts.policy.clone();
         }
-        Action::Cancel { reason } => {
+        Action::Cancel { reason, .. } => {
             if let Some(reason) = reason {
                 next.note(reason);
             }

@@ -156,7 +156,8 @@ fn not_possible_now(task: &Task, actor: Party, action: &Action) -> Refusal {
             "The task moved on while the checks ran, so what they changed was not undone."
         }
         Action::Restore { .. } if task.state() == State::Implementing => {
-            "To undo an implementation, use Git; `kahctl task pause` stops the implementer."
+            "To undo the whole implementation, run `kahctl task cancel --restore`. For a part of it, stop the implementer \
+             with `kahctl task pause`, and use Git."
         }
         _ => what_now(actor),
     };

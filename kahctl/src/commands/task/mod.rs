@@ -2,6 +2,7 @@
 
 mod approve;
 mod assign;
+mod cancel;
 mod complete;
 mod create;
 mod diff;
@@ -25,7 +26,6 @@ use clap::Subcommand;
 use kah_proto::{Action, Result, Seen};
 
 use self::target::{Target, TargetAndKind, TargetToConfirm};
-use crate::daemon::Daemon;
 use crate::output::Format;
 
 #[derive(Subcommand)]
@@ -64,14 +64,8 @@ pub enum Command {
     },
     /// Accept the validated work and end the task
     Complete(complete::Arguments),
-    /// End the task without completing it; the working tree stays as it is
-    Cancel {
-        #[command(flatten)]
-        target: Target,
-        /// Why, for the history
-        #[arg(long, allow_hyphen_values = true)]
-        reason: Option<String>,
-    },
+    /// End the task without completing it; the working tree stays as it is, unless you pass --restore
+    Cancel(cancel::Arguments),
     /// Run the approved design's checks here, and store the results as evidence; exit 1 unless all pass
     Verify(Target),
     /// Undo changes made to the working tree in a read-only stage, keeping a safety copy
@@ -123,7 +117,7 @@ impl Command {
             Self::Restore(arguments) => restore::run(arguments, format),
             Self::Edit(arguments) => edit::run(arguments, format),
             Self::Assign(arguments) => assign::run(arguments, format),
-            Self::Cancel { target, reason } => cancel(&target, reason, format),
+            Self::Cancel(arguments) => cancel::run(arguments, format),
             Self::RequestChanges {
                 target,
                 reason,
@@ -157,15 +151,4 @@ impl Command {
 /// A step that shows nothing and asks nothing first.
 fn simple_step(target: &Target, action: Action, format: Format) -> Result<ExitCode> {
     step::run(&mut target.load()?, action, Seen::default(), format)
-}
-
-fn cancel(target: &Target, reason: Option<String>, format: Format) -> Result<ExitCode> {
-    let action = Action::Cancel { reason };
-    if target.id.is_none() {
-        return simple_step(target, action, format);
-    }
-    // The task is not loaded first, so that one whose file cannot be read can be cancelled too.
-    let mut daemon = Daemon::here()?;
-    let reply = step::send(&mut daemon, target.selector(), action, Seen::default())?;
-    format.report(&reply, step::describe)
 }

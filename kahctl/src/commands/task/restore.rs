@@ -36,7 +36,10 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         paths.push(in_project(root, path)?);
     }
 
-    let mut restoration = restore(&mut loaded, &paths, None)?;
+    let action = Action::Restore {
+        paths: paths.clone(),
+    };
+    let mut restoration = request_restore(&mut loaded, action.clone(), None)?;
     if !restoration.restored.is_empty() {
         let should_ask = arguments.common.should_ask();
         if should_ask || !format.json {
@@ -46,25 +49,23 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
             let how_many = count(restoration.restored.len(), "path");
             confirm(&format!("Restore {how_many}?"))?;
         }
-        restoration = restore(&mut loaded, &paths, Some(restoration.restored))?;
+        restoration = request_restore(&mut loaded, action, Some(restoration.restored))?;
     }
     format.report(&restoration, |done, text| describe(done, &paths, text))?;
-    require_all_restored(&restoration)?;
+    let hint = "Fix these by hand, or keep them as they are with `kahctl task accept-changes`.";
+    require_all_restored(&restoration, hint)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Without `shown`, the daemon changes nothing and only says what it would restore.
-fn restore(
+pub fn request_restore(
     loaded: &mut LoadedTask,
-    paths: &[String],
+    action: Action,
     shown: Option<Vec<Change>>,
 ) -> Result<Box<Restoration>> {
     let label = match shown {
         Some(_) => "Restoring",
         None => CHECKING_THE_TREE,
-    };
-    let action = Action::Restore {
-        paths: paths.into(),
     };
     let seen = Seen {
         changes: shown,
@@ -74,7 +75,7 @@ fn restore(
     with_progress(label, || loaded.daemon.call(request))
 }
 
-fn preview(planned: &Restoration) -> Text {
+pub fn preview(planned: &Restoration) -> Text {
     let mut text = Text::default();
     for left in &planned.not_restored {
         let line = format!("Left as it is: {} ({})", left.path, left.reason);
@@ -90,16 +91,19 @@ fn preview(planned: &Restoration) -> Text {
     text
 }
 
-fn describe(done: &Restoration, paths: &[String], text: &mut Text) {
+pub fn describe_safety_copy(done: &Restoration, text: &mut Text) {
     if let Some(folder) = &done.safety_copy {
         let how_many = count(done.restored.len(), "path");
         text.line(format_args!(
             "Restored {how_many}. What was there is in {folder}"
         ));
-        return;
     }
-    if !done.not_restored.is_empty() {
-        // The refusal that follows names them.
+}
+
+fn describe(done: &Restoration, paths: &[String], text: &mut Text) {
+    describe_safety_copy(done, text);
+    // The refusal that follows names what was not restored.
+    if done.safety_copy.is_some() || !done.not_restored.is_empty() {
         return;
     }
     if paths.is_empty() {
@@ -109,7 +113,7 @@ fn describe(done: &Restoration, paths: &[String], text: &mut Text) {
     }
 }
 
-fn require_all_restored(done: &Restoration) -> Result<()> {
+pub fn require_all_restored(done: &Restoration, hint: &str) -> Result<()> {
     if done.not_restored.is_empty() {
         return Ok(());
     }
@@ -120,7 +124,7 @@ fn require_all_restored(done: &Restoration) -> Result<()> {
     Err(Refusal::new(
         Code::TreeChanged,
         format!("Not restored: {}.", some_of(&entries, 20)),
-        "Fix these by hand, or keep them as they are with `kahctl task accept-changes`.",
+        hint,
     ))
 }
 

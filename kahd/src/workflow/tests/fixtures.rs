@@ -171,7 +171,10 @@ pub fn action(name: &str, task: &Task) -> Action {
         "restore" => Action::Restore { paths: Vec::new() },
         "pause" => Action::Pause,
         "resume" => Action::Resume,
-        "cancel" => Action::Cancel { reason: None },
+        "cancel" => Action::Cancel {
+            reason: None,
+            restore: false,
+        },
         _ => {
             let (role, agent) = name.split_once('=').expect(name);
             Action::Assign {
