@@ -71,6 +71,10 @@ pub struct ScreenRules {
     pub prompt_gap: u32,
     /// The hint that an empty box shows, unless that is dim. Dim text never counts as typed.
     pub placeholder: Option<String>,
+    /// An empty box always shows a dim hint. So a box that shows nothing is the blank first line of a draft.
+    pub always_has_hint: bool,
+    /// Characters that the client draws in and around its box for their looks. They count as spaces.
+    pub decoration: Option<String>,
     /// The first that is on the screen keeps all keys back.
     pub obstacles: Vec<ScreenSign>,
     /// For a client that draws its box before it takes input: a line below the box that shows only once it does.
@@ -79,7 +83,7 @@ pub struct ScreenRules {
     pub title_with_state: Option<String>,
     /// A file that shows the client's state, and is believed before its hooks.
     pub status_file: Option<StatusFile>,
-    /// For a client that takes an Enter right after a paste as a part of that paste.
+    /// For a client that takes an Enter as a part of a paste if it comes this soon after the text has appeared.
     pub enter_delay_ms: u32,
 }
 

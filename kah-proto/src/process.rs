@@ -6,15 +6,20 @@ mod os;
 #[cfg(windows)]
 mod windows;
 
+use std::time::Duration;
+
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-pub use os::{command_line, executable, listening_on, owns_terminal_of, variable};
+pub use os::{
+    all, command_line, current_folder, executable, listening_on, owns_terminal_of, variable,
+};
 
 #[cfg(windows)]
 pub use windows::{require_same_user, user_of};
 
 const DEEPEST_ANCESTRY: usize = 256;
+const BETWEEN_LOOKS_AT_A_PROCESS: Duration = Duration::from_secs(1);
 
 /// With its start time, a process id is never taken for a later process's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, Deserialize)]
@@ -30,6 +35,15 @@ impl Process {
 
     pub fn is_alive(self) -> bool {
         Self::find(self.pid) == Some(self)
+    }
+
+    /// Blocks until the process has ended. It need not be a child.
+    pub fn wait_for_exit(self) {
+        #[cfg(target_os = "linux")]
+        os::wait_for_exit(self);
+        while self.is_alive() {
+            std::thread::sleep(BETWEEN_LOOKS_AT_A_PROCESS);
+        }
     }
 }
 

@@ -160,6 +160,8 @@ pub enum FromDaemon {
     },
     /// For a shim: keep this, and give it back when you join again.
     Remember(SessionMemory),
+    /// For a shim: you are in this slot now. Name it when you join again.
+    MovedTo(String),
     /// For a shim: wake your client by its own route.
     Wake {
         number: u32,

@@ -27,6 +27,8 @@ pub struct SessionMemory {
     pub joined: u64,
     /// The same for when it last took its agent's place, by sending, reading or taking a step.
     pub acted: Option<u64>,
+    /// The same for when it came to the front of its window, where a window can have several sessions.
+    pub shown: Option<u64>,
     /// How far the slot's task had come when the session last read it, or its messages.
     pub informed: Option<TaskPosition>,
 }

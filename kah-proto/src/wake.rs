@@ -40,6 +40,8 @@ named_enum! {
 pub struct WakeTargets {
     /// The name of the client's own route, if the shim has one.
     pub client_route: Option<String>,
+    /// That route leaves the text where the client finds it seconds later, and needs the session's thread to be known.
+    pub client_route_is_slow: bool,
     /// The shim can answer messages through MCP sampling.
     pub samples: bool,
     pub pane: Option<Pane>,
@@ -48,6 +50,10 @@ pub struct WakeTargets {
     pub thread: Option<String>,
     /// The client's process serves several windows.
     pub shared_client: bool,
+    /// The process that shows the session, for a client that starts a shim for each conversation.
+    pub window: Option<Process>,
+    /// That process has ended.
+    pub window_has_closed: bool,
 }
 
 /// Where a session claims to be. Nothing is typed until the claim is proven.

@@ -32,6 +32,15 @@ pub fn leave_the_network() {
     Ran::of(std::process::Command::new("ip").args(["link", "set", "lo", "up"])).succeeded();
 }
 
+/// Puts the first tmux of this process's `PATH` before the system's, which may be older.
+fn use_our_tmux(sandbox: &Sandbox) {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut programs = std::env::split_paths(&path).map(|folder| folder.join("tmux"));
+    let tmux = programs.find(|program| program.exists());
+    let tmux = tmux.expect("tmux is on PATH");
+    std::os::unix::fs::symlink(tmux, sandbox.root.join("bin/tmux")).unwrap();
+}
+
 pub struct Rig {
     pub model: Model,
     pub sandbox: Sandbox,
@@ -52,6 +61,7 @@ impl Rig {
         let model = Model::start();
         let mut sandbox = sandbox!();
         onboard_all(&mut sandbox, &model.url);
+        use_our_tmux(&sandbox);
         let runtime = sandbox.root.join("run");
         sandbox.sh("mkdir -m 700 ../run");
         sandbox.set_env("XDG_RUNTIME_DIR", runtime);

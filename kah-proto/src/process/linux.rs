@@ -3,6 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
 use super::Process;
 
 /// The fields of `/proc/PID/stat` that kah uses.
@@ -62,6 +65,24 @@ pub fn command_line(pid: u32) -> Vec<String> {
 
 pub fn executable(pid: u32) -> Option<PathBuf> {
     std::fs::read_link(format!("/proc/{pid}/exe")).ok()
+}
+
+pub fn current_folder(pid: u32) -> Option<PathBuf> {
+    std::fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// Returns early if the kernel cannot watch a process, or a signal comes.
+pub fn wait_for_exit(process: Process) {
+    let Some(pid) = Pid::from_raw(process.pid as i32) else {
+        return;
+    };
+    let Ok(watch) = pidfd_open(pid, PidfdFlags::empty()) else {
+        return;
+    };
+    // The id may have been another process's by the time that it was opened.
+    if process.is_alive() {
+        let _ = poll(&mut [PollFd::new(&watch, PollFlags::IN)], None);
+    }
 }
 
 /// Whether keys sent to `leader`'s terminal would reach `pid`: it runs on that terminal, in the foreground.

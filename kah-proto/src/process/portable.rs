@@ -41,6 +41,11 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
     look(pid, details, |found| found.exe().map(Path::to_owned))?
 }
 
+pub fn current_folder(pid: u32) -> Option<PathBuf> {
+    let details = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
+    look(pid, details, |found| found.cwd().map(Path::to_owned))?
+}
+
 /// Whether keys sent to `leader`'s terminal would reach `pid`: it runs on that terminal, in the foreground.
 #[cfg(unix)]
 pub fn owns_terminal_of(pid: u32, leader: u32) -> bool {

@@ -24,8 +24,8 @@ use crate::setup::{Edit, Installation, SERVER};
 pub use common::doctor::PROBE_CLIENT;
 pub use common::history::PromptLine;
 pub use spec::{
-    CallMeta, Check, Client, Finding, HookInput, Hooks, JsonObject, Launch, Mark, ProjectFinder,
-    PromptHistory, Quirks, Session,
+    CallMeta, Check, Client, Experimental, Finding, HookInput, Hooks, JsonObject, Launch, Mark,
+    ProjectFinder, PromptHistory, Quirks, Session,
 };
 
 /// In the order in which commands set them up, check them and list them.
@@ -130,6 +130,11 @@ pub fn quirks(mcp_name: &str) -> Quirks {
     }
 }
 
+/// What that client is told under `capabilities.experimental`.
+pub fn experimental_capabilities(mcp_name: &str) -> Option<Experimental> {
+    of_mcp_name(mcp_name)?.experimental_capabilities()
+}
+
 /// Fails if that client has started the shim from another client's entry, and so would pass for that one.
 pub fn check_name(mcp_name: &str, agent: Agent) -> Result<()> {
     let (title, own) = if let Some(client) = of_mcp_name(mcp_name) {
@@ -168,6 +173,16 @@ pub fn marks_from_env() -> Marks {
         }
     }
     marks
+}
+
+/// What the client that ran this command has to say about its sandbox.
+pub fn sandbox_advice() -> Option<&'static str> {
+    let marks = marks_from_env();
+    let client = ALL.iter().find(|client| {
+        let mut own = client.marks().iter();
+        own.any(|(variable, _)| marks.get(variable).is_some())
+    })?;
+    client.sandbox_advice()
 }
 
 /// The files that any client writes into a project by itself.
@@ -219,6 +234,7 @@ mod tests {
         for rules in screens {
             patterns.extend([rules.box_top, rules.box_bottom, rules.prompt]);
             patterns.extend(rules.placeholder);
+            patterns.extend(rules.decoration);
             patterns.extend(rules.ready_footer);
             patterns.extend(rules.title_with_state);
             patterns.extend(rules.obstacles.into_iter().map(|sign| sign.pattern));

@@ -1,5 +1,6 @@
 //! What kah needs to know about a client.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +12,8 @@ use super::{common, generic};
 use crate::setup::{Edit, Installation};
 
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;
+/// MCP capabilities that only one client knows, by name.
+pub type Experimental = BTreeMap<String, JsonObject>;
 
 /// An agent's program, such as Claude Code. A method with a default is needed only where the client differs.
 pub trait Client: Sync {
@@ -47,14 +50,14 @@ pub trait Client: Sync {
         Vec::new()
     }
 
+    /// Its terminal windows that are open now, in any folder.
+    fn open_windows(&self) -> Vec<Process> {
+        Vec::new()
+    }
+
     /// The arguments with which `up` starts it.
     fn arguments(&self, launch: &Launch) -> Vec<String> {
         generic::arguments(launch)
-    }
-
-    /// The variables that say where its configuration is. `up` passes them on to the panes.
-    fn variables(&self) -> &'static [&'static str] {
-        &[]
     }
 
     /// Whether `ancestor` is a process of this client that serves several windows, and gives all that it starts the
@@ -78,6 +81,11 @@ pub trait Client: Sync {
         &[]
     }
 
+    /// How the user lets `kahctl task verify` out of its sandbox for good, if a setting does that.
+    fn sandbox_advice(&self) -> Option<&'static str> {
+        None
+    }
+
     /// How to read the window of `process`. Without rules, no wake-up is typed there.
     fn screen(&self, _process: Process) -> Option<ScreenRules> {
         None
@@ -90,6 +98,11 @@ pub trait Client: Sync {
 
     fn quirks(&self) -> Quirks {
         Quirks::NONE
+    }
+
+    /// What the shim's answer to `initialize` tells this client under `capabilities.experimental`.
+    fn experimental_capabilities(&self) -> Option<Experimental> {
+        None
     }
 
     /// The session of a shim that `process` has started.
@@ -193,6 +206,11 @@ pub trait Session: Send + Sync {
         None
     }
 
+    /// Whether that route leaves its text where the client finds it seconds later, and only for a known thread.
+    fn route_is_slow(&self) -> bool {
+        false
+    }
+
     /// Sends `text` by that route.
     fn wake(&self, _text: &str, _thread: Option<&str>) -> Result<(), WakeFailure> {
         Err(WakeFailure::Failed("its client has no wake route".into()))
@@ -200,6 +218,11 @@ pub trait Session: Send + Sync {
 
     /// The pane that the session claims to be in.
     fn pane(&self, thread: Option<&str>) -> Option<Pane>;
+
+    /// The process that shows the session, for a client that starts a shim for each conversation.
+    fn window(&self, _thread: Option<&str>) -> Option<Process> {
+        None
+    }
 
     /// Whether the client's process serves several windows.
     fn is_shared(&self) -> bool {

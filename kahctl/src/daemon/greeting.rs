@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use interprocess::ConnectWaitMode;
 use interprocess::local_socket::tokio::Stream as AsyncStream;
-use interprocess::local_socket::traits::{Stream as _, StreamCommon};
+use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{ConnectOptions, Stream};
 use kah_proto::handshake::Greeting;
 use kah_proto::home::Home;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use super::owner::{check_owner, check_owner_async};
 
 /// A daemon that is alive greets at once, whatever its projects are doing.
 pub const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,7 +40,8 @@ pub fn greet(
         .wait_mode(ConnectWaitMode::Timeout(greeting_timeout))
         .connect_sync()?;
     set_timeout(&stream, Some(greeting_timeout));
-    stream.write_all(&first_bytes(&stream, purpose)?)?;
+    check_owner(&stream)?;
+    stream.write_all(&first_bytes(purpose))?;
 
     let mut stream = BufReader::new(stream);
     let mut answer = [0; Greeting::BYTES];
@@ -52,7 +55,8 @@ pub fn greet(
 pub async fn greet_async(home: &Home, purpose: Purpose<'_>) -> io::Result<(AsyncStream, Greeting)> {
     let exchange = async {
         let mut stream = address(home)?.connect_tokio().await?;
-        stream.write_all(&first_bytes(&stream, purpose)?).await?;
+        check_owner_async(&stream)?;
+        stream.write_all(&first_bytes(purpose)).await?;
 
         let mut answer = [0; Greeting::BYTES];
         stream.read_exact(&mut answer).await?;
@@ -65,37 +69,18 @@ fn address(home: &Home) -> io::Result<ConnectOptions<'static>> {
     Ok(ConnectOptions::new().name(home.socket_name()?))
 }
 
-/// What to say on a new connection. Nothing is said to a socket that another user has put in our daemon's place.
-fn first_bytes(stream: &impl StreamCommon, purpose: Purpose) -> io::Result<Vec<u8>> {
-    check_owner(stream)?;
+/// What to say on a new connection.
+fn first_bytes(purpose: Purpose) -> Vec<u8> {
     let stop = matches!(purpose, Purpose::Stop);
     let mut bytes = Greeting::ours(stop).to_bytes();
     if let Purpose::Send(frames) = purpose {
         bytes.extend_from_slice(frames);
     }
-    Ok(bytes)
+    bytes
 }
 
 /// Named pipes have no timeouts, so this does nothing on Windows.
 fn set_timeout(stream: &Stream, timeout: Option<Duration>) {
     let _ = stream.set_recv_timeout(timeout);
     let _ = stream.set_send_timeout(timeout);
-}
-
-#[cfg(unix)]
-fn check_owner(stream: &impl StreamCommon) -> io::Result<()> {
-    let this_user = rustix::process::geteuid().as_raw();
-    match stream.peer_creds()?.euid() {
-        Some(owner) if owner != this_user => Err(io::Error::new(
-            io::ErrorKind::PermissionDenied,
-            format!("it belongs to user {owner}"),
-        )),
-        _ => Ok(()),
-    }
-}
-
-#[cfg(windows)]
-fn check_owner(stream: &impl StreamCommon) -> io::Result<()> {
-    let pid = stream.peer_creds()?.pid().unwrap_or(0);
-    kah_proto::process::require_same_user(pid)
 }

@@ -3,6 +3,7 @@
 pub mod greeting;
 pub mod launch;
 mod obstacle;
+mod owner;
 mod retry;
 
 use std::io::{self, BufReader, Write};

@@ -6,6 +6,8 @@ use kah_proto::handshake::Version;
 use kah_proto::home::Home;
 use kah_proto::{Code, Refusal};
 
+use crate::clients;
+
 /// Why a call did not reach a daemon, or got no answer.
 #[derive(Debug)]
 pub enum Obstacle {
@@ -47,7 +49,7 @@ impl Obstacle {
 
     pub fn refusal(&self, home: &Home) -> Refusal {
         let unavailable =
-            |message: String, hint| Refusal::new(Code::DaemonUnavailable, message, hint);
+            |message: String, hint: &str| Refusal::new(Code::DaemonUnavailable, message, hint);
         let ours = Version::CURRENT;
         match self {
             Self::NotRunning | Self::Stopping => {
@@ -62,8 +64,7 @@ impl Obstacle {
                     "Access to kahd's socket under {} is denied: {error}.",
                     home.folder().display()
                 ),
-                "A sandbox does this, and so does another user's KAH_HOME. Run the command outside the sandbox; an \
-                 agent asks for that permission, or uses the bridge's tools.",
+                &way_out_of_sandbox(),
             ),
             Self::Silent => unavailable(
                 "kahd does not answer.".into(),
@@ -81,5 +82,14 @@ impl Obstacle {
                  the old kahctl from PATH.",
             ),
         }
+    }
+}
+
+fn way_out_of_sandbox() -> String {
+    let general = "A sandbox does this, and so does another user's KAH_HOME. Run the command outside the sandbox; an \
+                   agent asks for that permission, or uses the bridge's tools.";
+    match clients::sandbox_advice() {
+        Some(advice) => format!("{general} {advice}"),
+        None => general.into(),
     }
 }

@@ -103,7 +103,9 @@ impl ServerHandler for Shim {
         if self.check_name().is_ok() {
             self.link.introduce(name.clone(), sampler.ok());
         }
-        self.negotiate_initialize(&request)
+        let mut result = self.negotiate_initialize(&request)?;
+        result.capabilities.experimental = clients::experimental_capabilities(name);
+        Ok(result)
     }
 
     async fn list_tools(

@@ -12,6 +12,8 @@ use crate::terminal::{desktop, keys};
 
 /// How long a shim may take to use its client's own route.
 const SHIM_TIMEOUT: Duration = Duration::from_secs(30);
+/// A window looks busy for a moment after its turn has ended. That must not send a wake-up on to a slower route.
+const WAIT_FOR_EMPTY_BOX: Duration = Duration::from_secs(1);
 
 impl Project {
     pub(super) fn carry_out(self: &Rc<Self>, slot: &str, effect: Effect) {
@@ -66,8 +68,12 @@ impl Project {
                 Err(refusal) => failure = Some(refusal),
             }
         }
-        for (route, name) in &wake_up.routes {
-            match self.try_route(slot, wake_up.connection, *route).await {
+        for (index, (route, name)) in wake_up.routes.iter().enumerate() {
+            let is_last = index + 1 == wake_up.routes.len();
+            match self
+                .try_route(slot, wake_up.connection, *route, is_last)
+                .await
+            {
                 Ok(()) => return Ok(Woken::ByRoute(name.clone())),
                 Err(WakeFailure::WindowClosed) => return Err(WakeFailure::WindowClosed),
                 Err(later) => failure = Some(combined(failure, later)),
@@ -81,6 +87,7 @@ impl Project {
         slot: &str,
         connection: u64,
         route: Route,
+        is_last: bool,
     ) -> Result<(), WakeFailure> {
         let has_ended = || WakeFailure::Failed("the session has ended".into());
         let session = self.session(slot, connection).ok_or_else(has_ended)?;
@@ -103,7 +110,12 @@ impl Project {
                     Some(session) => session.presence,
                     None => Presence::Busy,
                 };
-                keys::wake(&pane, &rules, &text, reported).await
+                let wait = if is_last {
+                    Duration::ZERO
+                } else {
+                    WAIT_FOR_EMPTY_BOX
+                };
+                keys::wake(&pane, &rules, &text, wait, reported).await
             }
         }
     }

@@ -1,8 +1,7 @@
 //! Who is calling: a session, a command that an agent ran, or the user.
 
-use kah_proto::{
-    Agent, Code, HookReport, Join, MarkValue, Party, Refusal, Result, limits, process,
-};
+use kah_proto::process::{self, Process};
+use kah_proto::{Agent, Code, HookReport, Join, MarkValue, Party, Refusal, Result, limits};
 
 use super::{Caller, Project};
 use crate::slot::{self, Session};
@@ -22,6 +21,27 @@ impl Project {
             (None, Some(seat)) => Ok(seat.slot),
             (None, None) => Ok(self.last_good_policy()?.default_slot),
         }
+    }
+
+    /// The slot of the conversation that `window` showed last. A new conversation there stays in that slot.
+    pub(super) fn slot_of_window(&self, window: Option<Process>) -> Option<String> {
+        let window = window?;
+        let slots = self.slots.borrow();
+        let mut sessions = slots.sessions();
+        let (slot, _) = sessions.find(|(_, session)| {
+            session.targets.window == Some(window) && !session.window_closed && !session.subagent
+        })?;
+        Some(slot.into())
+    }
+
+    /// Fails for a session whose conversation the user has closed.
+    pub(super) fn require_in_sight(&self, caller: &Caller) -> Result<()> {
+        let Some(seat) = caller.seat() else {
+            return Ok(());
+        };
+        self.with_slot(&seat.slot, |slot| {
+            slot.rules.require_in_sight(caller.connection)
+        })
     }
 
     pub(super) fn require_user(&self, caller: &Caller, command: &str) -> Result<()> {

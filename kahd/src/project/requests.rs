@@ -14,6 +14,11 @@ impl Project {
         if is_worth_a_look_at_git(&request) {
             self.store.repair_protection(self.root());
         }
+        if is_work(&request)
+            && let Err(refusal) = self.require_in_sight(caller)
+        {
+            return answer.refuse(refusal);
+        }
         let id = answer.request_id();
         let project = self.clone();
         match request {
@@ -93,6 +98,19 @@ impl Project {
             }
         }
     }
+}
+
+/// What only a conversation that the user can see may do.
+fn is_work(request: &Request) -> bool {
+    matches!(
+        request,
+        Request::Send { .. }
+            | Request::Receive { .. }
+            | Request::Reset
+            | Request::CreateTask(_)
+            | Request::Step(_)
+            | Request::Task(_)
+    )
 }
 
 /// The line that keeps `git clean` out of `.bridge/` is checked now and then, but not for each message or hook.

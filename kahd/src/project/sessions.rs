@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use kah_proto::process::Process;
 use kah_proto::{
-    Agent, EditDenial, Health, HookEvent, HookReport, Join, Result, WakeTargets, Waking, limits,
+    Agent, EditDenial, FromDaemon, Health, HookEvent, HookReport, Join, Result, WakeTargets,
+    Waking, limits,
 };
 
 use super::caller::Seat;
@@ -20,7 +21,10 @@ const LONGEST_HOOK_WAIT: Duration = Duration::from_millis(700);
 impl Project {
     pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, mut join: Join) -> Result<Health> {
         self.require_own_name(caller, &join)?;
-        let slot = self.slot_for(caller, join.slot.as_deref())?;
+        let mut slot = self.slot_for(caller, join.slot.as_deref())?;
+        if join.memory.is_none() {
+            slot = self.slot_of_window(join.targets.window).unwrap_or(slot);
+        }
         let agent = join.agent;
         tracing::info!(project = self.root, slot, %agent, client = ?join.client.name, "joined");
 
@@ -43,18 +47,28 @@ impl Project {
 
     pub(super) fn join_slot(self: &Rc<Self>, caller: &Caller, slot: &str) -> Result<Health> {
         let slot = limits::slot_name(slot)?;
-        let seat = caller.require_seat()?;
-        if slot != seat.slot
-            && let Some(session) = self.session(&seat.slot, caller.connection)
-        {
-            self.leave_slot(caller);
-            caller.set_seat(Seat {
-                agent: seat.agent,
-                slot: slot.clone(),
-            });
-            self.enter_slot(&slot, session.for_another_slot());
-        }
+        self.move_to_slot(caller, &caller.require_seat()?, &slot);
         self.health(caller)
+    }
+
+    fn move_to_slot(self: &Rc<Self>, caller: &Caller, from: &Seat, slot: &str) {
+        if slot == from.slot {
+            return;
+        }
+        let Some(session) = self.session(&from.slot, caller.connection) else {
+            return;
+        };
+        if let Some(window) = session.targets.window
+            && !session.subagent
+        {
+            self.tell_slot(&from.slot, Event::WindowMoved(window));
+        }
+        self.leave_slot(caller);
+        caller.set_seat(Seat {
+            agent: from.agent,
+            slot: slot.into(),
+        });
+        self.enter_slot(slot, session.for_another_slot());
     }
 
     fn enter_slot(self: &Rc<Self>, name: &str, session: Session) {
@@ -112,6 +126,22 @@ impl Project {
         }
     }
 
+    /// Moves a session that has just learned its window to the slot which that window is in.
+    fn follow_window(self: &Rc<Self>, caller: &Caller, targets: &WakeTargets) {
+        let Some(seat) = caller.seat() else {
+            return;
+        };
+        let session = self.session(&seat.slot, caller.connection);
+        if session.is_some_and(|session| session.targets.window.is_none())
+            && let Some(slot) = self.slot_of_window(targets.window)
+            && slot != seat.slot
+        {
+            self.move_to_slot(caller, &seat, &slot);
+            self.shims
+                .push(caller.connection, &FromDaemon::MovedTo(slot));
+        }
+    }
+
     /// The shim has learned more about its session.
     pub(super) fn describe(
         self: &Rc<Self>,
@@ -119,16 +149,24 @@ impl Project {
         targets: Box<WakeTargets>,
         subagent: bool,
     ) {
+        self.follow_window(caller, &targets);
         let Some(seat) = caller.seat() else {
             return;
         };
         let connection = caller.connection;
+        let has_closed = targets.window_has_closed;
         let event = Event::Described {
             connection,
             targets,
             subagent,
         };
-        self.tell_slot(&seat.slot, event);
+        self.change_slot(&seat.slot, |slot| {
+            // A message must not go to a call that nobody sees.
+            if has_closed {
+                slot.waits.end(|call| call.connection == connection);
+            }
+            slot.handle(event);
+        });
         self.register_again(&seat.slot, connection);
     }
 
@@ -148,6 +186,7 @@ impl Project {
         }
 
         let mut holder = None;
+        let mut in_sight = Ok(());
         if let Some(found) = self.session_of_hook(&caller, &report) {
             let connection = found.connection;
             let (names_thread, is_holder) = self.change_slot(&found.slot, |slot| {
@@ -155,6 +194,7 @@ impl Project {
                 let lacks_thread = session.is_some_and(|s| s.targets.thread.is_none());
                 let names_thread = lacks_thread && report.thread.is_some();
                 slot.handle(Event::Hook { connection, report });
+                in_sight = slot.rules.require_in_sight(connection);
                 (names_thread, slot.rules.is_holder(connection))
             });
             if names_thread {
@@ -166,6 +206,12 @@ impl Project {
         let Some(paths) = edited_paths else {
             return Ok(EditDenial(None));
         };
+        if let Err(refusal) = in_sight {
+            return Ok(EditDenial(Some(format!(
+                "{} {}",
+                refusal.message, refusal.hint
+            ))));
+        }
         let tasks = self.tasks.borrow();
         let task = holder
             .as_ref()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
+use kah_proto::process::Process;
 use kah_proto::{
     Agent, HookReport, Party, Policy, Refusal, Route, SessionMemory, WakeFailure, WakeTargets,
 };
@@ -35,6 +36,8 @@ pub enum Event {
         targets: Box<WakeTargets>,
         subagent: bool,
     },
+    /// This window has gone to another slot, and left its earlier conversations behind.
+    WindowMoved(Process),
     /// It sends or reads messages, which makes it the holder.
     Acted(u64),
     ReadTask(u64),

@@ -6,6 +6,7 @@ use super::{Session, Slot, Time};
 
 impl Slot {
     pub(super) fn hook(&mut self, connection: u64, report: HookReport, now: Time) {
+        self.learn_what_window_shows(connection, &report);
         let Some(session) = self.session_mut(connection) else {
             return;
         };
@@ -93,9 +94,6 @@ fn take_in(session: &mut Session, report: &HookReport, now: Time) {
     let model_counts = !report.from_subagent || report.event == HookEvent::BeforeBridgeTool;
     if model_counts && report.model.is_some() {
         session.model = report.model.clone();
-    }
-    if report.event == (HookEvent::Prompt { is_wake_up: false }) {
-        session.window_closed = false;
     }
     session.reported_at = now.instant;
     session.presence = match report.event {

@@ -20,6 +20,7 @@ mod status;
 mod tests;
 mod waker;
 mod waking;
+mod windows;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -102,19 +103,14 @@ impl Slot {
             Event::Policy(policy) => self.policy = *policy,
             Event::Rejoining(agents) => self.rejoining = agents,
 
-            Event::Joined(session) => self.join(*session),
+            Event::Joined(session) => self.join(*session, now),
             Event::Left(connection) => self.sessions.retain(|s| s.connection != connection),
             Event::Described {
                 connection,
                 targets,
                 subagent,
-            } => {
-                if let Some(session) = self.session_mut(connection) {
-                    session.describe(*targets, subagent);
-                    let agent = session.agent;
-                    self.agent_mut(agent).waker.renew();
-                }
-            }
+            } => self.described(connection, *targets, subagent, now),
+            Event::WindowMoved(window) => self.window_moved(window),
             Event::Acted(connection) => self.give_place_to(connection),
             Event::ReadTask(connection) => self.read_task(connection),
             Event::ReadMessages(connection) => {
@@ -193,7 +189,7 @@ impl Slot {
     /// The holder, and the bystanders.
     fn windows(&self, agent: Agent) -> impl Iterator<Item = &Session> {
         let sessions = self.sessions.iter();
-        sessions.filter(move |session| session.agent == agent && session.is_open_window())
+        sessions.filter(move |session| session.agent == agent && self.is_in_front(session))
     }
 
     fn session_mut(&mut self, connection: u64) -> Option<&mut Session> {
@@ -253,12 +249,13 @@ impl Slot {
         }
     }
 
-    fn join(&mut self, mut session: Session) {
+    fn join(&mut self, mut session: Session, now: Time) {
         if session.memory == SessionMemory::default() {
             session.memory.joined = self.next_number();
         }
         // The clock that gave this daemon its first number may have been set back.
         let highest = session.memory.acted.unwrap_or(session.memory.joined);
+        let highest = highest.max(session.memory.shown.unwrap_or(0));
         self.last_number = self.last_number.max(highest.min(u64::MAX / 2));
         // If an older `task.json` has been put back, the session has read a history that is gone.
         if let Some(now_at) = self.position() {
@@ -267,7 +264,9 @@ impl Slot {
         }
         self.sessions.retain(|s| s.connection != session.connection);
         self.agent_mut(session.agent);
+        let connection = session.connection;
         self.sessions.push(session);
+        self.enter_window(connection, now);
     }
 
     /// Whether the session is the holder because it acted last, so that acting again changes nothing.
@@ -278,6 +277,7 @@ impl Slot {
     }
 
     fn give_place_to(&mut self, connection: u64) {
+        self.seen_at_work(connection);
         if self.has_earned_place(connection) {
             return;
         }

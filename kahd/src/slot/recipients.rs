@@ -27,7 +27,7 @@ impl Slot {
     /// A restart of the daemon must not change whom a message goes to, so those who will be back count too.
     fn connected(&self) -> Vec<Agent> {
         let mut agents = self.rejoining.clone();
-        let windows = self.sessions.iter().filter(|s| s.is_open_window());
+        let windows = self.sessions.iter().filter(|s| self.is_in_front(s));
         agents.extend(windows.map(|session| session.agent));
         agents.sort();
         agents.dedup();

@@ -22,6 +22,8 @@ pub struct Session {
     pub targets: WakeTargets,
     /// A client that serves several windows may keep a session for a while after its window has closed.
     pub window_closed: bool,
+    /// Its client's slow route has taken a wake-up, which will start a turn whatever the window shows by then.
+    pub(super) awaits_slow_wake_up: bool,
     /// As its hooks last reported.
     pub presence: Presence,
     pub reported_at: Instant,
@@ -40,8 +42,9 @@ impl Session {
             subagent: join.subagent,
             shim,
             client: join.client,
+            window_closed: join.targets.window_has_closed,
+            awaits_slow_wake_up: false,
             targets: join.targets,
-            window_closed: false,
             presence: Presence::Connected,
             reported_at: now,
             model: None,
@@ -58,11 +61,6 @@ impl Session {
         }
     }
 
-    /// Only such a session can hold its agent's place.
-    pub fn is_open_window(&self) -> bool {
-        !self.subagent && !self.window_closed
-    }
-
     /// What its hooks pass as `--agent`. For a client that kah does not know, the user has written those.
     pub fn hook_agent(&self) -> Agent {
         self.client.hook_agent.unwrap_or(self.agent)
@@ -73,6 +71,7 @@ impl Session {
         if targets.thread.is_none() {
             targets.thread = self.targets.thread.take();
         }
+        self.window_closed |= targets.window_has_closed;
         self.targets = targets;
         self.subagent = subagent;
     }
@@ -91,7 +90,7 @@ impl Session {
         (self.presence == Presence::Busy).then(|| self.reported_at + LONGEST_SILENCE)
     }
 
-    /// Those of the `allowed` routes that it has, with their names.
+    /// Those of the `allowed` routes that it has, with their names, in the order in which to try them.
     pub(super) fn routes(&self, allowed: &[Route]) -> Vec<(Route, String)> {
         let mut routes = Vec::new();
         for &route in allowed {
@@ -101,6 +100,18 @@ impl Session {
                 Route::Keys => None,
             };
             routes.extend(name.map(|name| (route, name)));
+        }
+        if self.targets.client_route_is_slow {
+            put_keys_first(&mut routes);
+        }
+        routes
+    }
+
+    /// The same without a route that is sure to fail for now.
+    pub(super) fn usable_routes(&self, allowed: &[Route]) -> Vec<(Route, String)> {
+        let mut routes = self.routes(allowed);
+        if self.targets.client_route_is_slow && self.targets.thread.is_none() {
+            routes.retain(|(route, _)| *route != Route::Client);
         }
         routes
     }
@@ -117,10 +128,15 @@ impl Session {
     }
 }
 
+pub(super) fn put_keys_first(routes: &mut [(Route, String)]) {
+    routes.sort_by_key(|(route, _)| *route != Route::Keys);
+}
+
 /// Which of `sessions` ran a command, such as a hook. `lineage` is the command's process and then its ancestors.
 ///
 /// Where one process serves many windows, a session is known by its thread. Any other is known by its process, which
-/// stays the same when the user clears the conversation.
+/// stays the same when the user clears the conversation. A thread that nobody knows yet is taken to be that of the
+/// process's newest session without one.
 pub fn session_that_ran<'a>(
     sessions: &[&'a Session],
     marks: &Marks,
@@ -132,7 +148,7 @@ pub fn session_that_ran<'a>(
         let named = thread.or_else(|| session.mark(marks, MarkValue::Thread));
         match session.targets.thread.as_deref() {
             Some(own) if named == Some(own) => return Some(session),
-            None if !session.targets.shared_client => by_process.push(session),
+            None if thread.is_some() || !session.targets.shared_client => by_process.push(session),
             _ => {}
         }
     }
@@ -143,7 +159,8 @@ pub fn session_that_ran<'a>(
     // A client that starts its shim anew has two for a moment.
     let of_client = |pid: u32| {
         let own = by_process.iter().filter(|s| s.client.process.pid == pid);
-        own.max_by_key(|session| session.memory.acted).copied()
+        let rank = |session: &&&Session| (session.memory.shown, session.memory.acted);
+        own.max_by_key(rank).copied()
     };
     let mut candidates = by_process.iter();
     match candidates.find_map(|session| session.mark(marks, MarkValue::ProcessId)) {

@@ -118,7 +118,7 @@ impl Slot {
             if self.replies_in_background(session.connection) {
                 names.push(REPLY_ROUTE.to_owned());
             }
-            let routes = session.routes(&self.policy.wake_routes);
+            let routes = session.usable_routes(&self.policy.wake_routes);
             names.extend(routes.into_iter().map(|(_, name)| name));
         }
         if names.is_empty() {
@@ -130,7 +130,7 @@ impl Slot {
 
     pub(super) fn has_route_to(&self, agent: Agent) -> bool {
         let holder = self.holder(agent);
-        holder.is_some_and(|holder| !holder.routes(&self.policy.wake_routes).is_empty())
+        holder.is_some_and(|holder| !holder.usable_routes(&self.policy.wake_routes).is_empty())
     }
 
     /// How near the furthest of `recipients` is to reading a message.

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use kah_proto::{Agent, Route, WakeFailure};
+use kah_proto::{Agent, WakeFailure};
 
 use super::notices::Subject;
+use super::session::put_keys_first;
 use super::waker::{Due, Next};
 use super::{Effect, Session, Slot, Time, WakeUp, Woken};
 
@@ -124,8 +125,9 @@ impl Slot {
             Some(session) => session.routes(&self.policy.wake_routes),
             None => Vec::new(),
         };
-        if keys_first {
-            routes.sort_by_key(|(route, _)| *route != Route::Keys);
+        // Keys reach whichever conversation the window shows, and the user may have gone back to an earlier one.
+        if keys_first || self.shares_window(connection) {
+            put_keys_first(&mut routes);
         }
         let number = self.next_number();
         let can_reply = self.replies_in_background(connection);
@@ -149,6 +151,9 @@ impl Slot {
         now: Time,
     ) {
         let is_closed = result == Err(WakeFailure::WindowClosed);
+        if let Ok(Woken::ByRoute(name)) = &result {
+            self.route_took_wake_up(wake_up.connection, name);
+        }
         let waker = &mut self.agent_mut(wake_up.agent).waker;
         waker.tried(wake_up.number, result, now);
         if is_closed && let Some(session) = self.session_mut(wake_up.connection) {

@@ -13,9 +13,13 @@ const NO_BOX: &str = "a dialog or menu is open";
 /// The text in the input box, if the client is idle there. `reported` is what its hooks last said.
 pub fn read(
     rules: &ScreenRules,
-    screen: &Screen,
+    mut screen: Screen,
     reported: Presence,
 ) -> Result<String, WakeFailure> {
+    if let Some(decoration) = &rules.decoration {
+        screen.erase(&regex(decoration)?);
+    }
+    let screen = &screen;
     match presence(rules, screen, reported)? {
         Presence::InDialog => return Err(not_now("a dialog is open")),
         Presence::Busy => return Err(not_now("it is busy")),
@@ -126,7 +130,9 @@ fn typed_text(
         text.clear();
     }
     // Spaces and empty lines show only in where the cursor is.
-    if text.is_empty() && (rows.len() > 1 || screen.cursor_x != text_column) {
+    let has_blanks = rows.len() > 1 || screen.cursor_x != text_column;
+    let lacks_hint = rules.always_has_hint && first_line[prompt_end..].is_empty();
+    if text.is_empty() && (has_blanks || lacks_hint) {
         return Err(not_now(DRAFT));
     }
     Ok(text)
@@ -170,7 +176,7 @@ mod tests {
     }
 
     fn shows(body: &str, cursor: (usize, usize)) -> Result<String, WakeFailure> {
-        read(&rules(), &screen("", body, "ready", cursor), Presence::Idle)
+        read(&rules(), screen("", body, "ready", cursor), Presence::Idle)
     }
 
     #[test]
@@ -197,6 +203,29 @@ mod tests {
     }
 
     #[test]
+    fn a_box_without_edges_is_read_through_its_decoration() {
+        let rules = ScreenRules {
+            box_top: "^$".into(),
+            box_bottom: "^$".into(),
+            prompt: "^›".into(),
+            prompt_gap: 1,
+            always_has_hint: true,
+            decoration: Some("[⠁⠈]".into()),
+            ..ScreenRules::default()
+        };
+        let shows = |body: &str| {
+            let mut screen = Screen::new("", 2, 2);
+            screen.read(&format!("said\n ⠁  ⠈\n{body}\n⠈\n  footer\n"));
+            read(&rules, screen, Presence::Idle)
+        };
+        assert_eq!(shows("›⠁\x1b[2mAsk\x1b[0m  ⠈"), Ok(String::new()));
+        assert_eq!(shows("›⠁a⠈draft ⠈"), Ok("a draft".into()));
+        for draft in ["›\n\n  third line", "› ⠁"] {
+            assert_eq!(shows(draft), Err(not_now(DRAFT)), "{draft}");
+        }
+    }
+
+    #[test]
     fn each_sign_keeps_keys_back_with_its_reason() {
         for (title, body, footer, reason) in [
             ("working", "❯", "ready", "title"),
@@ -205,10 +234,7 @@ mod tests {
             ("", "❯", "", "it is starting, or a menu is open"),
         ] {
             let screen = screen(title, body, footer, (2, 2));
-            assert_eq!(
-                read(&rules(), &screen, Presence::Idle),
-                Err(not_now(reason))
-            );
+            assert_eq!(read(&rules(), screen, Presence::Idle), Err(not_now(reason)));
         }
     }
 
@@ -217,7 +243,7 @@ mod tests {
         let while_busy = |title| {
             read(
                 &rules(),
-                &screen(title, "❯", "ready", (2, 2)),
+                screen(title, "❯", "ready", (2, 2)),
                 Presence::Busy,
             )
         };

@@ -1,6 +1,7 @@
 //! A captured pane.
 
 use anstyle_parse::{DefaultCharAccumulator, Params, Parser, Perform};
+use regex_lite::Regex;
 
 pub struct Screen {
     pub title: String,
@@ -32,6 +33,13 @@ impl Screen {
         }
         self.lines = split(&reader.all);
         self.solid_lines = split(&reader.solid);
+    }
+
+    /// Puts a space in place of each character that `pattern` matches.
+    pub fn erase(&mut self, pattern: &Regex) {
+        for line in self.lines.iter_mut().chain(&mut self.solid_lines) {
+            *line = pattern.replace_all(line, " ").trim_end().into();
+        }
     }
 }
 

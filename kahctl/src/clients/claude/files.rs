@@ -6,7 +6,7 @@ use kah_proto::Result;
 use kah_proto::client_files::ClientFiles;
 use kah_proto::home::{path_from_env, user_home};
 
-pub const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 /// The project's MCP servers.
 pub const SERVERS: &str = ".mcp.json";
 /// The project's settings for everyone, which are usually committed.

@@ -16,6 +16,7 @@ use kah_proto::home::path_from_env;
 use kah_proto::process::Process;
 use kah_proto::{Agent, MarkValue, Result, ScreenRules};
 
+use super::common::windows::open_windows;
 use super::{Check, Client, Hooks, Mark, PromptHistory, Quirks, Session};
 use crate::setup::{Edit, Installation};
 
@@ -56,8 +57,8 @@ impl Client for Claude {
         doctor::checks(installation, root)
     }
 
-    fn variables(&self) -> &'static [&'static str] {
-        &[files::FOLDER_VARIABLE]
+    fn open_windows(&self) -> Vec<Process> {
+        open_windows(self.program(), &["-p", "--print", "mcp", "auth"])
     }
 
     fn hooks(&self) -> &dyn Hooks {
@@ -66,6 +67,14 @@ impl Client for Claude {
 
     fn marks(&self) -> &'static [Mark] {
         &[("CLAUDE_PID", MarkValue::ProcessId)]
+    }
+
+    /// A command that is let out runs with all the user's rights, so the advice names no more than is needed.
+    fn sandbox_advice(&self) -> Option<&'static str> {
+        Some(
+            "The user can add \"kahctl task verify\", and no other kahctl command, to `sandbox.excludedCommands` in \
+             Claude's settings. The approved checks then run outside the sandbox.",
+        )
     }
 
     fn screen(&self, process: Process) -> Option<ScreenRules> {

@@ -9,6 +9,7 @@ mod screen;
 mod server;
 mod session;
 mod setup;
+mod windows;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,13 +20,15 @@ use serde_json::Value;
 
 use super::common::hook::Input;
 use super::{
-    CallMeta, Check, Client, HookInput, Hooks, JsonObject, Launch, Mark, PromptHistory, Quirks,
-    Session, generic,
+    CallMeta, Check, Client, Experimental, HookInput, Hooks, JsonObject, Launch, Mark,
+    PromptHistory, Quirks, Session, generic,
 };
 use crate::setup::{Edit, Installation};
 
 const AGENT: Agent = Agent::named("codex");
 const PROGRAM: &str = "codex";
+/// The kinds of thread that run beside a window's own conversation.
+const SIDE_THREADS: [&str; 2] = ["subagent", "tui_side_chat"];
 
 pub struct Codex;
 
@@ -69,6 +72,10 @@ impl Client for Codex {
         doctor::checks(installation, root)
     }
 
+    fn open_windows(&self) -> Vec<Process> {
+        windows::all()
+    }
+
     fn arguments(&self, launch: &Launch) -> Vec<String> {
         let mut arguments = generic::arguments(launch);
         // Under the shared server, the slot would be that of the first window.
@@ -78,12 +85,8 @@ impl Client for Codex {
         arguments
     }
 
-    fn variables(&self) -> &'static [&'static str] {
-        &[files::HOME_VARIABLE]
-    }
-
     fn shares_variables(&self, ancestor: Process) -> bool {
-        has_argument(ancestor, "--managed-daemon")
+        is_background_server(ancestor)
     }
 
     fn hooks(&self) -> &dyn Hooks {
@@ -108,6 +111,13 @@ impl Client for Codex {
         }
     }
 
+    /// With a cached list of tools, Codex starts no shim for a new conversation until its first tool call. Until then
+    /// that conversation could be neither woken nor gated.
+    fn experimental_capabilities(&self) -> Option<Experimental> {
+        let never = JsonObject::from_iter([("cacheable".into(), false.into())]);
+        Some([("codex/tool-catalog-cache".into(), never)].into())
+    }
+
     fn call_meta<'a>(&self, meta: &'a JsonObject) -> Option<CallMeta<'a>> {
         let thread = meta.get("threadId").and_then(Value::as_str);
         let details = meta.get("x-codex-turn-metadata").unwrap_or(&Value::Null);
@@ -116,16 +126,15 @@ impl Client for Codex {
         }
         Some(CallMeta {
             thread,
-            from_subagent: details["thread_source"] == "subagent",
+            from_subagent: SIDE_THREADS
+                .iter()
+                .any(|&source| details["thread_source"] == source),
             model: details["model"].as_str(),
         })
     }
 
     fn session(&self, process: Process) -> Arc<dyn Session> {
-        Arc::new(session::CodexSession {
-            process,
-            is_shared: has_argument(process, "app-server"),
-        })
+        Arc::new(session::CodexSession::new(process))
     }
 
     fn prompt_history(&self) -> Result<Option<PromptHistory>> {
@@ -149,6 +158,11 @@ impl Hooks for Codex {
         understood.report.thread = thread;
         Some(understood)
     }
+}
+
+/// Whether it is the server that terminal windows share, and not one that an editor has started.
+fn is_background_server(process: Process) -> bool {
+    has_argument(process, "--managed-daemon")
 }
 
 fn has_argument(process: Process, argument: &str) -> bool {

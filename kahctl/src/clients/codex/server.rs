@@ -3,10 +3,12 @@
 
 use std::io;
 use std::net::{Ipv4Addr, TcpStream};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use interprocess::local_socket::traits::{Stream as _, StreamCommon};
 use interprocess::local_socket::{ConnectOptions, GenericFilePath, Stream, ToFsName};
+use jiff::Timestamp;
 use kah_proto::WAKE_PREFIX;
 use kah_proto::process::Process;
 use serde_json::{Value, json};
@@ -30,15 +32,19 @@ impl Transport for WebSocket<Stream> {
     }
 }
 
+/// Fails if it is not there.
+pub fn socket() -> io::Result<PathBuf> {
+    let home = files::home().map_err(|refusal| io::Error::other(refusal.message))?;
+    home.join(SOCKET).canonicalize()
+}
+
 /// A connection to the shared server.
 pub struct Server(json_rpc::Client<WebSocket<Stream>>);
 
 impl Server {
     /// Fails if the socket's listener is not `own_client`.
     pub fn connect(own_client: Process) -> io::Result<Self> {
-        let home = files::home().map_err(|refusal| io::Error::other(refusal.message))?;
-        let path = home.join(SOCKET).canonicalize()?;
-        let name = path.to_fs_name::<GenericFilePath>()?;
+        let name = socket()?.to_fs_name::<GenericFilePath>()?;
         let stream = ConnectOptions::new().name(name).connect_sync()?;
         let listener = stream.peer_creds()?.pid();
         if listener.is_some_and(|pid| pid as u32 != own_client.pid) {
@@ -64,13 +70,18 @@ impl Server {
         answer["thread"].clone()
     }
 
+    fn loaded_threads(&mut self) -> Vec<String> {
+        let loaded = self.ask("thread/loaded/list", json!({}));
+        let ids = items(&loaded).iter().filter_map(Value::as_str);
+        ids.map(String::from).collect()
+    }
+
     /// Calls `health_check` in each window of this folder. That tells each one's shim its thread, with no model
     /// request and nothing on screen.
     pub fn call_each_window_here(&mut self) {
         let here = std::env::current_dir().ok();
-        let loaded = self.ask("thread/loaded/list", json!({}));
-        for id in items(&loaded).iter().filter_map(Value::as_str) {
-            let thread = self.thread(id);
+        for id in self.loaded_threads() {
+            let thread = self.thread(&id);
             let folder = thread["cwd"].as_str();
             let folder = folder.and_then(|folder| std::fs::canonicalize(folder).ok());
             if thread["threadSource"] == "user" && folder == here {
@@ -98,13 +109,29 @@ impl Server {
         port.trim_end_matches('/').parse().ok()
     }
 
-    /// False unless that is certain.
-    pub fn window_is_closed(&mut self, thread: &str) -> bool {
+    /// Whether the thread's window has closed, or has begun another conversation since this one was last used.
+    /// `opened` is when the window began or resumed this one. False unless it is certain.
+    pub fn is_out_of_sight(&mut self, thread: &str, opened: Timestamp) -> bool {
         let Some(port) = self.window_port(thread) else {
             return false;
         };
         let connection = TcpStream::connect((Ipv4Addr::LOCALHOST, port));
-        connection.is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
+        if connection.is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
+            return true;
+        }
+        let last_turn = self.thread(thread)["recencyAt"].as_i64().unwrap_or(0);
+        for other in self.loaded_threads() {
+            let is_newer = creation_time(&other)
+                .is_some_and(|created| created > opened && created.as_second() > last_turn);
+            if is_newer
+                && other != thread
+                && self.thread(&other)["threadSource"] == "user"
+                && self.window_port(&other) == Some(port)
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// After Esc, Codex holds its queue until the user's next turn. Returns whether a wake-up of ours is in it.
@@ -127,6 +154,14 @@ fn items(answer: &Value) -> &[Value] {
         Some(items) => items,
         None => &[],
     }
+}
+
+/// A thread's id is a UUID of version 7, whose first twelve digits are a time in milliseconds. The server's own
+/// `createdAt` is the present time until the thread's first prompt.
+fn creation_time(thread: &str) -> Option<Timestamp> {
+    let digits = thread.replace('-', "");
+    let milliseconds = i64::from_str_radix(digits.get(..12)?, 16).ok()?;
+    Timestamp::from_millisecond(milliseconds).ok()
 }
 
 fn is_wake_up(queued: &Value) -> bool {

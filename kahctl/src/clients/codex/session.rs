@@ -1,24 +1,50 @@
 //! Waking Codex with `codex queue`, which puts a message in a thread's queue without touching its window.
 
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 use kah_proto::process::{self, Process};
 use kah_proto::text::excerpt;
 use kah_proto::{Pane, WakeFailure};
 
-use super::PROGRAM;
 #[cfg(unix)]
-use super::server::Server;
+use super::server::{self, Server};
+use super::{PROGRAM, has_argument, is_background_server, windows};
 use crate::clients::Session;
 use crate::multiplexer;
 
+/// One conversation. Codex starts a shim for each.
 pub struct CodexSession {
-    pub process: Process,
+    process: Process,
     /// The process is Codex's shared server, and not a window.
-    pub is_shared: bool,
+    is_shared: bool,
+    /// Kept from when it was first found, so that it is still known after it has closed.
+    window: OnceLock<Process>,
+    #[cfg(unix)]
+    began: jiff::Timestamp,
 }
 
 impl CodexSession {
+    pub fn new(process: Process) -> Self {
+        Self {
+            process,
+            is_shared: has_argument(process, "app-server"),
+            window: OnceLock::new(),
+            #[cfg(unix)]
+            began: jiff::Timestamp::now(),
+        }
+    }
+
+    #[cfg(unix)]
+    fn has_control_socket(&self) -> bool {
+        self.is_shared && server::socket().is_ok()
+    }
+
+    #[cfg(windows)]
+    fn has_control_socket(&self) -> bool {
+        false
+    }
+
     #[cfg(unix)]
     fn server(&self) -> Option<Server> {
         if !self.is_shared {
@@ -27,14 +53,30 @@ impl CodexSession {
         Server::connect(self.process).ok()
     }
 
-    /// The window that shows `thread` under the shared server. It is found by the port that it listens on.
+    fn find_window(&self, thread: Option<&str>) -> Option<Process> {
+        if !self.is_shared {
+            return Some(self.process);
+        }
+        if self.has_control_socket() {
+            let port = self.window_port(thread?)?;
+            // No other system is asked who listens on a port.
+            if cfg!(target_os = "linux") {
+                return process::listening_on(port);
+            }
+        }
+        if !is_background_server(self.process) {
+            return None;
+        }
+        windows::only_shared_one_here()
+    }
+
     #[cfg(unix)]
-    fn window(&self, thread: &str) -> Option<Process> {
-        process::listening_on(self.server()?.window_port(thread)?)
+    fn window_port(&self, thread: &str) -> Option<u16> {
+        self.server()?.window_port(thread)
     }
 
     #[cfg(windows)]
-    fn window(&self, _thread: &str) -> Option<Process> {
+    fn window_port(&self, _thread: &str) -> Option<u16> {
         None
     }
 
@@ -62,6 +104,11 @@ impl Session for CodexSession {
         Some("codex queue")
     }
 
+    /// Without the server, a message waits in a database that Codex reads every ten seconds.
+    fn route_is_slow(&self) -> bool {
+        !self.has_control_socket()
+    }
+
     fn wake(&self, text: &str, thread: Option<&str>) -> Result<(), WakeFailure> {
         let Some(thread) = thread else {
             let why = "it has no thread to queue to before its first prompt";
@@ -70,7 +117,7 @@ impl Session for CodexSession {
         #[cfg(unix)]
         if let Some(mut server) = self.server() {
             // A queued message would still run, with nobody watching.
-            if server.window_is_closed(thread) {
+            if server.is_out_of_sight(thread, self.began) {
                 return Err(WakeFailure::WindowClosed);
             }
             if server.release_held_wake_up(thread) {
@@ -89,13 +136,21 @@ impl Session for CodexSession {
     fn pane(&self, thread: Option<&str>) -> Option<Pane> {
         // The shared server has the environment and the ancestors of the first window, which may not be this one.
         if self.is_shared {
-            let window = self.window(thread?)?;
+            let window = self.window(thread)?;
             return multiplexer::pane_of(window, |name| process::variable(window.pid, name));
         }
         multiplexer::pane_of(self.process, |name| {
             let inherited = std::env::var(name).ok();
             inherited.or_else(|| process::variable(self.process.pid, name))
         })
+    }
+
+    fn window(&self, thread: Option<&str>) -> Option<Process> {
+        if let Some(&known) = self.window.get() {
+            return Some(known);
+        }
+        let found = self.find_window(thread)?;
+        Some(*self.window.get_or_init(|| found))
     }
 
     fn is_shared(&self) -> bool {

@@ -6,3 +6,4 @@ pub mod hook;
 pub mod screen;
 pub mod servers;
 pub mod talk;
+pub mod windows;

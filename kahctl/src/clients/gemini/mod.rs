@@ -54,10 +54,6 @@ impl Client for Gemini {
         doctor::checks(installation, root)
     }
 
-    fn variables(&self) -> &'static [&'static str] {
-        &[setup::HOME_VARIABLE]
-    }
-
     fn hooks(&self) -> &dyn Hooks {
         &hook::GeminiHooks
     }

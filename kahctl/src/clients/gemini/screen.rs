@@ -20,7 +20,7 @@ pub fn rules() -> ScreenRules {
         ],
         // No hook runs after Esc or an error of the API, and the title knows of both.
         title_with_state: Some("^[◇✦✋⏲]".into()),
-        enter_delay_ms: 300,
+        enter_delay_ms: 60,
         ..ScreenRules::default()
     }
 }

@@ -21,7 +21,7 @@ use crate::setup::{
 use crate::shell;
 
 /// It stands for the user's home, and not for `.gemini` in it.
-pub const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
 /// Below the user's home, and below a project.
 pub const SETTINGS: &str = ".gemini/settings.json";
 /// Gemini shows this while a hook runs, and the user can switch the hooks off by it.

@@ -88,10 +88,6 @@ impl Client for OpenCode {
         }
     }
 
-    fn variables(&self) -> &'static [&'static str] {
-        &["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"]
-    }
-
     fn hooks(&self) -> &dyn Hooks {
         self
     }

@@ -124,5 +124,5 @@ fn examine_project(
             report.add(check.name, check.finding);
         }
     }
-    report.add("wake routes", project::wake_routes(root));
+    report.add("wake routes", project::wake_routes(root, clients));
 }

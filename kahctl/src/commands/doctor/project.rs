@@ -4,12 +4,13 @@ use std::path::Path;
 
 use kah_proto::text::count;
 use kah_proto::{
-    BRIDGE_DIR, Code, Policy, Presence, Refusal, Request, Result, Role, SENTENCE_TO_TYPE,
-    SlotStatus, TaskList,
+    AgentStatus, BRIDGE_DIR, Code, Policy, Presence, Refusal, Request, Result, Role,
+    SENTENCE_TO_TYPE, SlotStatus, TaskList, WakeOutcome, process,
 };
 
-use crate::clients::Finding;
+use crate::clients::{Client, Finding};
 use crate::daemon::Daemon;
+use crate::project::Hints;
 use crate::{git, multiplexer};
 
 fn daemon(root: &str) -> Result<Daemon> {
@@ -69,24 +70,22 @@ pub fn untracked(root: &Path) -> Finding {
     Ok(".bridge/ is not tracked".into())
 }
 
-/// Every connected agent must have a route.
-pub fn wake_routes(root: &str) -> Finding {
+/// Every open window must have joined, and every connected agent must be within reach.
+pub fn wake_routes(root: &str, clients: &[&dyn Client]) -> Finding {
+    let mut connected = Vec::new();
     let mut found = Vec::new();
     for slot in slots(root)? {
         for agent in &slot.agents {
-            if agent.presence == Presence::NotConnected {
-                continue;
+            if agent.presence != Presence::NotConnected {
+                require_reachable(agent, &slot.slot)?;
+                connected.push(agent.agent);
+                found.push(format!("{}: {}", agent.agent.title(), agent.wake_route));
             }
-            let title = agent.agent.title();
-            if agent.wake_route == "none" {
-                return Err(Refusal::invalid(
-                    format!("{title} in slot `{}` cannot be woken.", slot.slot),
-                    format!(
-                        "Update it, start it with `kahctl up`, or check `wake_routes` in workflow.json. Meanwhile type: {SENTENCE_TO_TYPE}"
-                    ),
-                ));
-            }
-            found.push(format!("{title}: {}", agent.wake_route));
+        }
+    }
+    for &client in clients {
+        if !connected.contains(&client.agent()) {
+            require_no_window(client, root)?;
         }
     }
     if !found.is_empty() {
@@ -97,4 +96,51 @@ pub fn wake_routes(root: &str) -> Finding {
         None => "without tmux, only the clients' own routes",
     };
     Ok(format!("no agent is connected; {routes}"))
+}
+
+fn require_reachable(agent: &AgentStatus, slot: &str) -> Result<()> {
+    let name = agent.agent;
+    let title = name.title();
+    if agent.wake_route == "none" {
+        return Err(Refusal::invalid(
+            format!("{title} in slot `{slot}` cannot be woken."),
+            format!(
+                "Update it, start it with `kahctl up`, or check `wake_routes` in workflow.json. Meanwhile type: {SENTENCE_TO_TYPE}"
+            ),
+        ));
+    }
+    match &agent.last_wake {
+        Some(wake) if matches!(wake.outcome, WakeOutcome::Failed | WakeOutcome::GivenUp) => {
+            Err(Refusal::invalid(
+                format!("{title} in slot `{slot}` was not woken: {}.", wake.detail),
+                format!(
+                    "Fix that, then run `kahctl wake {name}`. Meanwhile type: {SENTENCE_TO_TYPE}"
+                ),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A window that has not joined is neither woken nor gated.
+fn require_no_window(client: &dyn Client, root: &str) -> Result<()> {
+    for window in client.open_windows() {
+        let Some(folder) = process::current_folder(window.pid) else {
+            continue;
+        };
+        if Hints::default()
+            .project_from(&folder)
+            .is_ok_and(|project| project == root)
+        {
+            let title = client.title();
+            return Err(Refusal::invalid(
+                format!(
+                    "{title} is open here (process {}), but has not joined.",
+                    window.pid
+                ),
+                "Answer its first questions. If it has none, it started before `kahctl init` or has lost the bridge: restart it.",
+            ));
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! `kahctl up`: sets the project up, and opens the agents that hold roles in tmux.
 
 mod agents;
+mod environment;
 mod tmux;
 mod worktree;
 
@@ -19,6 +20,7 @@ use crate::multiplexer;
 use crate::output::{Format, Text, is_interactive};
 use crate::project::Hints;
 use agents::Lineup;
+use environment::Environment;
 use tmux::TmuxSession;
 
 #[derive(Args)]
@@ -61,7 +63,8 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         slot = None;
     }
 
-    let session = TmuxSession::new(tmux, &project, slot.as_deref());
+    let environment = Environment::of_user(slot.as_deref(), arguments.worktree);
+    let session = TmuxSession::new(tmux, &project, slot.as_deref(), environment);
     let is_new = !session.exists();
     let lineup = Lineup::of_slot(&project, slot.as_deref())?;
     let mut present = Vec::new();
@@ -70,12 +73,13 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         present.extend(agents::connected(&project, slot.as_deref())?);
     }
     let plan = lineup.plan(Path::new(&project), &present, slot.is_some())?;
-    let variables = pane_variables(slot.as_deref(), arguments.worktree);
     if is_new {
-        session.create(&variables)?;
+        session.create()?;
+    } else if !plan.to_open.is_empty() {
+        session.pass_on_environment()?;
     }
     for (agent, command_line) in &plan.to_open {
-        session.add(*agent, command_line, &variables)?;
+        session.add(*agent, command_line)?;
     }
 
     let opened: Vec<_> = plan.to_open.iter().map(|(agent, _)| agent.name()).collect();
@@ -137,24 +141,4 @@ fn set_up(
     }
     let policy = report.bridge.map(|bridge| bridge.policy);
     Ok(policy.unwrap_or_default())
-}
-
-/// A tmux server that is already running has the environment of whoever started it, so the panes are given ours.
-fn pane_variables(slot: Option<&str>, in_worktree: bool) -> Vec<String> {
-    let mut names = vec!["PATH", "KAH_HOME"];
-    for client in clients::ALL {
-        names.extend(client.variables());
-    }
-    // In a worktree, this would lead back to the main project.
-    if !in_worktree {
-        names.push("BRIDGE_WORKSPACE_ROOT");
-    }
-    let mut variables = Vec::new();
-    for name in names {
-        if let Ok(value) = std::env::var(name) {
-            variables.push(format!("{name}={value}"));
-        }
-    }
-    variables.push(format!("BRIDGE_SLOT={}", slot.unwrap_or_default()));
-    variables
 }

@@ -1,9 +1,12 @@
 //! The tmux session that `up` opens: the agents in two columns, above a shell for the user.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use kah_proto::{Agent, Code, IoContext, Refusal, Result, sha256_hex};
+
+use super::environment::Environment;
 
 /// tmux gives a single word to a shell, and runs several as they are. With these in front there are always several.
 const LAUNCHER: &[&str] = if cfg!(windows) {
@@ -11,6 +14,9 @@ const LAUNCHER: &[&str] = if cfg!(windows) {
 } else {
     &["env"]
 };
+
+/// A program that waits, and does nothing else.
+const STAND_IN: [&str; 2] = ["env", "cat"];
 
 /// The pane option that says which agent a pane was opened for.
 const AGENT_OPTION: &str = "@kah-agent";
@@ -30,11 +36,17 @@ pub struct TmuxSession {
     target: String,
     program: PathBuf,
     project: String,
+    environment: Environment,
 }
 
 impl TmuxSession {
     /// `slot` is `None` for the project's default.
-    pub fn new(program: PathBuf, project: &str, slot: Option<&str>) -> Self {
+    pub fn new(
+        program: PathBuf,
+        project: &str,
+        slot: Option<&str>,
+        environment: Environment,
+    ) -> Self {
         let folder = Path::new(project).file_name().unwrap_or_default().display();
         let label = match slot {
             Some(slot) => format!("{folder}-{slot}"),
@@ -49,6 +61,7 @@ impl TmuxSession {
             name,
             program,
             project: project.into(),
+            environment,
         }
     }
 
@@ -57,13 +70,23 @@ impl TmuxSession {
     }
 
     /// Makes the session, with the user's pane. That comes first, so that the session outlives an agent that exits at
-    /// once. `variables` are written `NAME=value`.
-    pub fn create(&self, variables: &[String]) -> Result<()> {
-        let options = self.pane_options(variables);
+    /// once.
+    pub fn create(&self) -> Result<()> {
+        let options = self.pane_options();
         let mut create = vec!["new-session", "-d", "-s", &self.name];
         create.extend(["-x", "200", "-y", "50"]);
         create.extend(options.iter().map(String::as_str));
-        self.run(&create)?;
+        if cfg!(windows) {
+            self.run(&create)?;
+        } else {
+            // A session needs a pane before it can be given variables, and the user's shell must have them.
+            create.extend(STAND_IN);
+            self.run(&create)?;
+            if let Err(refusal) = self.replace_stand_in(&options) {
+                let _ = self.run(&["kill-session", "-t", &self.target]);
+                return Err(refusal);
+            }
+        }
         // The pane of an agent that fails stays open, so that its error can be read.
         let mut keep_panes = vec!["set-option", "-w", "-t", &self.target];
         keep_panes.extend(["remain-on-exit", "failed"]);
@@ -71,10 +94,31 @@ impl TmuxSession {
         Ok(())
     }
 
+    fn replace_stand_in(&self, options: &[String]) -> Result<()> {
+        self.pass_on_environment()?;
+        let mut split = vec!["split-window", "-t", &self.target];
+        split.extend(options.iter().map(String::as_str));
+        self.run(&split)?;
+        self.run(&["kill-pane", "-a", "-t", &self.target]).map(drop)
+    }
+
+    /// Gives the user's environment to the panes that are opened from now on.
+    pub fn pass_on_environment(&self) -> Result<()> {
+        if cfg!(windows) {
+            return Ok(());
+        }
+        let mut present = self.run(&["show-environment", "-g"])?;
+        present += &self.run(&["show-environment", "-t", &self.target])?;
+        let script = self.environment.script(&self.target, &present);
+        self.run_with_input(&["source-file", "-"], &script)
+            .map(drop)
+    }
+
     /// Opens a pane for `agent`, beside the other agents. The user's pane keeps the keyboard.
-    pub fn add(&self, agent: Agent, command_line: &[String], variables: &[String]) -> Result<()> {
+    pub fn add(&self, agent: Agent, command_line: &[String]) -> Result<()> {
+        self.close_dead_panes(agent)?;
         let panes = self.agent_panes()?;
-        let options = self.pane_options(variables);
+        let options = self.pane_options();
         let mut split = vec!["split-window", "-d", "-P", "-F", "#{pane_id}"];
         match panes.iter().max_by_key(|pane| pane.height) {
             None => split.extend(["-t", &self.target, "-v", "-b", "-l", "70%"]),
@@ -90,6 +134,16 @@ impl TmuxSession {
         // This fails if the agent has ended already, and then it does not matter.
         let id = printed.trim();
         let _ = self.run(&["set-option", "-p", "-t", id, AGENT_OPTION, agent.name()]);
+        Ok(())
+    }
+
+    /// Those that show how an earlier start of `agent` ended.
+    fn close_dead_panes(&self, agent: Agent) -> Result<()> {
+        for pane in self.agent_panes()? {
+            if pane.agent == agent && !pane.is_alive {
+                self.run(&["kill-pane", "-t", &pane.id])?;
+            }
+        }
         Ok(())
     }
 
@@ -120,11 +174,13 @@ impl TmuxSession {
         Ok(panes)
     }
 
-    fn pane_options(&self, variables: &[String]) -> Vec<String> {
+    fn pane_options(&self) -> Vec<String> {
         // tmux would read a single `#` as the start of a format.
         let mut options = vec!["-c".into(), self.project.replace('#', "##")];
-        for variable in variables {
-            options.extend(["-e".into(), variable.clone()]);
+        if cfg!(windows) {
+            for variable in self.environment.for_psmux() {
+                options.extend(["-e".into(), variable]);
+            }
         }
         options
     }
@@ -145,11 +201,23 @@ impl TmuxSession {
 
     /// Returns what tmux printed.
     fn run(&self, words: &[&str]) -> Result<String> {
-        let output = Command::new(&self.program)
+        self.run_with_input(words, "")
+    }
+
+    fn run_with_input(&self, words: &[&str], input: &str) -> Result<String> {
+        let mut tmux = Command::new(&self.program)
             .args(words.iter().map(|word| escaped(word)))
             .env_remove("BRIDGE_SLOT")
-            .output()
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
             .cannot("run tmux")?;
+        // If tmux has not read it all, its own error says why.
+        if let Some(mut pipe) = tmux.stdin.take() {
+            let _ = pipe.write_all(input.as_bytes());
+        }
+        let output = tmux.wait_with_output().cannot("run tmux")?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into());
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kah_proto::process::Process;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
@@ -11,7 +12,9 @@ use crate::clients::Session;
 use crate::mcp::wake;
 
 /// The pauses between attempts. A shared server lists a new window's thread only once the window has finished starting.
-const IDENTIFY_AFTER: [Duration; 3] = [
+const IDENTIFY_AFTER: [Duration; 5] = [
+    Duration::from_millis(20),
+    Duration::from_millis(100),
     Duration::from_millis(300),
     Duration::from_secs(1),
     Duration::from_secs(4),
@@ -50,6 +53,13 @@ impl Presence {
         let thread = self.thread.borrow().clone();
         if let Ok(targets) = spawn_blocking(move || wake::targets(&*self.client, thread)).await {
             self.link.post(Event::Targets(targets.into()));
+        }
+    }
+
+    /// The client may keep the session running after `window` has closed, and the daemon must hear of that at once.
+    pub async fn describe_once_closed(self, window: Process) {
+        if spawn_blocking(move || window.wait_for_exit()).await.is_ok() {
+            self.describe().await;
         }
     }
 

@@ -169,6 +169,7 @@ impl Reconnector {
                 self.reply_in_background(number, *messages)
             }
             FromDaemon::Remember(memory) => self.join.memory = Some(memory),
+            FromDaemon::MovedTo(slot) => self.join.slot = Some(slot),
             FromDaemon::Stopping => self.stopped = true,
         }
     }
@@ -222,6 +223,16 @@ impl Reconnector {
             tokio::spawn(presence.clone().identify_soon());
         }
         self.presence = Some(presence);
+        self.watch_window();
+    }
+
+    fn watch_window(&self) {
+        let targets = &self.join.targets;
+        if let (Some(presence), Some(window)) = (self.presence.clone(), targets.window)
+            && targets.shared_client
+        {
+            tokio::spawn(presence.describe_once_closed(window));
+        }
     }
 
     /// Tells the daemon how the session can be woken.
@@ -230,7 +241,11 @@ impl Reconnector {
             samples: self.sampler.is_some(),
             ..targets
         };
+        let has_found_window = targets.window != self.join.targets.window;
         self.join.targets = targets.clone();
+        if has_found_window {
+            self.watch_window();
+        }
         self.tell(Request::Describe {
             targets: targets.into(),
             subagent: self.join.subagent,
