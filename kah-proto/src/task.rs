@@ -163,6 +163,8 @@ pub struct TaskView {
     pub roles: Cast,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_work: Vec<OwnWork>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_passed: Vec<crate::NotPassed>,
     pub waiting_on: Option<Party>,
     /// The role in which an agent is waited on.
     pub waiting_on_role: Option<Role>,

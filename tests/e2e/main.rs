@@ -34,6 +34,7 @@ mod runs_that_write;
 mod seals;
 mod setup;
 mod snapshots;
+mod stages;
 mod statusline;
 mod takeover;
 mod unruly;

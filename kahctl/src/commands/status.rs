@@ -16,6 +16,7 @@ use crate::output::{
 };
 use crate::project::Hints;
 use crate::review::overview::Overview;
+use crate::review::stages::not_passed_in_words;
 use crate::terminal::task::{own_work, state_of};
 
 /// How often `--watch` looks again without a change, to find new projects.
@@ -176,6 +177,9 @@ fn describe(status: &SlotStatus, text: &mut Text) {
     }
     if let Some(task) = &status.task {
         own_work(task, text);
+        if let Some(stages) = not_passed_in_words(task) {
+            text.styled_line(YELLOW, format_args!("! Not passed: {stages}."));
+        }
     }
     text.styled_line(YELLOW.bold(), &status.summary);
     for problem in &status.problems {

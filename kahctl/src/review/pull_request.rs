@@ -7,6 +7,7 @@ use kah_proto::{
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::markdown::OPTIONS;
+use super::stages::not_passed_in_words;
 use super::{
     LoadedTask, STALE_VERDICT, UNVERIFIED, cast_in_words, exemptions, judgement_of,
     title_with_author, without_title,
@@ -74,6 +75,9 @@ fn summary(detail: &TaskDetail) -> String {
         text += ", unverified";
     }
     text += "\n";
+    if let Some(stages) = not_passed_in_words(task) {
+        text += &format!("- **Not passed: {stages}.**\n");
+    }
     text += &format!("- Roles: {}\n", cast_in_words(&task.roles));
     for own_work in &task.own_work {
         text += &format!("- **{}**\n", plain(&own_work.text));

@@ -3,7 +3,7 @@
 use anstyle::Style;
 use kah_proto::{
     ArtifactText, Change, CheckOutcome, CodeChanges, Criterion, EventView, Origin, Result,
-    TaskDetail, TaskView,
+    StageName, StageOutcome, TaskDetail, TaskView,
 };
 use unicode_width::UnicodeWidthStr;
 
@@ -22,12 +22,14 @@ fn short_hash(hash: &str) -> &str {
     hash.get(..12).unwrap_or(hash)
 }
 
-/// The task's state, with a remark if it is unverified or paused.
+/// The task's state, with a remark if it is unverified, paused or was completed by override.
 pub fn state_of(task: &TaskView) -> String {
     if task.unverified {
         format!("{} (unverified)", task.state)
     } else if task.paused {
         format!("{} (paused)", task.state)
+    } else if let Some(outcome) = stages::outcome_of(StageName::Completion, task) {
+        format!("{} ({outcome})", task.state)
     } else {
         task.state.to_string()
     }
@@ -74,10 +76,23 @@ fn stage_line(task: &TaskView, text: &mut Text) {
             Progress::Done => (GREEN, '✓'),
             Progress::Current => (YELLOW.bold(), '●'),
             Progress::Ahead => (DIM, '○'),
+            Progress::NotPassed(outcome) => mark_of(outcome),
         };
         text.styled(style, format_args!("{symbol} {}", stage.name));
+        if let Progress::NotPassed(outcome) = stage.progress {
+            text.styled(style, format_args!(" ({outcome})"));
+        }
     }
     text.end();
+}
+
+fn mark_of(outcome: StageOutcome) -> (Style, char) {
+    match outcome {
+        StageOutcome::Skipped => (YELLOW, '»'),
+        StageOutcome::Failed => (RED, '✗'),
+        StageOutcome::Overruled | StageOutcome::Overridden => (YELLOW, '!'),
+        StageOutcome::Unproven => (YELLOW, '?'),
+    }
 }
 
 /// A line across the screen with `title` in it, which starts a section.

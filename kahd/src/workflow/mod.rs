@@ -24,6 +24,7 @@ mod implementation;
 mod negation;
 mod next_action;
 mod next_task;
+mod not_passed;
 mod observation;
 mod own_work;
 mod plan;

@@ -1,5 +1,6 @@
 pub mod fixtures;
 mod gates;
+mod not_passed;
 mod prompts;
 mod properties;
 mod roles;

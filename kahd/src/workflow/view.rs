@@ -3,6 +3,7 @@
 use kah_proto::{ArtifactView, Choice, EventView, EvidenceView, Party, TaskDetail, TaskView};
 
 use super::next_action::next_action;
+use super::not_passed::not_passed;
 use super::own_work::own_work;
 use super::{Artifact, Event, Findings, Task, Turn, evidence, flags, table};
 
@@ -37,6 +38,7 @@ pub fn view(task: &Task, reader: Party, root: &str) -> TaskView {
         unverified: task.unverified,
         roles: task.cast,
         own_work: own_work(task),
+        not_passed: not_passed(task),
         waiting_on: task.turn().map(Turn::party),
         waiting_on_role,
         next_action: next_action(task, reader, root),

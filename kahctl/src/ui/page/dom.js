@@ -105,9 +105,13 @@ export const pathList = (paths) =>
 
 /** @param {string} text @param {string} [tone] */
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
-/** @param {{state: string, paused: boolean, unverified: boolean}} task @param {boolean} [needsUser] */
-export function stateBadge({ state, paused, unverified }, needsUser = false) {
+/**
+ * @param {{state: string, paused: boolean, unverified: boolean, not_passed?: {stage: string}[]}} task
+ * @param {boolean} [needsUser]
+ */
+export function stateBadge({ state, paused, unverified, not_passed = [] }, needsUser = false) {
   if (unverified) return badge(`${words(state)}, unverified`, "bad");
+  if (not_passed.some(({ stage }) => stage === "completion")) return badge(`${words(state)}, overridden`, "warn");
   if (needsUser) return badge(words(state) + (paused ? ", paused" : ""), "warn");
   return badge(words(state), state === "completed" ? "good" : "plain");
 }
@@ -144,6 +148,9 @@ const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric"
 /** @param {string} stored */
 export const time = (stored) => h("time", { datetime: stored, title: stored }, TIME.format(new Date(stored)));
 
+/** Any other `progress` says how a stage ended without passing. */
+const USUAL_PROGRESS = ["done", "current", "ahead"];
+
 /** @param {{name: string, role: string | null, by: string | null, progress: string}[]} stages */
 export const pipeline = (stages) =>
   h(
@@ -155,6 +162,7 @@ export const pipeline = (stages) =>
         { "aria-current": progress === "current" && "step" },
         h("b", name),
         h("small", { title: by && who(by) }, by ? who(by) : words(role)),
+        !USUAL_PROGRESS.includes(progress) && h("small.outcome", progress),
       ),
     ),
   );

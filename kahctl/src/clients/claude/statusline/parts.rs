@@ -51,6 +51,9 @@ pub fn bridge(status: &SlotStatus) -> Vec<Part> {
     if let Some(task) = &status.task {
         add_turn(task, status.needs_user, &mut parts);
         add_roles(task, &mut parts);
+        for stage in &task.not_passed {
+            parts.push(Part::new(Rank::Useful, YELLOW, stage.to_string()));
+        }
     }
     let mut unread = 0;
     for agent in &status.agents {
