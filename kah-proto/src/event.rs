@@ -4,7 +4,8 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, ArtifactKind, ArtifactView, Cast, Party, ReviewVerdict, Role, State, ValidationVerdict,
+    Agent, ArtifactKind, ArtifactView, Cast, Party, Question, ReviewVerdict, Role, State,
+    ValidationVerdict,
 };
 
 /// What happened. In JSON, `action` has the name of the tool or command, and the fields stand beside it.
@@ -25,6 +26,11 @@ pub enum EventKind {
     SubmitValidation {
         verdict: ValidationVerdict,
     },
+    AskUser(Question),
+    Answer {
+        in_window: bool,
+    },
+    Note,
     Approve {
         overruled_review: bool,
         accepted: SomePaths,
@@ -94,6 +100,9 @@ impl EventKind {
             Self::RequestDesignChange => "request_design_change",
             Self::ReportImplementation => "report_implementation",
             Self::SubmitValidation { .. } => "submit_validation",
+            Self::AskUser(_) => "ask_user",
+            Self::Answer { .. } => "answer",
+            Self::Note => "note",
             Self::Approve { .. } => "approve",
             Self::CheckBefore { .. } => "check-before",
             Self::RequestChanges { .. } => "request-changes",
@@ -109,6 +118,11 @@ impl EventKind {
             Self::Assign { .. } => "assign",
             Self::SealFailed { .. } => "seal-failed",
         }
+    }
+
+    /// Whether the user added to the brief with it.
+    pub fn is_note(&self) -> bool {
+        matches!(self, Self::Note | Self::Answer { .. })
     }
 
     /// Whether the step turned down a design or an implementation.

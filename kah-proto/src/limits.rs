@@ -15,6 +15,12 @@ pub const TITLE_CHARS: usize = 200;
 pub const CRITERIA: usize = 200;
 /// In one call of `submit_design`.
 pub const EDITS: usize = 200;
+/// A question for the user, and each of the answers that it offers.
+pub const QUESTION_CHARS: usize = 2000;
+pub const OPTION_CHARS: usize = 300;
+pub const OPTIONS: usize = 10;
+/// What a hook adds to a model's request. Clients cut a longer text, or put it in a file.
+pub const HOOK_TEXT_BYTES: usize = 9500;
 /// How much of the end of a check's output is kept.
 pub const CHECK_OUTPUT_BYTES: usize = 64 << 10;
 pub const UNREAD_MESSAGES: usize = 100_000;

@@ -20,6 +20,8 @@ named_enum! {
         WrongRole = "wrong_role",
         WrongModel = "wrong_model",
         StaleDesign = "stale_design",
+        /// The user has added to the brief, and the refusal says what. The same step may then be repeated.
+        UnreadNote = "unread_note",
         TreeChanged = "tree_changed",
         ArtifactChanged = "artifact_changed",
         EvidenceMissing = "evidence_missing",

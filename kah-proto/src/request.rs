@@ -72,6 +72,8 @@ pub enum Request {
     Status {
         slot: Option<String>,
         all: bool,
+        /// Do not compare the tree with its record, but go by the last comparison.
+        is_quick: bool,
     },
     Wake {
         slot: Option<String>,
@@ -110,7 +112,7 @@ pub enum Request {
         kind: ArtifactKind,
         version: Option<u32>,
     },
-    /// How the tree differs from the task's record.
+    /// How the tree differs from the task's record. The next `TaskDetail` takes this into account.
     TreeChanges(Selector),
     /// The files that the implementation has changed, and with `diffs` how.
     CodeChanges {
@@ -221,7 +223,7 @@ replies! {
     CheckPlan(CheckPlan),
     Restoration(Box<Restoration>),
     Policy(Policy),
-    Hook(EditDenial),
+    Hook(HookReply),
     Status(Vec<SlotStatus>),
     Waking(Waking),
 }

@@ -1,9 +1,14 @@
 //! A shim's session with the daemon.
 
+use std::collections::BTreeSet;
+
 use bincode::{Decode, Encode};
 use serde::Serialize;
 
-use crate::{Agent, ClientProfile, DeliveryOutcome, PeerState, Receipt, Refusal, WakeTargets};
+use crate::{
+    Agent, ClientProfile, DeliveryOutcome, Hindrance, Outage, PeerState, Receipt, Refusal,
+    WakeTargets,
+};
 
 /// A shim introduces its session. It does so again after a daemon restart, so it carries all that must outlive one.
 #[derive(Clone, Debug, Encode, Decode)]
@@ -31,6 +36,29 @@ pub struct SessionMemory {
     pub shown: Option<u64>,
     /// How far the slot's task had come when the session last read it, or its messages.
     pub informed: Option<TaskPosition>,
+    pub known: Known,
+    pub stop: Option<StopOrder>,
+    pub outage: Option<Outage>,
+    /// Its last step was refused for a cause that only the user may be able to remove.
+    pub block: Option<Hindrance>,
+}
+
+/// What a conversation has been given of one task, or has written itself.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+pub struct Known {
+    pub task: String,
+    /// Each names a document or a piece of instruction.
+    pub keys: BTreeSet<String>,
+}
+
+/// The user has ended the work that a session was doing.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct StopOrder {
+    pub text: String,
+    /// A hook has passed the text on.
+    pub was_told: bool,
+    /// From then on it holds only for subagents, which may work on in the background.
+    pub has_turn_ended: bool,
 }
 
 /// A moment in a task's history.

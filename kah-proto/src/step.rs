@@ -93,6 +93,14 @@ pub struct Validation {
     pub criteria: Vec<Judgement>,
 }
 
+/// What an agent asks the user.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+pub struct Question {
+    pub question: String,
+    /// Answers that the user may choose by number, from 1.
+    pub options: Vec<String>,
+}
+
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct NewTask {
     pub kind: TaskType,
@@ -116,10 +124,20 @@ pub enum Action {
         report: String,
     },
     SubmitValidation(Validation),
+    AskUser(Question),
+    Answer {
+        text: String,
+        /// The user typed it to the agent, whose hook passed it on.
+        in_window: bool,
+    },
+    Note {
+        text: String,
+    },
     Approve {
         accept_changes: bool,
         /// The caller will run the checks next. The implementer waits until it has, or has ended.
         check_before: bool,
+        note: Option<String>,
     },
     /// Ends that run. Checks that it did not finish are left out.
     CheckBefore(crate::Run),
@@ -182,6 +200,9 @@ impl Action {
             Self::RequestDesignChange { .. } => "request_design_change",
             Self::ReportImplementation { .. } => "report_implementation",
             Self::SubmitValidation(_) => "submit_validation",
+            Self::AskUser(_) => "ask_user",
+            Self::Answer { .. } => "answer",
+            Self::Note { .. } => "note",
             Self::Approve { .. } => "approve",
             Self::CheckBefore(_) => "check-before",
             Self::RequestChanges { .. } => "request-changes",
@@ -204,6 +225,8 @@ impl Action {
 pub struct Seen {
     /// The design's hash, or a prefix of it.
     pub hash: Option<String>,
+    /// The open question, for an answer.
+    pub question: Option<String>,
     /// The recorded tree's hash, for a decision on the implementation.
     pub tree_hash: Option<String>,
     /// The changes to the tree that the step would accept or undo.

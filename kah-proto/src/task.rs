@@ -4,8 +4,8 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Cast, CheckRun, Criterion, EventView, Flag, Judgement, OwnWork, Party, Policy, Role,
-    Run,
+    Cast, CheckRun, Criterion, EventView, Flag, Judgement, OwnWork, Party, Policy, Role, Run,
+    Situation,
 };
 
 named_enum! {
@@ -53,6 +53,8 @@ named_enum! {
         ImplementationReport = "implementation-report",
         ValidationReport = "validation-report",
         Verification = "verification",
+        /// What the user added to the brief, or answered.
+        Note = "note",
     }
 }
 
@@ -169,14 +171,29 @@ pub struct TaskView {
     /// The role in which an agent is waited on.
     pub waiting_on_role: Option<Role>,
     pub next_action: String,
+    /// Only for the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub situation: Option<Box<Situation>>,
+    /// Empty in the result of an agent's step.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<ArtifactView>,
     pub created_at: String,
     pub updated_at: String,
 }
 
-#[derive(Clone, Debug, Encode, Decode, Serialize)]
+impl TaskView {
+    /// The choice, if the user has it now, be it open or blocked.
+    pub fn offer(&self, choice: crate::Choice) -> Option<&crate::Offer> {
+        self.situation.as_ref()?.offer(choice)
+    }
+}
+
+#[derive(Clone, Debug, Default, Encode, Decode, Serialize)]
 pub struct TaskReply {
     pub task: Option<TaskView>,
+    /// For an agent: how many messages `check_messages` would return.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unread_messages: usize,
     /// Something the caller should know that is not part of the task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,
@@ -190,31 +207,8 @@ pub struct TaskList {
     pub problems: Vec<crate::Refusal>,
 }
 
-named_enum! {
-    /// A decision that the terminal and the page can offer the user.
-    Choice { Approve = "approve", Revise = "revise", Rework = "rework", Complete = "complete", Override = "override", Cancel = "cancel" }
-}
-
-impl Choice {
-    pub fn action(self, reason: String, accept_changes: bool, check_before: bool) -> Action {
-        match self {
-            Self::Approve => Action::Approve {
-                accept_changes,
-                check_before,
-            },
-            Self::Revise | Self::Rework => Action::RequestChanges {
-                reason,
-                implementation: self == Self::Rework,
-            },
-            Self::Complete | Self::Override => Action::Complete {
-                override_reason: (self == Self::Override).then_some(reason),
-            },
-            Self::Cancel => Action::Cancel {
-                reason: Some(reason).filter(|reason| !reason.is_empty()),
-                restore: false,
-            },
-        }
-    }
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// All that a person deciding on a task may want to see, but for the artifacts' texts.
@@ -229,8 +223,6 @@ pub struct TaskDetail {
     /// There was a validation, and the tree has changed since.
     pub verdict_is_stale: bool,
     pub tree_hash: String,
-    /// What the user can do now, as far as the state goes.
-    pub choices: Vec<Choice>,
     pub evidence: Option<crate::EvidenceView>,
     /// An approval now can be followed by a run of the checks.
     pub can_check_before: bool,

@@ -11,23 +11,41 @@ pub const WAKE_PREFIX: &str = "[kah]";
 /// What the user types where no wake-up gets through.
 pub const SENTENCE_TO_TYPE: &str = "Call get_active_task and follow next_action.";
 
-/// Some clients drop a repeated text, so each wake-up has a number. And some models act on what a tool returns only if
-/// their prompt says so.
-pub fn wake_text(number: u32) -> String {
-    format!(
-        "{WAKE_PREFIX} Call check_messages, then get_active_task, and follow next_action. ({number})"
-    )
+/// What a wake-up is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Turn(Role),
+    Message,
 }
 
-/// Whether an input box holds a wake-up and nothing else, wrapped or not.
-pub fn is_wake_text(text: &str) -> bool {
+/// Some clients drop a repeated text, so each wake-up has a number. And some models act on what a tool returns only if
+/// their prompt says so.
+pub fn wake_text(purpose: Purpose, number: u32) -> String {
+    let request = match purpose {
+        Purpose::Turn(role) => format!(
+            "Your turn as {role}: follow next_action. If none came with this, call get_active_task."
+        ),
+        Purpose::Message => {
+            "You have a message. If none came with this, call check_messages.".into()
+        }
+    };
+    format!("{WAKE_PREFIX} {request} ({number})")
+}
+
+/// `None` unless `text` is a wake-up and nothing else, wrapped or not.
+pub fn purpose_of(text: &str) -> Option<Purpose> {
     let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
     let text = without_spaces(text);
-    let Some((_, end)) = text.rsplit_once('(') else {
-        return false;
-    };
-    let number = end.trim_end_matches(')').parse();
-    number.is_ok_and(|number| without_spaces(&wake_text(number)) == text)
+    let (_, end) = text.rsplit_once('(')?;
+    let number = end.trim_end_matches(')').parse().ok()?;
+    let turns = Role::ALL.iter().map(|&role| Purpose::Turn(role));
+    let mut purposes = turns.chain([Purpose::Message]);
+    purposes.find(|&purpose| without_spaces(&wake_text(purpose, number)) == text)
+}
+
+/// Whether an input box holds a wake-up and nothing else.
+pub fn is_wake_text(text: &str) -> bool {
+    purpose_of(text).is_some()
 }
 
 named_enum! {
@@ -82,40 +100,6 @@ pub enum WakeFailure {
     Failed(String),
     WindowClosed,
 }
-
-/// What a client's hook has seen.
-#[derive(Clone, Debug, Encode, Decode)]
-pub struct HookReport {
-    /// The hook's `--agent`. See [`ClientProfile::hook_agent`](crate::ClientProfile::hook_agent).
-    pub agent: Agent,
-    /// From a client whose sessions are known by their thread, and not by their process.
-    pub thread: Option<String>,
-    pub from_subagent: bool,
-    pub model: Option<String>,
-    pub event: HookEvent,
-}
-
-#[derive(Clone, Debug, PartialEq, Encode, Decode)]
-pub enum HookEvent {
-    Prompt {
-        is_wake_up: bool,
-    },
-    /// With the canonical paths that the tool would change.
-    BeforeEdit(Vec<String>),
-    BeforeBridgeTool,
-    Working,
-    Dialog,
-    /// The turn has ended, with these words or this error.
-    Stopped(String),
-    /// It ended some other way, as by Esc.
-    Idle,
-    /// Only the model is news.
-    Other,
-}
-
-/// Why a tool call is denied, if it is.
-#[derive(Clone, Debug, Encode, Decode)]
-pub struct EditDenial(pub Option<String>);
 
 named_enum! {
     Presence {
@@ -172,9 +156,8 @@ pub struct SlotStatus {
     /// Messages between the agents since the last step or human prompt.
     pub exchanges: u32,
     pub wake_ups_paused: bool,
-    /// It is the user's turn, or the agent whose turn it is cannot go on without the user.
+    /// This and the summary are from the task's situation, if there is a task.
     pub needs_user: bool,
-    /// Whose turn it is, and why nothing is happening if nothing is.
     pub summary: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Refusal>,
@@ -201,8 +184,9 @@ mod tests {
 
     #[test]
     fn only_our_own_text_is_recognised() {
-        let text = wake_text(7);
-        assert!(is_wake_text(&text.replace("then ", "then\n  ")));
+        let text = wake_text(Purpose::Turn(Role::Reviewer), 7);
+        let wrapped = text.replace("came ", "came\n  ");
+        assert_eq!(purpose_of(&wrapped), Some(Purpose::Turn(Role::Reviewer)));
         assert!(!is_wake_text(&format!("draft{text}")));
         assert!(!is_wake_text(&format!("{text}x")));
     }

@@ -301,7 +301,7 @@ fn the_script_runs_in_the_copy_that_it_is_started_in() {
     let told = pair.codex.ok("get_active_task", Null)["task"]["next_action"].take();
     for part in [
         &script,
-        "scratch folder",
+        "scratch copy",
         "bash -e -o pipefail",
         "1800 s",
         "only as the last line",

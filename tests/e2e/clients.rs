@@ -166,7 +166,7 @@ fn every_agent_gets_the_same_small_set_of_tools() {
     let sandbox = project();
     let mut shim = sandbox.shim("my-agent2");
     let tools = shim.tools();
-    assert_eq!(tools.as_array().unwrap().len(), 14);
+    assert_eq!(tools.as_array().unwrap().len(), 15);
     assert_eq!(sandbox.shim("claude").tools(), tools);
     let texts = format!("{tools}{}", shim.initialized["instructions"]);
     assert!(texts.len() < 11_000, "{} bytes", texts.len());
@@ -332,7 +332,7 @@ fn the_status_line_shows_unusual_roles() {
         ],
     );
     let _mine = sandbox.shim("mine");
-    let wanted = "Mine's turn · as reviewer, implementer, validator · self-validation";
+    let wanted = "as reviewer, implementer, validator · self-validation";
     eventually("the line has the roles", || {
         let line = sandbox.sh("NO_COLOR=1 kahctl statusline render --segment");
         line.contains(wanted)

@@ -51,7 +51,7 @@ fn review_has_what_changed_since_the_users_last_decision_and_status_points_to_it
     let status = pair.ok(&["task", "status"]);
     assert!(
         status.contains("✓ Review ─ ● Approve ─ ○ Implement")
-            && status.ends_with("Next: kahctl task review\n"),
+            && status.contains(&format!("Next: kahctl task review {}\n", pair.id)),
         "{status}"
     );
     let review = pair.ok(&["task", "review"]);

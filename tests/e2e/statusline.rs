@@ -40,7 +40,9 @@ fn installed(sandbox: &Sandbox) -> Value {
 
 #[test]
 fn the_line_follows_the_task_and_fits() {
-    let pair = task_in("awaiting_review");
+    let mut pair = task_in("awaiting_review");
+    pair.codex.ok("get_active_task", Null);
+    pair.ok(&["send", "--to", "claude", "Hello."]);
     let whole = "Fable 5.2 · ctx 42% · 5h 24% · 7d 91% · kah: awaiting review · Codex's turn · Codex connected · 1 unread\n";
     shows(&pair, "kahctl statusline render", &input(), whole);
     let pair = pair.advance_to("awaiting_approval");

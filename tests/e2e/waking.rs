@@ -165,7 +165,7 @@ fn the_user_is_told_of_dialogs_stalls_and_their_turn() {
 
     claude.ok("submit_design", design());
     pair.review("approve");
-    is_told_once(&pair, "Your turn");
+    is_told_once(&pair, "The design is ready for your approval");
     assert!(!pair.ok(&["status"]).contains("어느"));
 }
 

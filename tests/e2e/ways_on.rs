@@ -98,15 +98,22 @@ fn as_user(pair: &Pair, words: &[String]) -> Result<Value, Value> {
     }
 }
 
-/// The agreeable step of whoever's turn it is. The user's is the first command that `next_action` names.
+/// The agreeable step of whoever's turn it is. The user's is the likeliest that leads on, even if it is blocked.
 fn step(pair: &mut Pair, task: &Value) -> Result<Value, Value> {
     match task["state"].as_str().unwrap() {
         _ if task["waiting_on"] == "user" => {
-            let named = commands(&task["next_action"]);
-            let forward = named
-                .iter()
-                .find(|words| !["request-changes", "review"].contains(&words[1].as_str()));
-            as_user(pair, forward.unwrap())
+            let choices = task["situation"]["choices"].as_array().unwrap();
+            let is_forward = |offer: &&Value| {
+                ["resume", "approve", "complete", "override"]
+                    .contains(&offer["choice"].as_str().unwrap())
+            };
+            let command = choices.iter().find(is_forward).unwrap()["command"]
+                .as_str()
+                .unwrap();
+            as_user(
+                pair,
+                &Vec::from_iter(command.split(' ').skip(1).map(String::from)),
+            )
         }
         "discovery" => pair.claude.call("begin_design", Null),
         "design_draft" => pair.claude.call("submit_design", pair.design.clone()),

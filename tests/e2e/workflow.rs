@@ -54,7 +54,8 @@ fn a_task_goes_from_discovery_to_completed_across_restarts() {
     );
     assert_eq!(
         (pair.claude.read_all().len(), pair.codex.read_all().len()),
-        (2, 2)
+        (0, 0),
+        "acting on a task clears its hand-over"
     );
     assert_eq!(
         pair.claude.ok("get_active_task", Null),

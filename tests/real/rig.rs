@@ -127,7 +127,7 @@ impl Rig {
     /// How many turns of `agent` have begun with a wake-up.
     pub fn wake_ups(&self, agent: &str) -> usize {
         let woken = |turn: &&Turn| {
-            turn.agent == agent && turn.results.is_empty() && turn.prompt.contains("[kah] Call")
+            turn.agent == agent && turn.results.is_empty() && turn.prompt.contains("[kah] You")
         };
         self.model.requests().iter().filter(woken).count()
     }

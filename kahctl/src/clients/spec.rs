@@ -181,6 +181,11 @@ pub trait Hooks: Sync {
     fn denial(&self, reason: &str) -> String {
         common::hook::denial(reason)
     }
+
+    /// The line to print in order to add `text` to the model's next request.
+    fn context(&self, event_name: &str, text: &str) -> String {
+        common::hook::context(event_name, text)
+    }
 }
 
 /// One hook event as the client gave it.
@@ -189,6 +194,8 @@ pub struct HookInput {
     pub report: HookReport,
     /// The session's current folder.
     pub folder: Option<PathBuf>,
+    /// The client's own name for the event.
+    pub event_name: String,
 }
 
 /// What a client adds to a tool call about the conversation that makes it.

@@ -129,6 +129,7 @@ pub fn set_up(project: String, request: Init, clients: Vec<&'static dyn Client>)
         let slots: Vec<SlotStatus> = daemon.call(Request::Status {
             slot: None,
             all: true,
+            is_quick: true,
         })?;
         tasks.extend(slots.into_iter().filter_map(|slot| slot.task));
     } else if running_daemon(home)?.is_some() {

@@ -17,9 +17,10 @@ use crate::output::{
 use crate::project::Hints;
 use crate::review::overview::Overview;
 use crate::review::stages::not_passed_in_words;
+use crate::terminal::situation;
 use crate::terminal::task::{own_work, state_of};
 
-/// How often `--watch` looks again without a change, to find new projects.
+/// How often `--watch` looks again without a change, to find new projects and edited files.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
 /// Changes that come within this time are drawn once.
 const REDRAW_DELAY: Duration = Duration::from_millis(50);
@@ -49,7 +50,7 @@ struct Report {
 type Connect = fn(Option<String>) -> Result<Daemon>;
 
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
-    let report = Report::new(&arguments, Daemon::new)?;
+    let report = Report::new(&arguments, false, Daemon::new)?;
     if arguments.watch {
         return watch(report, &arguments, format);
     }
@@ -57,18 +58,22 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
 }
 
 impl Report {
-    fn new(arguments: &Arguments, connect: Connect) -> Result<Self> {
+    fn new(arguments: &Arguments, is_quick: bool, connect: Connect) -> Result<Self> {
         if arguments.all {
-            Self::of_all_projects(connect)
+            Self::of_all_projects(is_quick, connect)
         } else {
-            Self::of_slot(arguments.slot.chosen(), connect)
+            Self::of_slot(arguments.slot.chosen(), is_quick, connect)
         }
     }
 
-    fn of_slot(slot: Option<String>, connect: Connect) -> Result<Self> {
+    fn of_slot(slot: Option<String>, is_quick: bool, connect: Connect) -> Result<Self> {
         let project = Hints::from_env().project()?;
         let mut daemon = connect(Some(project.clone()))?;
-        let slots: Vec<SlotStatus> = daemon.call(Request::Status { slot, all: false })?;
+        let slots: Vec<SlotStatus> = daemon.call(Request::Status {
+            slot,
+            all: false,
+            is_quick,
+        })?;
         let mut text = Text::default();
         for slot in &slots {
             describe(slot, &mut text);
@@ -80,9 +85,9 @@ impl Report {
         })
     }
 
-    fn of_all_projects(connect: Connect) -> Result<Self> {
+    fn of_all_projects(is_quick: bool, connect: Connect) -> Result<Self> {
         let projects: Vec<String> = connect(None)?.call(Request::Projects)?;
-        let overview = Overview::of(&projects, connect);
+        let overview = Overview::of(&projects, is_quick, connect);
         let mut text = Text::default();
         for slot in &overview.slots {
             describe(slot, &mut text);
@@ -141,9 +146,10 @@ fn watch(mut report: Report, arguments: &Arguments, format: Format) -> Result<Ex
                 std::thread::spawn(move || forward_changes(&project, &changed));
             }
         }
-        let _ = changes.recv_timeout(REFRESH_INTERVAL);
+        // Each hook is a change, and a large tree must not be scanned for each.
+        let is_quick = changes.recv_timeout(REFRESH_INTERVAL).is_ok();
         std::thread::sleep(REDRAW_DELAY);
-        report = match Report::new(arguments, connect_without_starting) {
+        report = match Report::new(arguments, is_quick, connect_without_starting) {
             Ok(report) => report,
             Err(refusal) if refusal.code == Code::DaemonUnavailable => Report::of_refusal(&refusal),
             Err(refusal) => return Err(refusal),
@@ -182,6 +188,10 @@ fn describe(status: &SlotStatus, text: &mut Text) {
         }
     }
     text.styled_line(YELLOW.bold(), &status.summary);
+    if let Some(task) = &status.task {
+        situation::question(task, text);
+        situation::next_command(task, text);
+    }
     for problem in &status.problems {
         text.refusal(problem);
     }

@@ -70,6 +70,7 @@ fn wait_for_outcomes(
         let slots: Vec<SlotStatus> = daemon.call(Request::Status {
             slot: slot.clone(),
             all: false,
+            is_quick: true,
         })?;
         let mut statuses: Vec<_> = slots.into_iter().flat_map(|slot| slot.agents).collect();
         statuses.retain(|status| agents.contains(&status.agent));

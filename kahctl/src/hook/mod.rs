@@ -1,35 +1,35 @@
-//! The one hook handler. It reports the event and prints the daemon's verdict. Whatever goes wrong, the agent's call
+//! The one hook handler. It reports the event and prints the daemon's reply. Whatever goes wrong, the agent's call
 //! passes, because the check of the tree still finds a forbidden edit later.
 
 mod paths;
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use kah_proto::{Agent, BRIDGE_DIR, EditDenial, HookEvent, HookReport, Request};
+use kah_proto::{Agent, BRIDGE_DIR, HookEvent, HookReply, HookReport, Request};
 
 use crate::clients::{self, HookInput, Hooks};
 use crate::daemon::{Daemon, exit_after};
-use crate::output::finish_write;
 use crate::project::Hints;
 
 const VERDICT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub fn run(agent: Agent) -> ExitCode {
-    let hooks = clients::hooks(agent);
-    if let Some(reason) = reason_to_deny(agent, hooks) {
-        let line = hooks.denial(&reason) + "\n";
-        finish_write(std::io::stdout(), line.as_bytes());
-    }
+    report_event(agent, clients::hooks(agent));
     ExitCode::SUCCESS
 }
 
-fn reason_to_deny(agent: Agent, hooks: &dyn Hooks) -> Option<String> {
+/// `None` if anything went wrong.
+fn report_event(agent: Agent, hooks: &dyn Hooks) -> Option<()> {
     let mut input = Vec::with_capacity(8192);
     std::io::stdin().read_to_end(&mut input).ok()?;
-    let HookInput { mut report, folder } = hooks.parse(agent, &input)?;
+    let HookInput {
+        mut report,
+        folder,
+        event_name,
+    } = hooks.parse(agent, &input)?;
     let folder = folder.or_else(|| std::env::current_dir().ok())?;
     if let HookEvent::BeforeEdit(edited) = &mut report.event {
         for path in edited {
@@ -38,7 +38,28 @@ fn reason_to_deny(agent: Agent, hooks: &dyn Hooks) -> Option<String> {
     }
     let start = hooks.start_folder().unwrap_or(folder);
     let project = find_project(&start, &report.event)?;
-    ask_daemon(project, report)
+    let mut daemon = connect(project, &report.event)?;
+    let printed = HookReport {
+        thread: report.thread.clone(),
+        model: None,
+        event: HookEvent::Printed,
+        ..report
+    };
+    let reply: HookReply = daemon.call(Request::Hook(report)).ok()?;
+
+    if let Some(reason) = reply.denial {
+        print(hooks.denial(&reason))?;
+    } else if let Some(text) = reply.context {
+        print(hooks.context(&event_name, &text))?;
+        daemon.call::<HookReply>(Request::Hook(printed)).ok()?;
+    }
+    Some(())
+}
+
+fn print(line: String) -> Option<()> {
+    let mut stdout = std::io::stdout();
+    stdout.write_all((line + "\n").as_bytes()).ok()?;
+    stdout.flush().ok()
 }
 
 /// The project that `start` is in. A session outside any project is still kept out of a project's `.bridge/`.
@@ -58,8 +79,8 @@ fn find_project(start: &Path, event: &HookEvent) -> Option<String> {
 }
 
 /// Only an edit is worth starting the daemon for.
-fn ask_daemon(project: String, report: HookReport) -> Option<String> {
-    let is_edit = matches!(report.event, HookEvent::BeforeEdit(_));
+fn connect(project: String, event: &HookEvent) -> Option<Daemon> {
+    let is_edit = matches!(event, HookEvent::BeforeEdit(_));
     let mut daemon = Daemon::new(Some(project)).ok()?;
     if !is_edit {
         daemon = daemon.passive(VERDICT_TIMEOUT);
@@ -68,5 +89,5 @@ fn ask_daemon(project: String, report: HookReport) -> Option<String> {
     if is_edit || cfg!(windows) {
         exit_after(VERDICT_TIMEOUT, || {});
     }
-    daemon.call::<EditDenial>(Request::Hook(report)).ok()?.0
+    Some(daemon)
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use kah_proto::limits::{self, WAIT_MS};
 use kah_proto::text::excerpt;
 use kah_proto::{
-    Action, Delivery, Draft, Health, Message, Party, Refusal, Request, Result, Seen, Selector,
-    Sent, Step, TaskReply,
+    Action, Delivery, Draft, Health, Message, Party, Question, Refusal, Request, Result, Seen,
+    Selector, Sent, Step, TaskReply,
 };
 use rmcp::RoleServer;
 use rmcp::model::{JsonObject, RequestId};
@@ -237,6 +237,10 @@ fn action(tool: &str, mut arguments: JsonObject) -> Result<Action> {
             report: take(&mut arguments, "report")?,
         },
         "submit_validation" => Action::SubmitValidation(parse(arguments)?),
+        "ask_user" => Action::AskUser(Question {
+            question: take(&mut arguments, "question")?,
+            options: take::<Option<_>>(&mut arguments, "options")?.unwrap_or_default(),
+        }),
         _ => {
             return Err(Refusal::invalid(
                 format!("There is no tool `{}`.", excerpt(tool, 100)),

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 pub fn instructions(agent: Agent) -> String {
     format!(
-        "kah links you, `{agent}`, with the other live agents in this project. When a line starting with [kah] wakes \
-         you, call check_messages, then get_active_task, and follow next_action.\n\
+        "kah links you, `{agent}`, with the other live agents in this project. A line starting with [kah] wakes you: \
+         do as it says.\n\
          Tasks are gated: the designer designs, the reviewer reviews, the user approves, the implementer implements, the \
          validator validates, the user completes. The task's `roles` say which are yours. Edit the project only while it \
          is your turn to implement, and never edit .bridge/. Never run the user's decisions (`kahctl task approve`, \
@@ -107,11 +107,20 @@ pub fn all() -> Vec<Tool> {
         health_check(),
         read_only(step(
             "get_active_task",
-            "Return the slot's task, its artifacts' paths, and next_action, which says exactly what to do now. Call it when \
-             you are woken for a task or have lost context.",
+            "Return the slot's task, and next_action, which says exactly what to do now. Call it when you lack that. If \
+             it counts unread_messages, call check_messages too.",
             json!({}),
             &[],
         )),
+        step(
+            "ask_user",
+            "On your turn, ask what only the user can decide. Then end your turn: you are woken with the answer.",
+            json!({
+                "question": {"type": "string"},
+                "options": {"type": "array", "items": {"type": "string"}, "description": "Answers to choose from"},
+            }),
+            &["question"],
+        ),
     ];
     tools.extend(design_tools());
     tools.extend(implementation_tools());

@@ -15,11 +15,15 @@ pub struct Overview {
 
 impl Overview {
     /// Asks for every slot of `projects`. `connect` makes the connection for one project.
-    pub fn of(projects: &[String], connect: impl Fn(Option<String>) -> Result<Daemon>) -> Self {
+    pub fn of(
+        projects: &[String],
+        is_quick: bool,
+        connect: impl Fn(Option<String>) -> Result<Daemon>,
+    ) -> Self {
         let mut overview = Self::default();
         for project in projects {
             let daemon = connect(Some(project.clone()));
-            match daemon.and_then(all_slots) {
+            match daemon.and_then(|daemon| all_slots(daemon, is_quick)) {
                 Ok(slots) => overview.slots.extend(slots),
                 Err(refusal) => overview.problems.push(refusal),
             }
@@ -28,9 +32,10 @@ impl Overview {
     }
 }
 
-fn all_slots(mut daemon: Daemon) -> Result<Vec<SlotStatus>> {
+fn all_slots(mut daemon: Daemon, is_quick: bool) -> Result<Vec<SlotStatus>> {
     daemon.call(Request::Status {
         slot: None,
         all: true,
+        is_quick,
     })
 }

@@ -2,7 +2,7 @@
 
 use kah_proto::text::{fenced, quoted};
 use kah_proto::{
-    ArtifactKind, ArtifactText, Change, Criterion, EventKind, EventView, Result, State, TaskDetail,
+    ArtifactKind, ArtifactText, Change, Criterion, EventKind, EventView, Result, TaskDetail,
 };
 use pulldown_cmark::{Event, Parser, Tag};
 
@@ -15,10 +15,8 @@ use super::{
 
 /// The output of the checks stays out: it is long, and may hold secrets.
 pub fn write(loaded: &mut LoadedTask) -> Result<String> {
-    let is_being_edited = loaded.detail.task.state == State::Implementing;
-    if is_being_edited || !loaded.tree_matches_record() {
-        loaded.mark_as_stale();
-    }
+    // A tree that cannot be compared makes the verdict stale, like one that has changed.
+    let _ = loaded.tree_changes();
     let detail = &loaded.detail;
     let mut text = summary(detail);
     if !detail.flags.is_empty() {
@@ -45,6 +43,7 @@ pub fn write(loaded: &mut LoadedTask) -> Result<String> {
     let version = loaded.detail.task.design_version;
     let mut artifacts = loaded.design(version);
     artifacts.retain(|artifact| artifact.kind != ArtifactKind::AcceptanceCriteria);
+    artifacts.extend(loaded.notes());
     artifacts.extend(loaded.about(version, &[ArtifactKind::DesignReview]));
     artifacts.extend(loaded.reports());
     for artifact in loaded.texts(&artifacts)? {

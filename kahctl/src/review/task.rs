@@ -1,8 +1,8 @@
 //! Loading a task from the daemon, and further requests about it.
 
 use kah_proto::{
-    Action, ArtifactKind, ArtifactText, ArtifactView, Change, CodeChanges, Request, Result, Seen,
-    Selector, Step, TaskDetail,
+    Action, ArtifactKind, ArtifactText, ArtifactView, Change, Choice, CodeChanges, Request, Result,
+    Seen, Selector, Step, TaskDetail,
 };
 
 use crate::daemon::Daemon;
@@ -71,14 +71,11 @@ impl LoadedTask {
         Ok(texts)
     }
 
-    /// How the tree differs from its record.
+    /// How the tree differs from its record. `detail` is brought into line with that.
     pub fn tree_changes(&mut self) -> Result<Vec<Change>> {
-        self.daemon.call(Request::TreeChanges(self.selector()))
-    }
-
-    /// False also if the tree cannot be compared.
-    pub fn tree_matches_record(&mut self) -> bool {
-        self.tree_changes().is_ok_and(|changes| changes.is_empty())
+        let changes = self.daemon.call(Request::TreeChanges(self.selector()));
+        self.refresh()?;
+        changes
     }
 
     /// The files that have changed since the implementation began, and their `diffs` if wanted.
@@ -89,14 +86,15 @@ impl LoadedTask {
         })
     }
 
-    /// Drops the verdict and the run from `detail`, for a tree that has changed since they were recorded.
-    pub fn mark_as_stale(&mut self) {
-        if !self.detail.judgements.is_empty() {
-            self.detail.verdict_is_stale = true;
-            self.detail.judgements.clear();
-        }
-        if let Some(evidence) = &mut self.detail.evidence {
-            evidence.counts = false;
-        }
+    /// Whether the stage has this choice, be it open or blocked.
+    pub fn has_choice(&self, choice: Choice) -> bool {
+        self.detail.task.offer(choice).is_some()
+    }
+
+    /// The user's notes and answers, oldest first.
+    pub fn notes(&self) -> Vec<ArtifactView> {
+        let artifacts = self.detail.events.iter().flat_map(|event| &event.artifacts);
+        let notes = artifacts.filter(|artifact| artifact.kind == ArtifactKind::Note);
+        notes.cloned().collect()
     }
 }

@@ -3,6 +3,7 @@
 pub mod checks;
 pub mod diff;
 pub mod markdown;
+pub mod situation;
 pub mod task;
 mod wrap;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Query, State};
 use axum::response::Response;
-use kah_proto::{Change, Choice, Result, Seen, TaskReply};
+use kah_proto::{Action, Change, Choice, Refusal, Result, Seen, TaskReply};
 use serde::Deserialize;
 
 use super::Site;
@@ -37,11 +37,13 @@ pub struct Decision {
     /// The design's hash.
     hash: Option<String>,
     tree_hash: Option<String>,
+    question: Option<String>,
     /// Changes to the tree that the user accepts with the choice.
     #[serde(default)]
     accepted: Vec<Change>,
     #[serde(default)]
     check_before: bool,
+    /// Or the note, or the answer.
     #[serde(default)]
     reason: String,
     #[serde(default)]
@@ -66,6 +68,7 @@ pub async fn decide(
             // An empty hash matches no design, so a decision without one is refused once there is a design.
             hash: Some(decision.hash.unwrap_or_default()),
             tree_hash: decision.tree_hash,
+            question: decision.question,
             changes: None,
         };
         let accepts_changes = !decision.accepted.is_empty();
@@ -77,7 +80,17 @@ pub async fn decide(
             bash = Some(checks::find_bash()?);
         }
 
-        let action = choice.action(reason, accepts_changes, decision.check_before);
+        let no_step = || Refusal::invalid("The page cannot do that.", "Use `kahctl task status`.");
+        let mut action = choice.action(reason).ok_or_else(no_step)?;
+        if let Action::Approve {
+            accept_changes,
+            check_before,
+            ..
+        } = &mut action
+        {
+            *accept_changes = accepts_changes;
+            *check_before = decision.check_before;
+        }
         let request = step_request(loaded.selector(), action, seen);
         loaded.daemon.name_ignore_file()?;
         let reply: TaskReply = loaded.daemon.call(request)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use kah_proto::{
-    ArtifactKind, ArtifactText, ArtifactView, Choice, EventView, HistoryPage, HistoryStart,
+    ArtifactKind, ArtifactText, ArtifactView, Choice, EventView, HistoryPage, HistoryStart, Party,
     Request, Result, SlotStatus, TaskList,
 };
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ use crate::review::{LoadedTask, lines, markdown, stages, title_with_author, with
 pub async fn overview() -> Response {
     answer(|| {
         let projects: Vec<String> = Daemon::new(None)?.call(Request::Projects)?;
-        let overview = Overview::of(&projects, Daemon::new);
+        let overview = Overview::of(&projects, true, Daemon::new);
         let mut slots = Vec::new();
         for status in &overview.slots {
             let stages = status.task.as_ref().map(|task| stages::of(task, &[]));
@@ -44,9 +44,9 @@ pub async fn tasks(Query(parameters): Query<Parameters>) -> Response {
 pub async fn task(State(site): State<Arc<Site>>, Query(parameters): Query<Parameters>) -> Response {
     answer(move || {
         let mut loaded = parameters.load_task()?;
-        let has_verdict = !loaded.detail.judgements.is_empty();
-        if has_verdict && !loaded.tree_matches_record() {
-            loaded.mark_as_stale();
+        // The page asks again after each hook, so the tree is compared only where the user decides on it.
+        if loaded.detail.task.waiting_on == Some(Party::User) {
+            let _ = loaded.tree_changes();
         }
         let status = slot_status(&mut loaded)?;
         let detail = &loaded.detail;
@@ -55,7 +55,7 @@ pub async fn task(State(site): State<Arc<Site>>, Query(parameters): Query<Parame
         for event in json["events"].as_array_mut().into_iter().flatten() {
             event["note_html"] = json!(event["note"].as_str().map(markdown::html));
         }
-        if detail.can_check_before && detail.choices.contains(&Choice::Approve) {
+        if detail.can_check_before && loaded.has_choice(Choice::Approve) {
             json["checks_path"] = match checks::find_bash() {
                 Ok(_) => checks::path_variable().into(),
                 Err(_) => Value::Null,
@@ -78,6 +78,7 @@ fn slot_status(loaded: &mut LoadedTask) -> Result<Option<SlotStatus>> {
     let mut slots: Vec<SlotStatus> = loaded.daemon.call(Request::Status {
         slot: Some(task.slot.clone()),
         all: false,
+        is_quick: true,
     })?;
     Ok(slots.pop())
 }

@@ -87,12 +87,6 @@ impl Observer {
         changes.retain(|(path, _)| !is_exempt(path) || is_unlisted(path));
     }
 
-    /// How the tree differs from the record.
-    pub fn changes(&mut self) -> Result<Vec<Change>> {
-        let look = self.look(None)?;
-        self.for_people(&look.changes)
-    }
-
     /// Marks the paths that the design cites or plans.
     pub(super) fn for_people(&mut self, changes: &[(String, ChangeKind)]) -> Result<Vec<Change>> {
         if changes.is_empty() {

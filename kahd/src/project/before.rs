@@ -73,10 +73,8 @@ impl Project {
             (tree, _) = self.undo_run_before(&task).await;
         }
         if tree.safety_copy.is_some() {
-            self.tell_user(
-                slot,
-                "The run of the checks was cut off, and what changed during it was undone. See `kahctl task status`.",
-            );
+            let text = "The run of the checks was cut off, and what changed during it was undone. See `kahctl task status`.";
+            self.tell_user(slot, &workflow::naming_task(text, &task.id, Party::User));
         }
         self.commit(workflow::decide(plan, &tree)?, Some(&task), None)?;
         Ok(())

@@ -1,13 +1,14 @@
 //! A slot's mailbox together with its log. Each change is written to the log before the mailbox has it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kah_proto::{
     Agent, Code, Cursor, Delivery, DeliveryOutcome, HistoryPage, HistoryStart, LogPosition,
-    LoggedMessage, MESSAGE_BUDGET, Receipt, Refusal, Result,
+    LoggedMessage, MESSAGE_BUDGET, Message, Receipt, Refusal, Result,
 };
 
-use crate::slot::mailbox::{CallId, LogEntry, Mailbox, Outgoing, RequestId, StoredMessage};
+use crate::slot::mailbox::{CallId, Kind, LogEntry, Mailbox, Outgoing, RequestId, StoredMessage};
 use crate::store::{Log, Store};
 
 const HISTORY_PAGE_BYTES: usize = 512 * 1024;
@@ -148,20 +149,19 @@ impl Conversation {
     /// As many of the oldest available messages as fit in one result. They stay available.
     pub fn peek(&mut self, agent: Agent, max_messages: usize) -> Result<Delivery> {
         let mut delivery = Delivery::default();
-        let Some(log) = &mut self.log else {
-            return Ok(delivery);
-        };
         let mut positions = Vec::new();
         let mut bytes = 0;
-        for position in self.mailbox.available(agent) {
+        let available: Vec<_> = self
+            .mailbox
+            .available(agent)
+            .take(max_messages + 1)
+            .collect();
+        for position in available {
             if positions.len() == max_messages {
                 delivery.has_more = true;
                 break;
             }
-            let message = match self.mailbox.recent(position.turn) {
-                Some(recent) => recent.to_wire(),
-                None => log.message(position)?.to_wire(),
-            };
+            let message = self.message(position)?;
             bytes += message.result_bytes();
             if bytes > MESSAGE_BUDGET && !positions.is_empty() {
                 delivery.has_more = true;
@@ -170,14 +170,31 @@ impl Conversation {
             delivery.messages.push(message);
             positions.push(position);
         }
-        if !positions.is_empty() {
-            delivery.receipt = Some(Receipt {
-                slot: self.mailbox.slot.clone(),
-                conversation: self.mailbox.conversation,
-                positions,
-            });
-        }
+        delivery.receipt = self.receipt(positions);
         Ok(delivery)
+    }
+
+    /// `position` is one that the mailbox has given.
+    pub fn message(&mut self, position: LogPosition) -> Result<Message> {
+        if let Some(recent) = self.mailbox.recent(position.turn) {
+            return Ok(recent.to_wire());
+        }
+        let log = self.log.as_mut().expect("an unread message is in a log");
+        Ok(log.message(position)?.to_wire())
+    }
+
+    /// `None` for no messages.
+    pub fn receipt(&self, positions: Vec<LogPosition>) -> Option<Receipt> {
+        (!positions.is_empty()).then(|| Receipt {
+            slot: self.mailbox.slot.clone(),
+            conversation: self.mailbox.conversation,
+            positions,
+        })
+    }
+
+    /// For an agent that has looked at its task, and so knows all that they say.
+    pub fn unread_handovers(&self, agent: Agent) -> Option<Receipt> {
+        self.receipt(self.mailbox.available_of_kind(agent, Kind::Handover))
     }
 
     /// The same messages, which no other call gets until [`settle`](Self::settle) says what became of them.
@@ -230,6 +247,7 @@ impl Conversation {
 
     fn mark_unread(&mut self, agent: Agent, claimed: Vec<LogPosition>) -> Result<()> {
         let mut positions = Vec::new();
+        let mut kinds = BTreeMap::new();
         for position in claimed {
             // The positions come from the shim, so each is checked against the log.
             if let Some(log) = &mut self.log
@@ -237,13 +255,18 @@ impl Conversation {
                 && message.to.contains(&agent.into())
             {
                 positions.push((position.turn, position.offset));
+                kinds.extend(message.kind().map(|kind| (position.turn, kind)));
             }
         }
         if positions.is_empty() {
             return Ok(());
         }
-        let by = agent;
-        self.append(vec![LogEntry::Unread { by, positions }], true)
+        let entry = LogEntry::Unread {
+            by: agent,
+            positions,
+            kinds,
+        };
+        self.append(vec![entry], true)
     }
 
     pub fn sync(&mut self) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use kah_proto::text::some_of;
-use kah_proto::{Code, NewTask, Party, Refusal, Result, TaskReply};
+use kah_proto::{Code, NewTask, Refusal, Result, TaskReply};
 
 use super::steps::as_notice;
 use super::{Caller, Project, in_background};
@@ -37,7 +37,7 @@ impl Project {
         };
         let active = self.tasks.borrow_mut().checked_active(&slot)?;
         match active {
-            Some(task) if task.has_request(&facts.request) => Ok(self.reply(&task, Party::User)),
+            Some(task) if task.has_request(&facts.request) => Ok(self.reply_to_user(&task).await),
             Some(task) => Err(slot_is_taken(&task)),
             None => {
                 let id = ids::random("task_");
@@ -68,7 +68,7 @@ impl Project {
             self.refresh_policy(slot);
             slot.rules.what_is_missing(&task.cast.agents())
         }));
-        let mut reply = self.reply(&task, Party::User);
+        let mut reply = self.reply_to_user(&task).await;
         reply.notice = as_notice(lines);
         Ok(reply)
     }
@@ -105,7 +105,7 @@ fn slot_is_taken(task: &Task) -> Refusal {
     Refusal::new(
         Code::TaskActive,
         format!("Slot `{slot}` already has the active task {id} (`{state}`)."),
-        "Finish it, cancel it with `kahctl task cancel`, or use another `--slot`.",
+        format!("Finish it, cancel it with `kahctl task cancel {id}`, or use another `--slot`."),
     )
 }
 

@@ -19,6 +19,7 @@ impl Project {
     pub(super) fn carry_out(self: &Rc<Self>, slot: &str, effect: Effect) {
         match effect {
             Effect::Wake(wake_up) => drop(spawn_local(self.clone().wake(slot.into(), wake_up))),
+            Effect::Look => drop(spawn_local(self.clone().look_if_needed(slot.into()))),
             Effect::DropReply(connection) => self.shims.drop_reply(connection),
             Effect::Tell(text) => self.tell_user(slot, &text),
             Effect::Remember { connection, memory } => {
@@ -70,10 +71,7 @@ impl Project {
         }
         for (index, (route, name)) in wake_up.routes.iter().enumerate() {
             let is_last = index + 1 == wake_up.routes.len();
-            match self
-                .try_route(slot, wake_up.connection, *route, is_last)
-                .await
-            {
+            match self.try_route(slot, wake_up, *route, is_last).await {
                 Ok(()) => return Ok(Woken::ByRoute(name.clone())),
                 Err(WakeFailure::WindowClosed) => return Err(WakeFailure::WindowClosed),
                 Err(later) => failure = Some(combined(failure, later)),
@@ -85,14 +83,15 @@ impl Project {
     async fn try_route(
         &self,
         slot: &str,
-        connection: u64,
+        wake_up: &WakeUp,
         route: Route,
         is_last: bool,
     ) -> Result<(), WakeFailure> {
+        let connection = wake_up.connection;
         let has_ended = || WakeFailure::Failed("the session has ended".into());
         let session = self.session(slot, connection).ok_or_else(has_ended)?;
         let number = self.shims.next_number();
-        let text = wake_text(number);
+        let text = wake_text(wake_up.purpose, number);
         match route {
             Route::Client => {
                 let frame = FromDaemon::Wake {

@@ -7,6 +7,7 @@ use super::{Caller, Project};
 use crate::slot::{self, Session};
 
 /// The session that ran a command.
+#[derive(Clone)]
 pub struct FoundSession {
     pub slot: String,
     pub connection: u64,

@@ -12,6 +12,7 @@ mod drafts;
 mod effects;
 #[cfg(test)]
 mod faults;
+mod hooks;
 mod identity;
 mod observing;
 mod payloads;
@@ -26,6 +27,7 @@ mod sending;
 mod sessions;
 mod setup;
 mod shims;
+mod situation;
 mod slots;
 mod steps;
 mod tasks;

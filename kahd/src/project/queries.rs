@@ -2,49 +2,58 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use kah_proto::{
     Agent, ArtifactKind, ArtifactText, Change, Code, CodeChanges, HistoryPage, HistoryStart, Party,
-    Refusal, Result, Selector, SlotStatus, State, TaskDetail, TaskList, TaskReply,
+    Refusal, Result, Selector, SlotStatus, State, TaskDetail, TaskList, TaskReply, TaskView,
 };
 
+use super::caller::Seat;
 use super::{Caller, Project, in_background};
 use crate::slot::Event;
 use crate::store::Store;
-use crate::workflow::{self, Artifact, Task, Turn};
+use crate::workflow::{self, Artifact, Look, Task, Turn};
 
 impl Project {
-    pub(super) fn reply(&self, task: &Task, reader: Party) -> TaskReply {
-        TaskReply {
-            task: Some(workflow::view(task, reader, &self.root)),
-            notice: None,
-        }
+    /// `get_active_task`.
+    pub(super) fn task_for_agent(
+        self: &Rc<Self>,
+        caller: &Caller,
+        seat: &Seat,
+        selector: &Selector,
+    ) -> Result<TaskReply> {
+        let selected = self.select(caller, selector)?;
+        let connection = caller.connection;
+        self.tell_slot(&seat.slot, Event::ReadTask(connection));
+        let Some(task) = selected else {
+            let mut reply = self.reply_without_task();
+            reply.unread_messages = self.clear_handovers(&seat.slot, connection);
+            return Ok(reply);
+        };
+        let mut reply = self.reply_to_agent(seat, connection, &task, true);
+        reply.notice = self.notice_of_model(caller, &task, seat.agent);
+        Ok(reply)
     }
 
-    /// `get_active_task` and `task status`.
-    pub(super) fn task(self: &Rc<Self>, caller: &Caller, selector: &Selector) -> Result<TaskReply> {
-        let selected = self.select(caller, selector)?;
-        let seat = caller.seat();
-        if let Some(seat) = &seat {
-            self.tell_slot(&seat.slot, Event::ReadTask(caller.connection));
-        }
-        let Some(task) = selected else {
-            let notice = self.tasks.borrow().elsewhere();
-            return Ok(TaskReply { task: None, notice });
+    /// `task status`.
+    pub(super) async fn task_for_user(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
+        selector: Selector,
+    ) -> Result<TaskReply> {
+        let Some(task) = self.select(&caller, &selector)? else {
+            return Ok(self.reply_without_task());
         };
-        if let Some(seat) = seat {
-            self.note_reading(&task, seat.agent.into());
-            let mut reply = self.reply(&task, seat.agent.into());
-            reply.notice = self.notice_of_model(caller, &task, seat.agent);
-            return Ok(reply);
-        }
-        let mut reply = self.reply(&task, Party::User);
-        if task.state().is_active() {
-            let blocked = self.with_slot(&task.slot, |slot| slot.rules.blocked().map(Into::into));
-            reply.notice = blocked.or_else(|| self.notice_of_undo(&task));
-        }
+        let mut reply = self.reply_to_user(&task).await;
+        reply.notice = self.notice_of_undo(&task);
         Ok(reply)
+    }
+
+    fn reply_without_task(&self) -> TaskReply {
+        TaskReply {
+            notice: self.tasks.borrow().elsewhere(),
+            ..TaskReply::default()
+        }
     }
 
     /// An implementer that takes over would otherwise learn of a wrong model only when it reports all its work.
@@ -64,7 +73,15 @@ impl Project {
         selector: &Selector,
     ) -> Result<Box<TaskDetail>> {
         let task = self.require_task(caller, selector)?;
-        Ok(Box::new(workflow::detail(&task, &self.root)))
+        let detail = self.with_slot(&task.slot, |slot| {
+            let situation = slot.rules.situation(&task);
+            if task.state().is_active() {
+                workflow::detail(&task, situation, slot.rules.look())
+            } else {
+                workflow::detail(&task, situation, &Look::default())
+            }
+        });
+        Ok(Box::new(detail))
     }
 
     /// With a `version`, a design section is the one that this version of the design had.
@@ -105,9 +122,9 @@ impl Project {
 
     pub(super) async fn list_tasks(self: Rc<Self>) -> Result<TaskList> {
         let active: Vec<_> = self.tasks.borrow().all_active().cloned().collect();
+        let active = active.iter().map(|task| self.user_view(task)).collect();
         let store = self.store.clone();
-        let root = self.root.clone();
-        in_background(move || all_tasks(&store, &active, &root)).await
+        in_background(move || all_tasks(&store, active)).await
     }
 
     /// Empty before any implementation.
@@ -145,28 +162,35 @@ impl Project {
         if !task.state().is_read_only() {
             return Ok(Vec::new());
         }
-        self.observe(&task, |observer| observer.changes()).await
+        let look = self.look(&task).await;
+        look.failure.map_or(Ok(look.changes), Err)
     }
 
     /// The caller's slot first, then with `all` every other that has a session or a task.
-    pub(super) fn status(
-        &self,
-        caller: &Caller,
+    pub(super) async fn status(
+        self: Rc<Self>,
+        caller: Rc<Caller>,
         mut named: Option<String>,
         all: bool,
+        is_quick: bool,
     ) -> Result<Vec<SlotStatus>> {
         // A status line shows the slot of the session that runs it.
         if named.is_none() {
-            named = self.session_behind(caller).map(|found| found.slot);
+            named = self.session_behind(&caller).map(|found| found.slot);
         }
-        let first = self.slot_for(caller, named.as_deref())?;
-        let mut statuses = vec![self.slot_status(&first)];
+        let first = self.slot_for(&caller, named.as_deref())?;
+        let mut others = BTreeSet::new();
         if all {
-            let others = self
-                .slots_in_use()
-                .into_iter()
-                .filter(|name| *name != first);
-            statuses.extend(others.map(|name| self.slot_status(&name)));
+            others = self.slots_in_use();
+            others.remove(&first);
+        }
+        let mut statuses = Vec::new();
+        for name in std::iter::once(first).chain(others) {
+            self.notice_end_of_turn(&name);
+            if !is_quick {
+                self.clone().look_if_needed(name.clone()).await;
+            }
+            statuses.push(self.slot_status(&name));
         }
         Ok(statuses)
     }
@@ -222,16 +246,18 @@ impl Project {
 }
 
 /// Newest first.
-fn all_tasks(store: &Store, active: &[Arc<Task>], root: &str) -> Result<TaskList> {
-    let view = |task: &Task| workflow::view(task, Party::User, root);
-    let mut tasks: Vec<_> = active.iter().map(|task| view(task)).collect();
+fn all_tasks(store: &Store, active: Vec<TaskView>) -> Result<TaskList> {
+    let mut ids = store.task_ids()?;
+    ids.retain(|id| active.iter().all(|task| task.id != *id));
+    let mut tasks = active;
     let mut problems = Vec::new();
-    for id in store.task_ids()? {
-        if active.iter().any(|task| task.id == id) {
-            continue;
-        }
+    for id in ids {
         match store.load_task(&id) {
-            Ok(Some(loaded)) => tasks.push(view(&workflow::finished(loaded.task, loaded.sealed))),
+            Ok(Some(loaded)) => {
+                let task = workflow::finished(loaded.task, loaded.sealed);
+                let situation = workflow::situation(&task, &Look::default());
+                tasks.extend(situation.map(|situation| workflow::user_view(&task, situation)));
+            }
             Ok(None) => {}
             Err(mut damage) => {
                 damage.hint += " If you no longer need the task, delete its folder.";

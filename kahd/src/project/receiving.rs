@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kah_proto::limits::{self, BATCH_MESSAGES, WAIT_MS};
-use kah_proto::{Code, Delivery, DeliveryOutcome, Receipt, Refusal, Result};
+use kah_proto::{Agent, Code, Delivery, DeliveryOutcome, Receipt, Refusal, Result};
 use tokio::task::{AbortHandle, spawn_local};
 
 use super::caller::Seat;
@@ -83,18 +83,30 @@ impl Project {
         receipt: &Receipt,
         outcome: DeliveryOutcome,
     ) {
+        if let Some(seat) = caller.seat() {
+            self.settle_for(seat.agent, caller.connection, receipt, outcome);
+        }
+    }
+
+    /// `connection` is that of the agent's session.
+    pub(super) fn settle_for(
+        self: &Rc<Self>,
+        agent: Agent,
+        connection: u64,
+        receipt: &Receipt,
+        outcome: DeliveryOutcome,
+    ) {
         let settle = || -> Result<()> {
-            let agent = caller.require_seat()?.agent;
             let name = limits::slot_name(&receipt.slot)?;
             self.change_slot(&name, |slot| {
                 let conversation = slot.conversation()?;
-                conversation.settle(agent, caller.connection, receipt, outcome)?;
+                conversation.settle(agent, connection, receipt, outcome)?;
                 if !conversation.is_sync_scheduled {
                     conversation.is_sync_scheduled = true;
                     spawn_local(self.clone().sync_soon(name.clone()));
                 }
                 if outcome == DeliveryOutcome::Returned {
-                    slot.handle(Event::GaveBack(caller.connection));
+                    slot.handle(Event::GaveBack(connection));
                 }
                 Ok(())
             })

@@ -41,7 +41,7 @@ impl Project {
             Request::JoinSlot { slot } => answer.give(self.join_slot(caller, &slot)),
             Request::Describe { targets, subagent } => self.describe(caller, targets, subagent),
             Request::Health => answer.give(self.health(caller)),
-            Request::Hook(report) => answer.later(project.hook(caller.clone(), report)),
+            Request::Hook(report) => answer.later(project.hook(caller.clone(), id, report)),
             Request::Woke { number, result } => self.shims.answered(number, result),
             Request::Wake { slot, agent } => answer.give(self.wake_now(caller, slot, agent)),
 
@@ -81,10 +81,17 @@ impl Project {
             Request::Step(step) => answer.later(project.step(StepCall::new(caller, id, step))),
 
             // Questions.
-            Request::Status { slot, all } => answer.give(self.status(caller, slot, all)),
+            Request::Status {
+                slot,
+                all,
+                is_quick,
+            } => answer.later(project.status(caller.clone(), slot, all, is_quick)),
             Request::History { slot, start } => answer.give(self.history(caller, slot, start)),
             Request::Watch { seen } => answer.unless_closed(project.next_revision(seen)),
-            Request::Task(task) => answer.give(self.task(caller, &task)),
+            Request::Task(task) => match caller.seat() {
+                Some(seat) => answer.give(self.task_for_agent(caller, &seat, &task)),
+                None => answer.later(project.task_for_user(caller.clone(), task)),
+            },
             Request::TaskDetail(task) => answer.give(self.task_detail(caller, &task)),
             Request::ListTasks => answer.later(project.list_tasks()),
             Request::Artifact {

@@ -7,7 +7,7 @@ use kah_proto::{Action, Party, Refusal, Restoration, Result};
 
 use super::Project;
 use super::steps::StepCall;
-use crate::workflow::{self, Task};
+use crate::workflow::Task;
 
 /// Has a folder for each restore. Relative to `KAH_HOME`.
 const SAFETY_COPIES: &str = "restored";
@@ -59,7 +59,7 @@ impl Project {
         let next = self
             .commit(step.decision, Some(&task), None)
             .map_err(name_copies)?;
-        report.task = workflow::view(&next, Party::User, &self.root);
+        report.task = self.user_view(&next);
         report.safety_copy = safety.as_deref().and_then(shown_if_there);
         Ok(report)
     }
@@ -72,7 +72,7 @@ impl Project {
             }
         }
         Box::new(Restoration {
-            task: workflow::view(task, Party::User, &self.root),
+            task: self.user_view(task),
             restored: Vec::new(),
             not_restored: Vec::new(),
             safety_copy: None,

@@ -1,22 +1,15 @@
-//! Sessions coming and going, and the reports of their hooks.
+//! Sessions coming and going.
 
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use kah_proto::process::Process;
-use kah_proto::{
-    Agent, EditDenial, FromDaemon, Health, HookEvent, HookReport, Join, Result, WakeTargets,
-    Waking, limits,
-};
+use kah_proto::{Agent, FromDaemon, Health, Join, Result, WakeTargets, Waking, limits};
 
 use super::caller::Seat;
 use super::{Caller, Project};
 use crate::daemon::Member;
 use crate::slot::{Event, Session};
-use crate::workflow;
-
-/// A hook that has no answer after a second lets the edit through.
-const LONGEST_HOOK_WAIT: Duration = Duration::from_millis(700);
 
 impl Project {
     pub(super) fn join(self: &Rc<Self>, caller: &Rc<Caller>, mut join: Join) -> Result<Health> {
@@ -120,7 +113,7 @@ impl Project {
         known.pane = targets.pane.clone().or(known.pane.take());
     }
 
-    fn register_again(&self, slot: &str, connection: u64) {
+    pub(super) fn register_again(&self, slot: &str, connection: u64) {
         if let Some(session) = self.session(slot, connection) {
             self.register(slot, &session);
         }
@@ -168,56 +161,6 @@ impl Project {
             slot.handle(event);
         });
         self.register_again(&seat.slot, connection);
-    }
-
-    pub(super) async fn hook(
-        self: Rc<Self>,
-        caller: Rc<Caller>,
-        report: HookReport,
-    ) -> Result<EditDenial> {
-        let mut edited_paths = None;
-        if let HookEvent::BeforeEdit(paths) = &report.event {
-            edited_paths = Some(paths.clone());
-            // A restart of the daemon must not let an edit through.
-            let may_be_its_own =
-                |shim: &Member| shim.hook_agent.unwrap_or(shim.agent) == report.agent;
-            let _ =
-                tokio::time::timeout(LONGEST_HOOK_WAIT, self.shims_are_back(may_be_its_own)).await;
-        }
-
-        let mut holder = None;
-        let mut in_sight = Ok(());
-        if let Some(found) = self.session_of_hook(&caller, &report) {
-            let connection = found.connection;
-            let (names_thread, is_holder) = self.change_slot(&found.slot, |slot| {
-                let session = slot.rules.session(connection);
-                let lacks_thread = session.is_some_and(|s| s.targets.thread.is_none());
-                let names_thread = lacks_thread && report.thread.is_some();
-                slot.handle(Event::Hook { connection, report });
-                in_sight = slot.rules.require_in_sight(connection);
-                (names_thread, slot.rules.is_holder(connection))
-            });
-            if names_thread {
-                self.register_again(&found.slot, connection);
-            }
-            holder = is_holder.then_some(found);
-        }
-
-        let Some(paths) = edited_paths else {
-            return Ok(EditDenial(None));
-        };
-        if let Err(refusal) = in_sight {
-            return Ok(EditDenial(Some(format!(
-                "{} {}",
-                refusal.message, refusal.hint
-            ))));
-        }
-        let tasks = self.tasks.borrow();
-        let task = holder
-            .as_ref()
-            .and_then(|holder| tasks.active(&holder.slot));
-        let held = holder.map(|holder| holder.agent).zip(task.as_deref());
-        Ok(EditDenial(workflow::edit_denial(self.root(), &paths, held)))
     }
 
     pub(super) fn health(&self, caller: &Caller) -> Result<Health> {

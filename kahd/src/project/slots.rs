@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 use tokio::task::{AbortHandle, spawn_local};
 
 use super::conversation::Conversation;
+use super::hooks::Printing;
 use super::waits::Waits;
 use super::{Answer, Project, unused_number};
 use crate::daemon::Member;
@@ -39,6 +40,8 @@ pub struct OpenSlot {
     /// Sends that will share the next sync.
     pub staged: Vec<(Outgoing, Answer)>,
     pub waits: Waits,
+    /// By session.
+    pub printing: BTreeMap<u64, Printing>,
     /// A step observes the tree between planning and committing, so a slot's steps go one at a time.
     pub step_lock: Arc<Mutex<()>>,
     store: Arc<Store>,
@@ -189,6 +192,7 @@ impl OpenSlot {
             rules,
             staged: Vec::new(),
             waits: Waits::default(),
+            printing: BTreeMap::new(),
             step_lock: Arc::default(),
             store,
             conversation: None,

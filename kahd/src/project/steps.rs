@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use kah_proto::process::Process;
 use kah_proto::text::is_model;
-use kah_proto::{Action, Agent, Party, Refusal, Result, Role, Step, TaskReply};
+use kah_proto::{Action, Agent, Code, Party, Refusal, Result, Role, Step, TaskReply};
 
 use super::caller::Seat;
+use super::identity::FoundSession;
 use super::observing::Observed;
 use super::select::{TreeLock, has_left_slot};
 use super::{Caller, Project, payloads};
-use crate::slot::Event;
 use crate::slot::mailbox::RequestId;
+use crate::slot::{Briefing, Event, Given};
 use crate::tree;
-use crate::workflow::{self, Decision, Facts, Task, Turn};
+use crate::workflow::{self, Decision, Facts, Task, TreeFacts, Turn};
 
 /// A request for a step, with who made it. It is carried out even if its caller goes meanwhile.
 pub struct StepCall {
@@ -60,7 +61,7 @@ impl Project {
             return Err(has_left_slot());
         }
         if task.has_request(&call.request.to_string()) {
-            return Ok(self.reply(&task, actor));
+            return Ok(self.reply(&call, &task).await);
         }
 
         let draft = self.complete_draft(&mut call.step.action, &task, actor)?;
@@ -68,25 +69,92 @@ impl Project {
             Ok(step) => step,
             Err(mut refusal) => {
                 self.keep_draft(&task, draft, &mut refusal);
+                if refusal.code == Code::UnreadNote
+                    && let Some(notes) = self.unread_notes(&call, &task)
+                {
+                    self.tell_slot(
+                        &task.slot,
+                        Event::WasGiven(call.caller.connection, notes.given),
+                    );
+                }
                 return Err(self.refused(&task, actor, refusal));
             }
         };
         let session = call.seat.is_some().then_some(call.caller.connection);
         let next = self.commit(step.decision, Some(&task), session)?;
         drop(step.tree_lock);
-        if session.is_some() {
-            self.note_reading(&next, actor);
+        if let Some(connection) = session {
+            let given = Given {
+                task: next.id.clone(),
+                keys: workflow::written_by_step(&next),
+                ..Given::default()
+            };
+            self.tell_slot(&next.slot, Event::WasGiven(connection, given));
         }
 
-        let mut reply = self.reply(&next, actor);
-        reply.notice = match &call.step.action {
+        let mut reply = self.reply(&call, &next).await;
+        let notice = match &call.step.action {
             Action::Verify { .. } => workflow::notice_of_run(&next, &step.observed.tree.run),
             Action::Assign { role, .. } => {
                 self.notice_of_assignment(&next, *role, task.cast.agent(*role))
             }
             _ => step.observed.notice,
         };
+        reply.notice = notice.map(|notice| workflow::naming_task(&notice, &next.id, actor));
         Ok(reply)
+    }
+
+    async fn reply(self: &Rc<Self>, call: &StepCall, task: &Arc<Task>) -> TaskReply {
+        match &call.seat {
+            Some(seat) => self.reply_to_agent(seat, call.caller.connection, task, false),
+            None => self.reply_to_user(task).await,
+        }
+    }
+
+    fn unread_notes(&self, call: &StepCall, task: &Task) -> Option<Briefing> {
+        call.seat.as_ref()?;
+        let connection = call.caller.connection;
+        self.with_slot(&task.slot, |slot| {
+            slot.rules.unread_notes(connection, task, &self.root)
+        })
+    }
+
+    /// Stores a prompt that was typed to an agent with an open question. Returns whether it had one.
+    pub(super) async fn take_as_answer(
+        self: &Rc<Self>,
+        request: RequestId,
+        found: &FoundSession,
+        text: &str,
+    ) -> bool {
+        let task_of_asker = || {
+            let task = self.tasks.borrow().active(&found.slot)?;
+            let (worker, _) = task.worker()?;
+            (worker == found.agent && task.open_question().is_some()).then_some(task)
+        };
+        // Most prompts are no answer, and must not wait for a step.
+        if task_of_asker().is_none() {
+            return false;
+        }
+        let _slot_lock = self.lock_slot(&found.slot).await;
+        let Some(task) = task_of_asker() else {
+            return false;
+        };
+        let action = Action::Answer {
+            text: text.into(),
+            in_window: true,
+        };
+        let facts = Facts {
+            now: jiff::Timestamp::now(),
+            request: request.to_string(),
+            ..Facts::default()
+        };
+        let stored = workflow::plan(&task, Party::User, &action, &facts)
+            .and_then(|plan| workflow::decide(plan, &TreeFacts::default()))
+            .and_then(|decision| self.commit(decision, Some(&task), None));
+        if let Err(refusal) = &stored {
+            tracing::warn!(task = task.id, %refusal, "cannot store a prompt as the answer");
+        }
+        stored.is_ok()
     }
 
     fn actor_of(&self, call: &StepCall) -> Result<Party> {
@@ -109,8 +177,8 @@ impl Project {
             return None;
         }
         Some(TaskReply {
-            task: None,
             notice: Some(format!("Gave up {id}. Its files are as they were.")),
+            ..TaskReply::default()
         })
     }
 
@@ -146,8 +214,10 @@ impl Project {
             Action::Resume => self.policy.read()?,
             _ => task.policy.clone(),
         };
+        let unread_notes = self.unread_notes(call, task).map(|notes| notes.text);
         let mut tasks = self.tasks.borrow_mut();
         Ok(Facts {
+            unread_notes,
             now: jiff::Timestamp::now(),
             request: call.request.to_string(),
             model: step.model.clone(),
@@ -172,6 +242,7 @@ impl Project {
         self.change_slot(&task.slot, |slot| {
             slot.handle(Event::Stepped { by: session });
             if let Some(call_off) = before.and_then(|before| workflow::call_off(before, &task)) {
+                slot.handle(Event::CalledOff(call_off.to, call_off.text.clone()));
                 slot.post_handover(call_off);
             }
         });
@@ -183,7 +254,8 @@ impl Project {
 
     /// Tells the slot, and makes the refusal fit in a result.
     pub(super) fn refused(self: &Rc<Self>, task: &Task, actor: Party, refusal: Refusal) -> Refusal {
-        let refusal = payloads::cut_paths(&self.store, refusal);
+        let mut refusal = payloads::cut_paths(&self.store, refusal);
+        refusal.hint = workflow::naming_task(&refusal.hint, &task.id, actor);
         let event = Event::StepRefused {
             actor,
             refusal: refusal.clone(),
@@ -192,17 +264,16 @@ impl Project {
         refusal
     }
 
-    /// `reader`'s session is being given its `next_action`. If that is the validator's, it has read the task.
-    pub(super) fn note_reading(&self, task: &Task, reader: Party) {
+    /// `reader` was given its `next_action` when the task had so many `events`. For the validator, that counts.
+    pub(super) fn note_reading(&self, task: &Task, reader: Agent, events: usize) {
         // It is about to read the design from the copies, which any agent may have edited since the last step.
-        if task.turn().map(Turn::party) == Some(reader) {
+        if task.agent_on_turn() == Some(reader) {
             self.store.repair_copies(task);
         }
-        if let Some(Turn::Agent(validator, Role::Validator)) = task.turn()
-            && reader == validator.into()
+        if task.turn() == Some(Turn::Agent(reader, Role::Validator))
             && let Some(scratch) = self.tasks.borrow_mut().scratch(task)
         {
-            scratch.read_by_validator = task.events.len();
+            scratch.read_by_validator = events;
         }
     }
 

@@ -6,13 +6,14 @@ use std::time::Instant;
 use jiff::Timestamp;
 use kah_proto::process::Process;
 use kah_proto::{
-    Agent, HookReport, Party, Policy, Refusal, Route, SessionMemory, WakeFailure, WakeTargets,
+    Agent, HookReport, Party, Policy, Purpose, Refusal, Route, SessionMemory, WakeFailure,
+    WakeTargets,
 };
 
-use super::Session;
-use crate::workflow::Task;
+use super::{Given, Session};
+use crate::workflow::{Look, Task};
 
-/// One moment by both clocks. Only `instant` decides anything; `wall` is shown to the user.
+/// One moment by both clocks. `wall` is shown to the user, and decides only when a usage limit has ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Time {
     pub instant: Instant,
@@ -26,6 +27,8 @@ pub enum Event {
     Inboxes(Vec<(Agent, Inbox)>),
     Policy(Box<Policy>),
     Rejoining(Vec<Agent>),
+    /// Of the task as it is now.
+    Looked(Box<Look>),
 
     // What a session did.
     Joined(Box<Session>),
@@ -42,6 +45,10 @@ pub enum Event {
     Acted(u64),
     ReadTask(u64),
     ReadMessages(u64),
+    /// A tool's result or a hook has passed this on to its model.
+    WasGiven(u64, Given),
+    /// Its client's status file says that its turn has ended, which no hook has reported.
+    FoundIdle(u64),
     /// Its client cancelled a call that may have been handed messages.
     GaveBack(u64),
     Hook {
@@ -58,6 +65,8 @@ pub enum Event {
     Stepped {
         by: Option<u64>,
     },
+    /// The user's step has ended the work of this agent, which is told so in these words.
+    CalledOff(Agent, String),
     StepRefused {
         actor: Party,
         refusal: Refusal,
@@ -88,6 +97,8 @@ pub struct Inbox {
 pub enum Effect {
     /// Try it, and report with [`Event::WakeTried`].
     Wake(WakeUp),
+    /// Compare the task's files with their records, and report with [`Event::Looked`].
+    Look,
     /// Stop waiting for this session's background reply.
     DropReply(u64),
     /// Show this to the user.
@@ -106,6 +117,7 @@ pub struct WakeUp {
     pub number: u64,
     pub agent: Agent,
     pub connection: u64,
+    pub purpose: Purpose,
     /// Before any route, ask the shim to answer the messages in the background.
     pub reply_first: bool,
     /// To be tried in this order, each with its name for the user.

@@ -1,8 +1,14 @@
 //! What follows from the reports of a session's hooks.
 
-use kah_proto::{Agent, HookEvent, HookReport, Presence};
+use std::time::Duration;
 
+use kah_proto::{Agent, HookEvent, HookReport, Known, Presence, Prompt, StopOrder};
+
+use super::notices::Subject;
 use super::{Session, Slot, Time};
+
+/// A client may report the start of a turn a moment before its status file shows it.
+const STATUS_FILE_LAG: Duration = Duration::from_secs(1);
 
 impl Slot {
     pub(super) fn hook(&mut self, connection: u64, report: HookReport, now: Time) {
@@ -19,15 +25,18 @@ impl Slot {
         let is_on_turn = self.agent_on_turn() == Some(agent);
         let state = self.agent_mut(agent);
         match report.event {
-            HookEvent::Prompt { is_wake_up } => {
+            HookEvent::Prompt(prompt) => {
                 state.last_words = None;
-                if is_wake_up {
+                if matches!(prompt, Prompt::WakeUp { .. }) {
                     state.waker.arrived();
                 } else {
                     self.progress_made();
                 }
             }
-            HookEvent::Dialog if is_on_turn => self.tell_of_dialog(agent, now),
+            HookEvent::Dialog if is_on_turn => self.tell_of_dialog(now),
+            HookEvent::Failed(outage) if !report.from_subagent => {
+                self.request_failed(connection, outage, now);
+            }
             HookEvent::Idle => state.waker.turn_ended(now.instant),
             HookEvent::Stopped(last_words) => {
                 state.waker.turn_ended(now.instant);
@@ -37,6 +46,38 @@ impl Slot {
             }
             _ => {}
         }
+        if is_on_turn {
+            self.end_block_of_model(connection);
+        }
+    }
+
+    /// Some clients run no hook when the user ends a turn with Esc.
+    pub(super) fn found_idle(&mut self, connection: u64, now: Time) {
+        if let Some(session) = self.session_mut(connection)
+            && now.instant >= session.reported_at + STATUS_FILE_LAG
+        {
+            session.presence = Presence::Idle;
+            end_turn(session);
+            let agent = session.agent;
+            self.agent_mut(agent).waker.turn_ended(now.instant);
+        }
+    }
+
+    pub(super) fn call_off(&mut self, agent: Agent, text: String) {
+        let holder = self.holder(agent).map(|holder| holder.connection);
+        if let Some(session) = holder.and_then(|connection| self.session_mut(connection)) {
+            session.memory.stop = Some(StopOrder {
+                text,
+                was_told: false,
+                has_turn_ended: session.presence == Presence::Idle,
+            });
+        }
+    }
+
+    /// Why the session may neither edit nor run a command now, if that is so.
+    pub fn stop_order(&self, connection: u64, from_subagent: bool) -> Option<&StopOrder> {
+        let order = self.session(connection)?.memory.stop.as_ref()?;
+        (from_subagent || !order.has_turn_ended).then_some(order)
     }
 
     fn stopped_on_its_turn(&mut self, connection: u64, agent: Agent, words: String, now: Time) {
@@ -48,7 +89,7 @@ impl Slot {
             return;
         }
         state.last_words = Some(words);
-        self.tell_of_stall(agent, now);
+        self.tell_if_user_is_needed(Subject::Stall, now);
     }
 
     /// An agent whose next role follows its last is told so in its step's result, and no wake-up is sent. A model may
@@ -79,9 +120,10 @@ impl Slot {
         }
         if let Some(holder) = self.session_mut(holder.connection) {
             holder.presence = Presence::Connected;
+            holder.went_silent = true;
         }
         if self.agent_on_turn() == Some(agent) {
-            self.tell_of_silence(agent, now);
+            self.tell_if_user_is_needed(Subject::Silence, now);
         }
     }
 }
@@ -95,13 +137,62 @@ fn take_in(session: &mut Session, report: &HookReport, now: Time) {
     if model_counts && report.model.is_some() {
         session.model = report.model.clone();
     }
+    if report.event == HookEvent::BeforeBridgeTool {
+        session.subagent_calls = report.from_subagent;
+    }
     session.reported_at = now.instant;
-    session.presence = match report.event {
-        HookEvent::Other => session.presence,
+    let presence = presence_after(session.presence, report);
+    session.went_silent &= presence == session.presence;
+    session.presence = presence;
+    if !report.from_subagent {
+        remember(session, &report.event);
+    }
+}
+
+fn presence_after(before: Presence, report: &HookReport) -> Presence {
+    match report.event {
+        HookEvent::Other | HookEvent::Forgot | HookEvent::Printed => before,
         HookEvent::Dialog => Presence::InDialog,
         // Subagents work on in the background of an idle session.
-        _ if report.from_subagent && session.presence != Presence::InDialog => session.presence,
-        HookEvent::Stopped(_) | HookEvent::Idle => Presence::Idle,
+        _ if report.from_subagent && before != Presence::InDialog => before,
+        HookEvent::Stopped(_) | HookEvent::Failed(_) | HookEvent::Idle | HookEvent::Cleared => {
+            Presence::Idle
+        }
         _ => Presence::Busy,
-    };
+    }
+}
+
+/// What an event of the conversation itself changes in its memory.
+fn remember(session: &mut Session, event: &HookEvent) {
+    let memory = &mut session.memory;
+    match event {
+        HookEvent::Cleared => {
+            memory.known = Known::default();
+            memory.informed = None;
+            end_turn(session);
+        }
+        HookEvent::Forgot => memory.known = Known::default(),
+        HookEvent::Prompt(prompt) if prompt.is_from_person() => {
+            memory.stop = None;
+            memory.outage = None;
+        }
+        // Each of these follows an answer from the model, or is a new try at one.
+        HookEvent::Prompt(_)
+        | HookEvent::BeforeEdit(_)
+        | HookEvent::BeforeShell
+        | HookEvent::BeforeBridgeTool
+        | HookEvent::Working => memory.outage = None,
+        HookEvent::Stopped(_) => {
+            memory.outage = None;
+            end_turn(session);
+        }
+        HookEvent::Idle => end_turn(session),
+        _ => {}
+    }
+}
+
+fn end_turn(session: &mut Session) {
+    if let Some(order) = &mut session.memory.stop {
+        order.has_turn_ended = true;
+    }
 }

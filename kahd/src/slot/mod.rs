@@ -9,12 +9,16 @@
 //! Whether a session has news is never stored. It follows from how far that session has read, and how far the task has
 //! come, so the order in which the two are reported makes no difference.
 
+mod blocks;
+mod briefing;
 mod event;
 mod hooks;
 pub mod mailbox;
 mod notices;
+mod outages;
 mod recipients;
 mod session;
+mod situation;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -29,12 +33,14 @@ use std::time::Instant;
 
 use kah_proto::{Agent, Party, Policy, SessionMemory, TaskPosition};
 
+use blocks::BlockWatch;
+pub use briefing::{Briefing, Given};
 pub use event::{Effect, Event, Inbox, Time, WakeUp, Woken};
 use notices::Subject;
 pub use session::{Session, session_that_ran};
 use waker::Waker;
 
-use crate::workflow::{self, Handover, Task};
+use crate::workflow::{self, Handover, Look, Task};
 
 /// None of this needs to outlast the daemon, except what each shim keeps for it.
 #[derive(Debug)]
@@ -51,8 +57,11 @@ pub struct Slot {
     rejoining: Vec<Agent>,
     /// Messages between the agents since the last step or human prompt.
     exchanges: u32,
-    /// For the user: why an agent's last step was refused, where only the user may be able to help.
-    blocked: Option<String>,
+    /// What was last seen of that task's files.
+    look: Look,
+    block_watch: BlockWatch,
+    /// Since when the agent whose turn it is has been in a trouble that often passes by itself.
+    troubled_since: Option<Instant>,
     /// The last agent to write to the user, until the user looks. A notification can go unseen.
     wrote_to_user: Option<Agent>,
     /// When the user was last told of each subject.
@@ -87,7 +96,9 @@ impl Slot {
             policy,
             rejoining: Vec::new(),
             exchanges: 0,
-            blocked: None,
+            look: Look::default(),
+            block_watch: BlockWatch::default(),
+            troubled_since: None,
             wrote_to_user: None,
             told: BTreeMap::new(),
             last_number: first_number,
@@ -102,6 +113,7 @@ impl Slot {
             Event::Inboxes(inboxes) => self.set_inboxes(inboxes),
             Event::Policy(policy) => self.policy = *policy,
             Event::Rejoining(agents) => self.rejoining = agents,
+            Event::Looked(look) => self.looked(*look, now),
 
             Event::Joined(session) => self.join(*session, now),
             Event::Left(connection) => self.sessions.retain(|s| s.connection != connection),
@@ -120,6 +132,8 @@ impl Slot {
                 }
                 self.answered_wake_up(connection);
             }
+            Event::WasGiven(connection, given) => self.was_given(connection, given),
+            Event::FoundIdle(connection) => self.found_idle(connection, now),
             Event::GaveBack(connection) if self.has_messages_left(connection) => {
                 self.forget_reading(connection);
             }
@@ -128,7 +142,8 @@ impl Slot {
 
             Event::Spoke { sender, to_user } => self.spoke(sender, to_user, now),
             Event::Stepped { by } => self.stepped(by, now),
-            Event::StepRefused { actor, refusal } => self.tell_if_blocked(actor, &refusal, now),
+            Event::CalledOff(agent, text) => self.call_off(agent, text),
+            Event::StepRefused { actor, refusal } => self.step_refused(actor, refusal, now),
             Event::UserRead => self.wrote_to_user = None,
             Event::WakeNow(agents) => self.wake_now(&agents, now),
             Event::WakeTried { wake_up, result } => self.wake_tried(&wake_up, result, now),
@@ -140,8 +155,11 @@ impl Slot {
         let agents: Vec<_> = self.agents.keys().copied().collect();
         for agent in agents {
             self.watch_for_silence(agent, now);
+            self.watch_for_reset(agent, now);
             self.wake_if_due(agent, now);
         }
+        self.watch_block(now);
+        self.tell_of_lasting_trouble(now);
         for session in &mut self.sessions {
             if let Some(memory) = session.take_new_memory() {
                 self.effects.push(Effect::Remember {
@@ -165,6 +183,10 @@ impl Slot {
 
     pub fn handover(&self) -> Option<&Handover> {
         self.handover.as_ref()
+    }
+
+    pub fn look(&self) -> &Look {
+        &self.look
     }
 
     pub fn sessions(&self) -> &[Session] {
@@ -210,6 +232,11 @@ impl Slot {
         self.task.as_ref()?.agent_on_turn()
     }
 
+    /// The holder of the agent whose turn it is.
+    pub fn session_on_turn(&self) -> Option<&Session> {
+        self.holder(self.agent_on_turn()?)
+    }
+
     fn next_number(&mut self) -> u64 {
         self.last_number += 1;
         self.last_number
@@ -237,6 +264,7 @@ impl Slot {
         if self.task.as_ref().map(Arc::as_ptr) != task.as_ref().map(Arc::as_ptr) {
             self.handover = task.as_deref().and_then(workflow::handover);
             self.task = task;
+            self.look = Look::default();
         }
     }
 
@@ -300,6 +328,8 @@ impl Slot {
         let position = self.position();
         if let Some(session) = self.session_mut(connection) {
             session.memory.informed = position;
+            // Only a model that can be reached makes calls.
+            session.memory.outage = None;
         }
     }
 
@@ -337,7 +367,7 @@ impl Slot {
 
     fn stepped(&mut self, by: Option<u64>, now: Time) {
         self.progress_made();
-        self.blocked = None;
+        self.forget_blocks();
         for state in self.agents.values_mut() {
             state.last_words = None;
         }
@@ -345,7 +375,7 @@ impl Slot {
             self.give_place_to(connection);
             // The step's result has the task in it.
             self.read_task(connection);
-            self.tell_of_turn(now);
+            self.tell_if_user_is_needed(Subject::Step, now);
         }
     }
 }

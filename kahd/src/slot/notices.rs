@@ -2,22 +2,26 @@
 
 use std::time::Duration;
 
-use kah_proto::{Agent, Code, Party, Refusal, SENTENCE_TO_TYPE, State};
+use kah_proto::{Agent, Cause, SENTENCE_TO_TYPE};
 
 use super::{Effect, Slot, Time};
 
 /// Someone who is answering one dialog after another, or reading one message after another, needs no notice of each.
 const BETWEEN_REPEATS: Duration = Duration::from_secs(60);
+/// A window that is being reopened, or a request that is being repeated, is no news for this long.
+const PASSING_TROUBLE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
-    Absent,
-    Blocked,
     Cap,
     Dialog,
     Message,
+    Outage,
     Silence,
+    /// An agent has stopped or is blocked. One often follows the other.
     Stall,
+    /// The task has come to the user, or to an agent that is not there or cannot work.
+    Step,
 }
 
 impl Slot {
@@ -36,65 +40,65 @@ impl Slot {
         self.effects.push(Effect::Tell(text));
     }
 
-    /// After an agent's step.
-    pub(super) fn tell_of_turn(&mut self, now: Time) {
-        let what = match self.task.as_ref().map(|task| task.state()) {
-            Some(State::AwaitingApproval) => "the design is ready for your approval",
-            Some(State::AwaitingCompletionApproval) => "the work has passed validation",
-            Some(State::AwaitingUserDecision) => "the agents need your decision",
-            _ => return self.tell_if_absent(now),
+    /// The situation in short, if it needs the user.
+    fn notice_of_situation(&self) -> Option<String> {
+        let situation = self.situation(self.task.as_ref()?);
+        if !situation.needs_user() {
+            return None;
+        }
+        let command = match situation.cause {
+            Cause::Dialog => return Some(situation.headline),
+            Cause::Approval
+            | Cause::DesignRejected
+            | Cause::Completion
+            | Cause::ValidationFailed
+            | Cause::Absent => format!("Run `{}`", situation.next_command()?),
+            // The user must read the details first.
+            _ => format!("See {}", self.command("status")),
         };
-        let text = format!("Your turn: {what}. Run `kahctl task review`.");
-        self.effects.push(Effect::Tell(text));
+        Some(format!("{} {command}.", situation.headline))
     }
 
-    pub(super) fn tell_if_absent(&mut self, now: Time) {
-        if let Some(agent) = self.agent_on_turn()
-            && self.holder(agent).is_none()
-        {
-            let name = agent.title();
-            let up = self.command("up");
-            let text = format!("It is {name}'s turn, and it is not connected. Run {up}.");
-            self.tell_once(Subject::Absent, text, now);
+    pub(super) fn tell_if_user_is_needed(&mut self, subject: Subject, now: Time) {
+        if let Some(text) = self.notice_of_situation() {
+            self.tell_once(subject, text, now);
         }
     }
 
-    /// After a refused step. Only some refusals of the agent whose turn it is need the user.
-    pub(super) fn tell_if_blocked(&mut self, actor: Party, refusal: &Refusal, now: Time) {
-        let Some(agent) = self.agent_on_turn().filter(|&agent| actor == agent.into()) else {
-            return;
-        };
-        let (cause, way_on) = match refusal.code {
-            Code::TreeChanged => (
-                "a changed working tree",
-                "Unless it undoes the change, keep that with `kahctl task accept-changes` or undo it with `kahctl task restore`.",
-            ),
-            Code::ArtifactChanged => (
-                "an edited design",
-                "Put the text back, or adopt it with `kahctl task edit KIND`.",
-            ),
-            Code::WrongModel => (
-                "its model",
-                "Switch it with `/model`, then run `kahctl wake`.",
-            ),
-            Code::StoreDamaged => ("a lost record", "Run `kahctl task accept-changes`."),
-            _ => return,
-        };
-        let what = format!("{} is blocked by {cause}.", agent.title());
-        self.blocked = Some(format!("{what} {} {way_on}", refusal.message));
-        let text = format!("{what} See `kahctl status`.");
-        self.tell_once(Subject::Blocked, text, now);
+    pub(super) fn tell_if_absent(&mut self, now: Time) {
+        if self.agent_on_turn().is_some() && self.session_on_turn().is_none() {
+            self.tell_if_user_is_needed(Subject::Step, now);
+        }
     }
 
+    pub(super) fn tell_of_dialog(&mut self, now: Time) {
+        if let Some(text) = self.notice_of_situation() {
+            self.tell_at_most_every(BETWEEN_REPEATS, Subject::Dialog, text, now);
+        }
+    }
+
+    pub(super) fn tell_of_lasting_trouble(&mut self, now: Time) {
+        let agent = self.agent_on_turn();
+        if !agent.is_some_and(|agent| self.is_in_passing_trouble(agent)) {
+            self.troubled_since = None;
+            return;
+        }
+        let due = *self.troubled_since.get_or_insert(now.instant) + PASSING_TROUBLE;
+        if self.told.contains_key(&Subject::Step) {
+            return;
+        }
+        if now.instant < due {
+            return self.look_again_at(due);
+        }
+        self.tell_if_user_is_needed(Subject::Step, now);
+    }
+
+    /// This one is also for an agent that has no turn, and only a message.
     pub(super) fn tell_of_unreachable(&mut self, agent: Agent, why: &str) {
         let name = agent.title();
-        let text = format!("{name} cannot be reached: {why}. See `kahctl status`.");
+        let status = self.command("status");
+        let text = format!("{name} cannot be reached: {why}. See {status}.");
         self.effects.push(Effect::Tell(text));
-    }
-
-    pub(super) fn tell_of_dialog(&mut self, agent: Agent, now: Time) {
-        let text = format!("{} is waiting for your answer in a dialog.", agent.title());
-        self.tell_at_most_every(BETWEEN_REPEATS, Subject::Dialog, text, now);
     }
 
     pub(super) fn tell_of_message(&mut self, sender: Agent, now: Time) {
@@ -112,28 +116,12 @@ impl Slot {
 
     /// A command for this slot, as it is written in a sentence.
     pub(super) fn command(&self, name: &str) -> String {
-        if self.name == self.policy.default_slot {
-            format!("`kahctl {name}`")
-        } else {
-            format!("`kahctl {name} --slot {}`", self.name)
-        }
+        format!("`{}`", self.command_line(name))
     }
 
-    pub(super) fn tell_of_stall(&mut self, agent: Agent, now: Time) {
-        // The user has been told of a block already.
-        if self.blocked.is_none() {
-            let name = agent.title();
-            let text = format!("{name} stopped without ending its step. See `kahctl status`.");
-            self.tell_once(Subject::Stall, text, now);
-        }
-    }
-
-    pub(super) fn tell_of_silence(&mut self, agent: Agent, now: Time) {
-        let text = format!(
-            "{} has been silent for ten minutes on its turn. Look for an error in its window.",
-            agent.title()
-        );
-        self.tell_once(Subject::Silence, text, now);
+    /// The default slot is named too, because the user's shell may be set to another.
+    pub(super) fn command_line(&self, name: &str) -> String {
+        format!("kahctl {name} --slot {}", self.name)
     }
 
     /// For the result of `task create` and `task assign`: what the user must do before `agents` will work.

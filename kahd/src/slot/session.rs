@@ -27,6 +27,12 @@ pub struct Session {
     /// As its hooks last reported.
     pub presence: Presence,
     pub reported_at: Instant,
+    /// It was busy, and then nothing came from it for too long.
+    pub went_silent: bool,
+    /// The newest call of kah's tools is a subagent's, so the conversation itself learns nothing from it.
+    pub subagent_calls: bool,
+    /// The turn of the newest message of which a hook has told it.
+    pub announced: u64,
     pub model: Option<String>,
     pub memory: SessionMemory,
     /// What its shim has of that.
@@ -47,6 +53,9 @@ impl Session {
             targets: join.targets,
             presence: Presence::Connected,
             reported_at: now,
+            went_silent: false,
+            subagent_calls: false,
+            announced: 0,
             model: None,
             memory_in_shim: memory.clone(),
             memory,

@@ -1,36 +1,21 @@
-//! Whose turn it is, and why nothing is happening.
+//! A slot and its agents as the user sees them.
 
-use kah_proto::{
-    Agent, AgentStatus, Party, PeerState, Presence, Refusal, SENTENCE_TO_TYPE, SlotStatus,
-    WakeOutcome,
-};
+use kah_proto::{Agent, AgentStatus, Party, PeerState, Presence, Refusal, SlotStatus};
 
 use super::Slot;
 use super::waker::REPLY_ROUTE;
-use crate::workflow::{self, Turn};
+use crate::workflow;
 
 impl Slot {
     /// `root` is the project's folder. `problems` are passed on.
     pub fn status(&self, root: &str, problems: Vec<Refusal>) -> SlotStatus {
         let task = self.task.as_deref();
-        let view = task.map(|task| workflow::view(task, Party::User, root));
+        let view = task.map(|task| workflow::user_view(task, self.situation(task)));
+        let situation = view.as_ref().and_then(|view| view.situation.as_deref());
         let pause = self.wake_pause();
-
-        let mut needs_user = false;
-        let mut summary = match (task.and_then(|task| task.turn()), &view) {
-            (Some(turn @ Turn::Agent(agent, _)), _) => {
-                let status = self.agent_status(agent);
-                let obstacle = pause.clone().or(self.blocked.clone());
-                needs_user = obstacle.is_some() || is_stuck(&status);
-                let how = obstacle.unwrap_or_else(|| self.progress(&status));
-                format!("It is {turn}. {how}")
-            }
-            (_, Some(view)) if self.is_checking_before() => view.next_action.clone(),
-            (_, Some(view)) => {
-                needs_user = true;
-                format!("It is your turn. {}", view.next_action)
-            }
-            (_, None) => pause.clone().unwrap_or("There is no active task.".into()),
+        let mut summary = match situation {
+            Some(situation) => situation.text.clone(),
+            None => pause.clone().unwrap_or("There is no active task.".into()),
         };
         if let Some(sender) = self.wrote_to_user {
             summary += &format!(" {}", self.notice_of_message(sender));
@@ -39,53 +24,18 @@ impl Slot {
         SlotStatus {
             project: root.into(),
             slot: self.name.clone(),
+            needs_user: situation.is_some_and(|situation| situation.needs_user()),
             task: view,
             agents: agents.map(|agent| self.agent_status(agent)).collect(),
             exchanges: self.exchanges,
             wake_ups_paused: pause.is_some(),
-            needs_user,
             summary,
             problems,
         }
     }
 
-    /// How the agent whose turn it is is getting on.
-    fn progress(&self, status: &AgentStatus) -> String {
-        let up = self.command("up");
-        let wake_now = self.command("wake");
-        let wake = status.last_wake.as_ref();
-        let why = wake.map_or("", |wake| &wake.detail);
-        match (status.presence, wake.map(|wake| wake.outcome)) {
-            (Presence::NotConnected, _) => format!("It is not connected; start it, or run {up}."),
-            (Presence::InDialog, _) => "It is waiting for your answer in a dialog.".into(),
-            _ if status.last_words.is_some() => {
-                format!("It stopped without ending its step; answer it, or run {wake_now}.")
-            }
-            (Presence::Busy, _) => "It is working.".into(),
-            (_, Some(WakeOutcome::Held)) => format!("Its wake-up is held back, because {why}."),
-            (_, Some(WakeOutcome::Failed | WakeOutcome::GivenUp)) => {
-                format!("It cannot be woken: {why}. Type to it: {SENTENCE_TO_TYPE}")
-            }
-            (_, Some(WakeOutcome::Sending | WakeOutcome::Sent)) => "It is being woken.".into(),
-            (Presence::Idle, _) => {
-                format!("It is idle, perhaps interrupted; {wake_now} starts it.")
-            }
-            _ => format!("It has seen the task. If it has stopped, {wake_now} starts it."),
-        }
-    }
-
     pub fn has_message_for_user(&self) -> bool {
         self.wrote_to_user.is_some()
-    }
-
-    /// Why the agent whose turn it is cannot go on, if only the user may be able to help.
-    pub fn blocked(&self) -> Option<&str> {
-        self.blocked.as_deref()
-    }
-
-    fn is_checking_before(&self) -> bool {
-        let task = self.task.as_ref();
-        task.is_some_and(|task| task.checking_before().is_some())
     }
 
     fn agent_status(&self, agent: Agent) -> AgentStatus {
@@ -162,12 +112,4 @@ impl Slot {
             PeerState::Busy
         }
     }
-}
-
-/// Whether the agent whose turn it is cannot go on without the user.
-fn is_stuck(status: &AgentStatus) -> bool {
-    let outcome = status.last_wake.as_ref().map(|wake| wake.outcome);
-    outcome == Some(WakeOutcome::GivenUp)
-        || status.last_words.is_some()
-        || matches!(status.presence, Presence::InDialog | Presence::NotConnected)
 }

@@ -21,6 +21,8 @@ struct Rig {
     now: Time,
     wake_ups: Vec<WakeUp>,
     notices: Vec<String>,
+    /// How many have been asked for, and not yet reported.
+    looks: usize,
     /// What the shims have been given to keep, oldest first.
     memories: Vec<(u64, SessionMemory)>,
 }
@@ -35,6 +37,7 @@ impl Rig {
             },
             wake_ups: Vec::new(),
             notices: Vec::new(),
+            looks: 0,
             memories: Vec::new(),
         }
     }
@@ -50,6 +53,7 @@ impl Rig {
                 Effect::Wake(wake_up) => self.wake_ups.push(wake_up),
                 Effect::Tell(text) => self.notices.push(text),
                 Effect::Remember { connection, memory } => self.memories.push((connection, memory)),
+                Effect::Look => self.looks += 1,
                 Effect::DropReply(_) => {}
             }
         }
@@ -183,7 +187,7 @@ fn an_agent_that_asks_for_its_task_while_that_is_being_created_is_woken() {
     rig.handle(Event::ReadTask(1));
     rig.step(&new_task(), None);
     assert_eq!(rig.woken(), [1]);
-    assert!(rig.summary().ends_with("It is being woken."));
+    assert!(rig.summary().contains("is being woken"));
 }
 
 #[test]
@@ -276,7 +280,7 @@ fn a_late_report_of_one_try_is_not_taken_for_the_next() {
     rig.handle(speech_for(ANN));
     let result = Err(WakeFailure::Failed("late".into()));
     rig.handle(Event::WakeTried { wake_up, result });
-    assert!(rig.summary().ends_with("It is being woken."));
+    assert!(rig.summary().contains("is being woken"));
 }
 
 #[test]
@@ -405,7 +409,7 @@ impl Story {
             Happening::Works(window) => rig.hook(window, HookEvent::Working),
             Happening::Stops(window) => rig.hook(window, HookEvent::Stopped(String::new())),
             Happening::IsPrompted(window) => {
-                rig.hook(window, HookEvent::Prompt { is_wake_up: false });
+                rig.hook(window, HookEvent::Prompt(Prompt::Typed("Hello.".into())));
             }
             Happening::NextStep => {
                 // Each edit of the design gives the reviewer a new turn.

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use kah_proto::{Agent, WakeFailure};
+use kah_proto::{Agent, Purpose, WakeFailure};
 
 use super::notices::Subject;
+use super::outages::end_of_limit;
 use super::session::put_keys_first;
 use super::waker::{Due, Next};
 use super::{Effect, Session, Slot, Time, WakeUp, Woken};
+use crate::workflow::Turn;
 
 /// How often to look whether the shims of the last daemon are back.
 const REJOIN_INTERVAL: Duration = Duration::from_millis(50);
@@ -19,7 +21,7 @@ impl Slot {
         !inbox.is_waiting && (inbox.has_unread_speech || self.has_missed_handover(session))
     }
 
-    fn has_missed_handover(&self, session: &Session) -> bool {
+    pub(super) fn has_missed_handover(&self, session: &Session) -> bool {
         let (Some(task), Some(handover)) = (&self.task, &self.handover) else {
             return false;
         };
@@ -36,10 +38,12 @@ impl Slot {
     }
 
     /// The session of `agent` that has a reason to be woken, if one has.
-    fn due(&self, agent: Agent) -> Option<Due> {
+    pub(super) fn due(&self, agent: Agent) -> Option<Due> {
         let holder = self.holder(agent)?;
         let is_forced = self.agents.get(&agent)?.waker.is_forced();
-        (is_forced || self.has_news(holder)).then_some(Due {
+        // A wake-up before the reset would start a turn that fails.
+        let has_news = self.has_news(holder) && end_of_limit(holder).is_none();
+        (is_forced || has_news).then_some(Due {
             connection: holder.connection,
             presence: holder.presence,
         })
@@ -48,7 +52,7 @@ impl Slot {
     /// Why nobody in the slot is woken, if that is so.
     pub(super) fn wake_pause(&self) -> Option<String> {
         if self.is_task_paused() {
-            return Some("The task is paused; go on with `kahctl task resume`.".into());
+            return Some("The task is paused.".into());
         }
         let policy = self.task.as_ref().map_or(&self.policy, |task| &task.policy);
         let exchanges = self.exchanges;
@@ -56,7 +60,8 @@ impl Slot {
             return None;
         }
         Some(format!(
-            "Wake-ups are paused after {exchanges} messages between the agents; prompt one, or run `kahctl wake`."
+            "Wake-ups are paused after {exchanges} messages between the agents; prompt one, or run {}.",
+            self.command("wake")
         ))
     }
 
@@ -129,6 +134,7 @@ impl Slot {
         if keys_first || self.shares_window(connection) {
             put_keys_first(&mut routes);
         }
+        let purpose = self.purpose(agent, connection);
         let number = self.next_number();
         let can_reply = self.replies_in_background(connection);
         let state = self.agent_mut(agent);
@@ -139,9 +145,23 @@ impl Slot {
             number,
             agent,
             connection,
+            purpose,
             reply_first,
             routes,
         }));
+    }
+
+    /// The turn comes first, because the assignment also counts the messages.
+    fn purpose(&self, agent: Agent, connection: u64) -> Purpose {
+        let session = self.session(connection);
+        let has_missed_turn = session.is_some_and(|session| self.has_missed_handover(session));
+        let is_for_message = self.inbox(agent).has_unread_speech && !has_missed_turn;
+        match self.task.as_ref().and_then(|task| task.turn()) {
+            Some(Turn::Agent(on_turn, role)) if on_turn == agent && !is_for_message => {
+                Purpose::Turn(role)
+            }
+            _ => Purpose::Message,
+        }
     }
 
     pub(super) fn wake_tried(
@@ -178,6 +198,12 @@ impl Slot {
             if let Some(holder) = self.holder(agent) {
                 let connection = holder.connection;
                 self.agent_mut(agent).waker.force(connection, now.instant);
+                self.agent_mut(agent).last_words = None;
+                // The user may have removed the cause. If not, the next try shows it again.
+                if let Some(session) = self.session_mut(connection) {
+                    session.memory.outage = None;
+                    session.memory.block = None;
+                }
             }
         }
     }

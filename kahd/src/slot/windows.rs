@@ -112,15 +112,17 @@ impl Slot {
             return;
         };
         let is_busy = session.presence == Presence::Busy;
-        match report.event {
-            HookEvent::Prompt { is_wake_up: false } => self.bring_to_front(connection),
+        match &report.event {
+            HookEvent::Prompt(prompt) if prompt.is_from_person() => self.bring_to_front(connection),
             // A subagent may work on after the conversation that started it has been cleared.
             _ if report.from_subagent && !is_busy => {}
             _ => self.seen_at_work(connection),
         }
         // What its window shows later says nothing about a turn that has ended.
-        if matches!(report.event, HookEvent::Stopped(_) | HookEvent::Idle)
-            && let Some(session) = self.session_mut(connection)
+        if matches!(
+            report.event,
+            HookEvent::Stopped(_) | HookEvent::Failed(_) | HookEvent::Idle
+        ) && let Some(session) = self.session_mut(connection)
         {
             session.awaits_slow_wake_up = false;
         }

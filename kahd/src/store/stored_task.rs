@@ -261,7 +261,7 @@ mod tests {
     /// The small types in the file are shared with the wire, so a change to one of them shows here.
     #[test]
     fn the_layout_is_that_of_this_format() {
-        let detours = "pause resume restore set-aside approve design-change design edit skip send-back design skip";
+        let detours = "pause resume restore set-aside approve design-change design edit skip send-back ask answer note design skip";
         let task = after(new_task(), &format!("{TO_APPROVAL} {detours} {LIFE}"));
         let found = serde_json::json!(StoredTask::of(task));
         let pinned: serde_json::Value =

@@ -67,7 +67,7 @@ fn presence(
     Ok(in_file.unwrap_or(reported))
 }
 
-fn presence_in_file(file: &StatusFile) -> Option<Presence> {
+pub fn presence_in_file(file: &StatusFile) -> Option<Presence> {
     let bytes = std::fs::read(&file.path).ok()?;
     let json: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
     Some(match json[&file.key].as_str()? {

@@ -6,3 +6,5 @@ pub mod keys;
 mod program;
 mod screen;
 mod tmux;
+
+pub use input_box::presence_in_file;

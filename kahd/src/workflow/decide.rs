@@ -98,7 +98,7 @@ impl Plan<'_> {
         let task = self.task;
         let next = &mut self.next;
         // After such a step the tree may hold work that is not the run's, and must not be undone with it.
-        if !matches!(self.action, Action::Assign { .. }) {
+        if !matches!(self.action, Action::Assign { .. } | Action::Note { .. }) {
             next.data.checking_before = None;
         }
         match self.action {

@@ -102,7 +102,7 @@ pub fn hint_for_kept_draft(refusal: &Refusal) -> Option<&'static str> {
             "The design is kept, so give `submit_design` only the arguments that were wrong; `edits` can fix a kept \
              section. A list replaces the kept list: give each criterion that stays as only its `id`.",
         ),
-        Code::TreeChanged => Some(
+        Code::TreeChanged | Code::UnreadNote => Some(
             "The design is kept, so the next `submit_design` needs no arguments, or only what you want to change.",
         ),
         _ => None,

@@ -19,6 +19,8 @@ pub struct Facts {
     pub seen: Seen,
     /// How many events the task had when its validator last read it.
     pub validator_has_read: usize,
+    /// What the user has added to the brief, and the calling session has not been given.
+    pub unread_notes: Option<String>,
     /// The project's present policy, for `create` and `resume`.
     pub policy: Policy,
     /// Design sections whose files no longer have their recorded hash.

@@ -6,7 +6,7 @@ use kah_proto::{
     Run, Seen, State,
 };
 
-use super::table::{Owner, admit, owner, situation};
+use super::table::{Owner, admit, owner, where_it_stands};
 use super::{Facts, Task, TreeFacts, design, evidence};
 
 /// A review or a decision is about the design and the work that its author saw.
@@ -30,7 +30,7 @@ pub fn design_is_current(task: &Task, action: &Action, seen: &Seen) -> Result<()
     if let Some(tree_hash) = &seen.tree_hash
         && *tree_hash != task.tree_hash
     {
-        let now = situation(task);
+        let now = where_it_stands(task);
         return stale(
             format!("The implementation has changed since it was shown. {now}"),
             "Look at the present one, then decide again.",
@@ -40,7 +40,7 @@ pub fn design_is_current(task: &Task, action: &Action, seen: &Seen) -> Result<()
         && (prefix.is_empty() || !design.hash.starts_with(&prefix.to_ascii_lowercase()))
     {
         let hash = &design.hash;
-        let now = situation(task);
+        let now = where_it_stands(task);
         return stale(
             format!("The design is now version {version}, with hash {hash}. {now}"),
             "Read the present design, then decide again.",
@@ -49,11 +49,37 @@ pub fn design_is_current(task: &Task, action: &Action, seen: &Seen) -> Result<()
     Ok(())
 }
 
+/// An answer is to the question that its author saw.
+pub fn question_is_current(task: &Task, seen: &Seen) -> Result<()> {
+    let open = task.open_question().map(|open| &open.question);
+    if seen.question.is_some() && seen.question.as_ref() != open {
+        return Err(Refusal::new(
+            Code::WrongState,
+            "That question has been answered, and another is open now.",
+            "Read it with `kahctl task status`.",
+        ));
+    }
+    Ok(())
+}
+
+/// No agent hands on work that it did without knowing what the user has added.
+pub fn notes_were_given(action: &Action, facts: &Facts) -> Result<()> {
+    let is_agents_step = matches!(owner(action), Owner::Role(_) | Owner::Worker);
+    match &facts.unread_notes {
+        Some(notes) if is_agents_step => Err(Refusal::new(
+            Code::UnreadNote,
+            notes,
+            "The step was not taken. Take this into account, then repeat the call.",
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// The model that this step must come from, if any.
 pub fn required_model<'a>(task: &'a Task, action: &Action) -> Option<RequiredModel<'a>> {
     match owner(action) {
         Owner::Role(role) => task.policy.model_of_role(role, &task.cast),
-        Owner::User | Owner::Anyone => None,
+        Owner::User | Owner::Worker | Owner::Anyone => None,
     }
 }
 
@@ -96,6 +122,7 @@ pub fn design_is_intact(
         | Action::Skip { .. }
         | Action::Verify { .. } => true,
         Action::RequestChanges { implementation, .. } => *implementation,
+        Action::AskUser(_) => false,
         // The user's other steps are the ways out.
         _ => actor != Party::User,
     };

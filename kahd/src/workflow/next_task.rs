@@ -6,9 +6,9 @@ use kah_proto::{ArtifactKind, EventKind, Party, State, sha256_hex};
 use super::{Artifact, Event, Facts, Stage, StageData, Task};
 
 /// An event's note is an excerpt; the artifact has the whole text.
-const NOTE_BYTES: usize = 2000;
+pub const NOTE_BYTES: usize = 2000;
 
-/// A task's next value, and the texts of the artifacts that its last event added.
+/// A task's next value, and the texts of the artifacts that its last step added.
 #[derive(Debug)]
 pub struct Decision {
     pub task: Task,
@@ -25,7 +25,19 @@ pub struct NextTask {
 }
 
 impl NextTask {
-    pub fn begin(mut task: Task, actor: Party, kind: EventKind, facts: &Facts) -> Self {
+    pub fn begin(task: Task, actor: Party, kind: EventKind, facts: &Facts) -> Self {
+        let mut next = Self {
+            data: task.stage.data(),
+            texts: Vec::new(),
+            task,
+        };
+        next.add_event(actor, kind, facts);
+        next
+    }
+
+    /// Only a step's last event can change the stage.
+    pub fn add_event(&mut self, actor: Party, kind: EventKind, facts: &Facts) {
+        let task = &mut self.task;
         let event = Event {
             time: facts.now,
             actor,
@@ -39,11 +51,6 @@ impl NextTask {
             request: facts.request.clone(),
         };
         task.events.push(event);
-        Self {
-            data: task.stage.data(),
-            texts: Vec::new(),
-            task,
-        }
     }
 
     /// The event of this step.

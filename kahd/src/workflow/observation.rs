@@ -98,7 +98,11 @@ pub fn needed(
         Action::Assign { role, .. } if is_implementing && *role == Role::Implementer => {
             Observation::ListWork
         }
-        Action::Assign { .. } | Action::Pause => Observation::Nothing,
+        Action::Assign { .. }
+        | Action::Pause
+        | Action::AskUser(_)
+        | Action::Answer { .. }
+        | Action::Note { .. } => Observation::Nothing,
         // A cancelled task leaves its diff too.
         Action::Cancel { restore: true, .. } => {
             let is_confirmed = facts.seen.changes.is_some();

@@ -11,8 +11,8 @@ use kah_proto::{
 
 use super::next_task::{Decision, NextTask};
 use super::{
-    Approval, Facts, Observation, Stage, Task, TreeUse, Work, design, evidence, gates, observation,
-    table,
+    Approval, Facts, Observation, Stage, Task, TreeUse, Work, design, evidence, gates, notes,
+    observation, table,
 };
 use crate::globs::Globs;
 
@@ -56,9 +56,12 @@ pub fn plan<'a>(
     gates::model_is_allowed(task, action, facts)?;
     gates::design_is_intact(task, actor, action, &facts.edited)?;
     gates::run_is_the_callers(task, action, facts)?;
+    gates::question_is_current(task, &facts.seen)?;
 
-    let mut next = NextTask::begin(task.clone(), actor, event_kind(task, action), facts);
-    apply_input(&mut next, action, facts)?;
+    gates::notes_were_given(action, facts)?;
+
+    let mut next = begin(task, actor, action, facts)?;
+    apply_input(&mut next, task, action, facts)?;
     if gates::required_model(task, action).is_some() && facts.model.is_none() {
         next.note("The model was not verified: no hook has reported it.");
     }
@@ -71,6 +74,21 @@ pub fn plan<'a>(
         next,
         to,
     })
+}
+
+/// A note that comes with an approval is an event of its own, before the approval's.
+fn begin(task: &Task, actor: Party, action: &Action, facts: &Facts) -> Result<NextTask> {
+    let kind = event_kind(task, action);
+    let Action::Approve {
+        note: Some(note), ..
+    } = action
+    else {
+        return Ok(NextTask::begin(task.clone(), actor, kind, facts));
+    };
+    let mut next = NextTask::begin(task.clone(), actor, EventKind::Note, facts);
+    notes::add(&mut next, required("note", note)?);
+    next.add_event(actor, kind, facts);
+    Ok(next)
 }
 
 /// A new task, which has no record of the tree yet. See [`with_first_record`](super::with_first_record).
@@ -109,7 +127,7 @@ pub fn create(id: String, slot: String, new: NewTask, facts: &Facts) -> Result<D
     };
     let kind = EventKind::Create { roles: cast };
     let mut next = NextTask::begin(task, Party::User, kind, facts);
-    next.write(ArtifactKind::Brief, new.brief);
+    notes::write_brief(&mut next, &new.brief)?;
     Ok(next.enter(State::Discovery))
 }
 
@@ -127,6 +145,11 @@ fn event_kind(task: &Task, action: &Action) -> EventKind {
         Action::SubmitValidation(validation) => EventKind::SubmitValidation {
             verdict: validation.verdict,
         },
+        Action::AskUser(question) => EventKind::AskUser(question.clone()),
+        Action::Answer { in_window, .. } => EventKind::Answer {
+            in_window: *in_window,
+        },
+        Action::Note { .. } => EventKind::Note,
         Action::Approve { .. } => EventKind::Approve {
             overruled_review: task.stage == Stage::DesignRejected,
             accepted: SomePaths::default(),
@@ -168,10 +191,23 @@ fn event_kind(task: &Task, action: &Action) -> EventKind {
 }
 
 /// Checks what the caller sent, and puts it into the next task.
-fn apply_input(next: &mut NextTask, action: &Action, facts: &Facts) -> Result<()> {
+fn apply_input(next: &mut NextTask, task: &Task, action: &Action, facts: &Facts) -> Result<()> {
     match action {
         Action::BeginDesign | Action::StartImplementation | Action::Restore { .. } => {}
         Action::SubmitDesign(draft) => design::revise(next, draft, facts)?,
+        Action::AskUser(question) => {
+            required("question", &question.question)?;
+            notes::ask(next, question)?;
+        }
+        Action::Answer { text, .. } => {
+            if let Some(question) = task.open_question() {
+                notes::answer(next, question, required("answer", text)?);
+            }
+        }
+        Action::Note { text } => notes::add(next, required("note", text)?),
+        Action::Edit { kind, text } if *kind == ArtifactKind::Brief => {
+            notes::write_brief(next, required("brief", text)?)?;
+        }
         Action::Edit { kind, text } => design::edit(next, *kind, text, facts)?,
         Action::SubmitDesignReview(review) => {
             required("review", &review.review)?;

@@ -1,9 +1,11 @@
 //! Who may do what, in which stage, and where it leads.
 
 use kah_proto::{
-    Action, Code, Party, Refusal, Result, ReviewVerdict, Role, State, ValidationVerdict,
+    Action, ArtifactKind, Code, Party, Refusal, Result, ReviewVerdict, Role, State,
+    ValidationVerdict,
 };
 
+use super::task::role_in;
 use super::{Stage, Task, Turn};
 
 /// Who may take an action.
@@ -11,6 +13,8 @@ use super::{Stage, Task, Turn};
 pub enum Owner {
     User,
     Role(Role),
+    /// The agent that holds the role of the present stage.
+    Worker,
     Anyone,
 }
 
@@ -22,8 +26,11 @@ pub fn owner(action: &Action) -> Owner {
         | Action::RequestDesignChange { .. }
         | Action::ReportImplementation { .. } => Owner::Role(Role::Implementer),
         Action::SubmitValidation(_) => Owner::Role(Role::Validator),
+        Action::AskUser(_) => Owner::Worker,
         Action::Verify { .. } => Owner::Anyone,
         Action::Approve { .. }
+        | Action::Answer { .. }
+        | Action::Note { .. }
         | Action::CheckBefore(_)
         | Action::RequestChanges { .. }
         | Action::Complete { .. }
@@ -49,7 +56,11 @@ pub fn admit(task: &Task, actor: Party, action: &Action) -> Result<State> {
 }
 
 fn require_owner(task: &Task, actor: Party, action: &Action) -> Result<()> {
-    let (code, owner) = match owner(action) {
+    let owner = match (owner(action), role_in(task.state())) {
+        (Owner::Worker, Some(role)) => Owner::Role(role),
+        (owner, _) => owner,
+    };
+    let (code, owner) = match owner {
         Owner::User if actor != Party::User => (Code::UserOnly, "the user".to_owned()),
         Owner::Role(role) if actor != task.cast.agent(role).into() => {
             let agent = task.cast.agent(role).title();
@@ -57,7 +68,11 @@ fn require_owner(task: &Task, actor: Party, action: &Action) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    let message = format!("`{}` is for {owner}. {}", action.name(), situation(task));
+    let message = format!(
+        "`{}` is for {owner}. {}",
+        action.name(),
+        where_it_stands(task)
+    );
     Err(Refusal::new(code, message, what_now(actor)))
 }
 
@@ -67,7 +82,15 @@ fn destination(task: &Task, action: &Action) -> Option<State> {
 
     let here = task.state();
     let is_checking_before = task.checking_before().is_some();
+    let has_question = task.open_question().is_some();
     let state = match (&task.stage, action) {
+        // Questions and notes.
+        (_, AskUser(_)) if task.agent_on_turn().is_some() => here,
+        (_, Answer { .. }) if has_question => here,
+        // The work has not been judged against the note.
+        (WorkPassed(..), Note { .. }) => State::AwaitingValidation,
+        (_, Note { .. }) => here,
+
         // The design.
         (Discovery, BeginDesign) => State::DesignDraft,
         (DesignDraft, SubmitDesign(_)) => State::AwaitingReview,
@@ -102,6 +125,7 @@ fn destination(task: &Task, action: &Action) -> Option<State> {
         }
         (Discovery | DesignDraft, RequestChanges { .. }) => return None,
         (_, RequestChanges { .. }) => State::DesignDraft,
+        (_, Edit { kind, .. }) if *kind == ArtifactKind::Brief => State::DesignDraft,
         (_, Edit { .. }) if task.design.is_some() => State::AwaitingReview,
 
         // The user's steps in any stage.
@@ -152,6 +176,12 @@ fn not_possible_now(task: &Task, actor: Party, action: &Action) -> Refusal {
         Action::Verify { .. } if !task.paused => {
             "Checks run only from `implementing` on, once the user has approved them."
         }
+        Action::AskUser(_) if task.open_question().is_some() => {
+            "Your last question is still open. End your turn, and ask this one once that is answered."
+        }
+        Action::Answer { .. } if task.state().is_active() => {
+            "No question is open. To add to the brief, use `kahctl task note TEXT`."
+        }
         Action::CheckBefore(_) => {
             "The task moved on while the checks ran, so what they changed was not undone."
         }
@@ -161,12 +191,12 @@ fn not_possible_now(task: &Task, actor: Party, action: &Action) -> Refusal {
         }
         _ => what_now(actor),
     };
-    let message = format!("`{name}` is not possible now. {}", situation(task));
+    let message = format!("`{name}` is not possible now. {}", where_it_stands(task));
     Refusal::new(Code::WrongState, message, hint)
 }
 
 /// A sentence with the state, and whose turn it is.
-pub fn situation(task: &Task) -> String {
+pub fn where_it_stands(task: &Task) -> String {
     let id = &task.id;
     let state = task.state();
     match task.turn() {

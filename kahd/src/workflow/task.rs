@@ -109,13 +109,19 @@ impl Task {
         if !self.state().is_active() {
             return None;
         }
-        if self.paused || self.checking_before().is_some() {
-            return Some(Turn::User);
-        }
-        Some(match role_in(self.state()) {
-            Some(role) => Turn::Agent(self.cast.agent(role), role),
-            None => Turn::User,
+        Some(match self.worker() {
+            Some((agent, role)) if self.open_question().is_none() => Turn::Agent(agent, role),
+            _ => Turn::User,
         })
+    }
+
+    /// The agent whose turn it is, or will be again once its question is answered.
+    pub fn worker(&self) -> Option<(Agent, Role)> {
+        if self.paused || self.checking_before().is_some() {
+            return None;
+        }
+        let role = role_in(self.state())?;
+        Some((self.cast.agent(role), role))
     }
 
     pub fn agent_on_turn(&self) -> Option<Agent> {
@@ -184,6 +190,10 @@ impl Task {
 
     pub fn has_begun_work(&self) -> bool {
         self.events.iter().any(|event| has_work_in(event.to))
+    }
+
+    pub fn awaits_approval(&self) -> bool {
+        matches!(self.stage, Stage::AwaitingApproval | Stage::DesignRejected)
     }
 
     /// Whether finished work is being validated or decided on.

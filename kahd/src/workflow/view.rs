@@ -1,11 +1,10 @@
 //! A task as others see it.
 
-use kah_proto::{ArtifactView, Choice, EventView, EvidenceView, Party, TaskDetail, TaskView};
+use kah_proto::{ArtifactView, EventView, EvidenceView, Situation, State, TaskDetail, TaskView};
 
-use super::next_action::next_action;
 use super::not_passed::not_passed;
 use super::own_work::own_work;
-use super::{Artifact, Event, Findings, Task, Turn, evidence, flags, table};
+use super::{Artifact, Event, Findings, Look, Task, Turn, evidence, flags};
 
 impl Artifact {
     pub fn view(&self, task: &str) -> ArtifactView {
@@ -18,8 +17,13 @@ impl Artifact {
     }
 }
 
-/// `root` is the project's folder, which paths are relative to.
-pub fn view(task: &Task, reader: Party, root: &str) -> TaskView {
+pub fn user_view(task: &Task, situation: Situation) -> TaskView {
+    let mut view = view(task, situation.text.clone());
+    view.situation = Some(Box::new(situation));
+    view
+}
+
+pub fn view(task: &Task, next_action: String) -> TaskView {
     let waiting_on_role = match task.turn() {
         Some(Turn::Agent(_, role)) => Some(role),
         _ => None,
@@ -41,17 +45,18 @@ pub fn view(task: &Task, reader: Party, root: &str) -> TaskView {
         not_passed: not_passed(task),
         waiting_on: task.turn().map(Turn::party),
         waiting_on_role,
-        next_action: next_action(task, reader, root),
+        next_action,
+        situation: None,
         artifacts: artifacts.map(|found| found.view(&task.id)).collect(),
         created_at: task.events.first().map(time_of).unwrap_or_default(),
         updated_at: task.events.last().map(time_of).unwrap_or_default(),
     }
 }
 
-pub fn detail(task: &Task, root: &str) -> TaskDetail {
+pub fn detail(task: &Task, situation: Situation, look: &Look) -> TaskDetail {
     let events = task.events.iter();
-    TaskDetail {
-        task: view(task, Party::User, root),
+    let mut detail = TaskDetail {
+        task: user_view(task, situation),
         policy: task.policy.clone(),
         criteria: task.criteria().to_vec(),
         planned_files: task.planned_files().to_vec(),
@@ -59,7 +64,6 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
         verdict_is_stale: task.stage.findings() == Some(&Findings::Stale),
         evidence: evidence_view(task),
         tree_hash: task.tree_hash.clone(),
-        choices: choices(task),
         can_check_before: evidence::can_check_before(task),
         is_checking_before: task.checking_before().is_some(),
         before: task.before.clone(),
@@ -67,17 +71,22 @@ pub fn detail(task: &Task, root: &str) -> TaskDetail {
         ignore: task.ignore_globs(),
         outputs: task.outputs.clone(),
         events: events.map(|event| event_view(event, &task.id)).collect(),
+    };
+    if task.state() == State::Implementing || !look.tree_is_as_recorded() {
+        mark_as_stale(&mut detail);
     }
+    detail
 }
 
-/// The user's decisions that the stage allows.
-fn choices(task: &Task) -> Vec<Choice> {
-    let mut choices = Choice::ALL.to_vec();
-    choices.retain(|choice| {
-        let action = choice.action(String::new(), false, false);
-        table::admit(task, Party::User, &action).is_ok()
-    });
-    choices
+/// The verdict and the run are about a tree that is gone.
+fn mark_as_stale(detail: &mut TaskDetail) {
+    if !detail.judgements.is_empty() {
+        detail.verdict_is_stale = true;
+        detail.judgements.clear();
+    }
+    if let Some(evidence) = &mut detail.evidence {
+        evidence.counts = false;
+    }
 }
 
 fn evidence_view(task: &Task) -> Option<EvidenceView> {

@@ -101,7 +101,24 @@ impl FakeClient {
     }
 
     /// Fires a hook, and returns its reason for a denial.
-    pub fn hook(&mut self, event: &str, mut fields: Value) -> Option<String> {
+    pub fn hook(&mut self, event: &str, fields: Value) -> Option<String> {
+        let output = self.hook_output(event, fields);
+        let reason = output["permissionDecisionReason"].as_str()?;
+        assert_eq!(output["permissionDecision"], "deny");
+        Some(reason.into())
+    }
+
+    /// Fires a hook, and returns what it adds to the model's next request.
+    pub fn told_at(&mut self, event: &str, fields: Value) -> String {
+        let output = self.hook_output(event, fields);
+        assert!(output.is_null() || output["hookEventName"] == event);
+        output["additionalContext"]
+            .as_str()
+            .unwrap_or_default()
+            .into()
+    }
+
+    fn hook_output(&mut self, event: &str, mut fields: Value) -> Value {
         fields["hook_event_name"] = event.into();
         fields["session_id"] = self.thread.clone().into();
         std::fs::write(self.folder.join("event"), fields.to_string()).unwrap();
@@ -111,8 +128,6 @@ impl FakeClient {
                 self.agent
             ))
             .succeeded();
-        let output = &serde_json::from_str::<Value>(&printed).ok()?["hookSpecificOutput"];
-        assert_eq!(output["permissionDecision"], "deny");
-        output["permissionDecisionReason"].as_str().map(Into::into)
+        serde_json::from_str::<Value>(&printed).unwrap_or_default()["hookSpecificOutput"].take()
     }
 }

@@ -4,24 +4,30 @@ use super::{Move, Turn, fresh_id, text_of};
 
 fn turn(request: &Value) -> Turn {
     let mut turn = Turn::new("claude");
-    for message in request["messages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|message| message["role"] == "user")
-    {
+    for message in request["messages"].as_array().unwrap() {
+        if message["role"] == "system" {
+            turn.hear(text_of(&message["content"]));
+        }
+        if message["role"] != "user" {
+            continue;
+        }
         let blocks = message["content"].as_array().into_iter().flatten();
         let results: Vec<_> = blocks
             .filter(|block| block["type"] == "tool_result")
             .map(|b| text_of(&b["content"]))
             .collect();
+        let text = text_of(&message["content"]);
         if results.is_empty() {
-            turn.begin(text_of(&message["content"]));
+            turn.begin(text);
+            continue;
         }
-        turn.results.extend(results);
+        for result in results {
+            turn.add_result(result);
+        }
+        turn.hear(text);
         // A wake-up that comes in the middle of a turn is added to a tool's result.
-        if message.to_string().contains("[kah] Call") && !turn.results.is_empty() {
-            turn.begin("[kah] Call".into());
+        if let Some((wake_up, 0)) = turn.last_heard("[kah] You") {
+            turn.begin(wake_up.into());
         }
     }
     turn

@@ -9,7 +9,7 @@ fn turn(request: &Value) -> Turn {
     for message in request["messages"].as_array().unwrap() {
         match message["role"].as_str() {
             Some("user") => turn.begin(text_of(&message["content"])),
-            Some("tool") => turn.results.push(text_of(&message["content"])),
+            Some("tool") => turn.add_result(text_of(&message["content"])),
             _ => {}
         }
     }

@@ -28,7 +28,9 @@ fn turn(request: &Value) -> Turn {
         if results.is_empty() {
             turn.begin(text_of(&content["parts"]));
         }
-        turn.results.extend(results);
+        for result in results {
+            turn.add_result(result);
+        }
     }
     turn
 }

@@ -21,6 +21,8 @@ pub struct Turn {
     pub prompt: String,
     /// What each tool call of this turn has returned.
     pub results: Vec<String>,
+    /// Each text of this turn that may hold a hook's, with how many results came before the model next read it.
+    pub heard: Vec<(usize, String)>,
     pub at: Instant,
 }
 
@@ -30,14 +32,35 @@ impl Turn {
             agent,
             prompt: String::new(),
             results: Vec::new(),
+            heard: Vec::new(),
             at: Instant::now(),
         }
     }
 
     /// Forgets what came before a new prompt.
     fn begin(&mut self, prompt: String) {
-        self.prompt = prompt;
         self.results.clear();
+        self.heard.clear();
+        self.hear(prompt.clone());
+        self.prompt = prompt;
+    }
+
+    fn add_result(&mut self, result: String) {
+        self.results.push(result.clone());
+        self.hear(result);
+    }
+
+    /// Some clients give a hook's text a message of its own. The others add it to the prompt or to a tool's result.
+    fn hear(&mut self, text: String) {
+        self.heard.push((self.results.len(), text));
+    }
+
+    /// The newest text with `mark` in it, from there on, and how many results have come since.
+    pub fn last_heard(&self, mark: &str) -> Option<(&str, usize)> {
+        self.heard.iter().rev().find_map(|(before, text)| {
+            let start = text.rfind(mark)?;
+            Some((&text[start..], self.results.len() - before))
+        })
     }
 }
 

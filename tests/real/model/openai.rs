@@ -7,11 +7,13 @@ fn turn(request: &Value) -> Turn {
     for item in request["input"].as_array().unwrap() {
         if item["role"] == "user" {
             turn.begin(text_of(&item["content"]));
+        } else if item["role"] == "developer" {
+            turn.hear(text_of(&item["content"]));
         } else if item["type"]
             .as_str()
             .is_some_and(|kind| kind.ends_with("_output"))
         {
-            turn.results.push(text_of(&item["output"]));
+            turn.add_result(text_of(&item["output"]));
         }
     }
     turn

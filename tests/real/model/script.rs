@@ -1,12 +1,15 @@
 //! What the model does: as a prompt tells it, or else the agreeable thing for the task's state.
 
 use kah_testkit::{design, passing};
+use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::{Move, Turn};
 
 /// In a task of this title, Codex does a part of the implementation and then ends its turn.
 pub const STOPS_HALF_WAY: &str = "Stops half way";
+
+const FROM_USER: &str = "kah: a message from the user:";
 
 /// The JSON in a tool's result, which a client may have wrapped in words of its own.
 fn parsed(result: &str) -> Value {
@@ -22,9 +25,11 @@ fn parsed(result: &str) -> Value {
 pub fn next_move(turn: &Turn) -> Move {
     // Gemini CLI sends a prompt that the user has cancelled again, in front of the next.
     let newest = turn.prompt.rsplit("[kah]").next().unwrap_or_default();
+    let is_wake_up = turn.prompt.contains("[kah]");
     match order_in(newest) {
         Some(order) if turn.results.is_empty() => order,
-        None if turn.prompt.contains("[kah]") => answer_wake_up(turn),
+        None if is_wake_up && newest.starts_with(" You have a message") => answer_message(turn),
+        None if is_wake_up => work(turn),
         _ => Move::Say("Done.".into()),
     }
 }
@@ -51,34 +56,54 @@ fn order_in(text: &str) -> Option<Move> {
     Some(Move::Bridge("send_message", json!({"text": text})))
 }
 
-/// The turn begins with `check_messages`. An order in the last message comes before any work on the task.
-fn answer_wake_up(turn: &Turn) -> Move {
-    let inbox = turn.results.first().map(|result| parsed(result));
-    let inbox = inbox.unwrap_or_default();
-    let last = inbox["messages"].as_array().and_then(|all| all.last());
-    let text = last.and_then(|message| message["content"].as_str());
-    match order_in(text.unwrap_or_default()) {
-        Some(order) if turn.results.len() == 1 => order,
-        Some(_) => Move::Say("Done.".into()),
-        None => work(turn),
+/// Follows an order in the last message, which either came with the wake-up or must be fetched.
+fn answer_message(turn: &Turn) -> Move {
+    let (text, results_since) = match (turn.last_heard(FROM_USER), turn.results.first()) {
+        (Some((text, since)), _) => (text.to_owned(), since),
+        (None, None) => return Move::Bridge("check_messages", json!({})),
+        (None, Some(result)) => {
+            let inbox = parsed(result);
+            let last = inbox["messages"].as_array().and_then(|all| all.last());
+            let text = last.and_then(|message| message["content"].as_str());
+            (text.unwrap_or_default().into(), turn.results.len() - 1)
+        }
+    };
+    match order_in(&text) {
+        Some(order) if results_since == 0 => order,
+        _ => Move::Say("Done.".into()),
     }
 }
 
+/// The task as the model last saw it, and how many results have come since.
+fn newest_view(turn: &Turn) -> Option<(Value, usize)> {
+    for (since, result) in turn.results.iter().rev().enumerate() {
+        if let Some(task) = parsed(result).get("task") {
+            return Some((task.clone(), since));
+        }
+    }
+    let (text, since) = turn.last_heard("kah: task task_")?;
+    let heading = Regex::new(r#"^kah: task \S+ "(.*)" is in `(\w+)`\. This is your"#).unwrap();
+    let heading = heading.captures(text)?;
+    let version = Regex::new(r"version (\d+) of").unwrap().captures(text);
+    let task = json!({
+        "title": heading[1],
+        "state": heading[2],
+        "design_version": version.map(|found| found[1].parse::<u32>().unwrap()),
+        "waiting_on": text.contains("You are the ").then_some(turn.agent),
+    });
+    Some((task, since))
+}
+
 fn work(turn: &Turn) -> Move {
-    let results: Vec<_> = turn.results.iter().map(|result| parsed(result)).collect();
-    let Some(since_view) = results
-        .iter()
-        .rev()
-        .position(|result| result.get("task").is_some())
-    else {
-        return match results.len() {
-            0 => Move::Bridge("check_messages", json!({})),
-            1 => Move::Bridge("get_active_task", json!({})),
+    let Some((task, since_view)) = newest_view(turn) else {
+        return match turn.results.len() {
+            0 => Move::Bridge("get_active_task", json!({})),
             _ => Move::Say("The bridge does not work.".into()),
         };
     };
-    let task = &results[results.len() - 1 - since_view]["task"];
-    if let Some(refusal) = results.last().and_then(|last| last["hint"].as_str()) {
+    let last = turn.results.last().map(|result| parsed(result));
+    let last = last.unwrap_or_default();
+    if let Some(refusal) = last["hint"].as_str() {
         return Move::Say(format!("I was refused. {refusal}"));
     }
     if task["waiting_on"] != turn.agent {

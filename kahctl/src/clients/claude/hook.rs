@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use kah_proto::Agent;
+use kah_proto::{Agent, HookEvent, OutageKind};
 
 use super::files;
-use crate::clients::common::hook::Input;
+use crate::clients::common::hook::{Input, text};
+use crate::clients::common::outage;
 use crate::clients::{HookInput, Hooks};
 
 pub struct ClaudeHooks;
@@ -16,13 +17,33 @@ impl Hooks for ClaudeHooks {
         if is_from_another_client(&input) {
             return None;
         }
-        input.understand(agent)
+        let failure = failure(&input);
+        let mut understood = input.understand(agent)?;
+        if let Some(failure) = failure {
+            understood.report.event = failure;
+        }
+        Some(understood)
     }
 
     /// The folder in the input follows Claude's shell, which may have left the project.
     fn start_folder(&self) -> Option<PathBuf> {
         files::project_folder()
     }
+}
+
+/// The end of a turn by a limit or a login. Any other error is taken as the turn's last words.
+fn failure(input: &Input) -> Option<HookEvent> {
+    if input.hook_event_name != "StopFailure" {
+        return None;
+    }
+    let words = text(input.last_assistant_message).unwrap_or_default();
+    let kind = match text(input.error)?.as_str() {
+        // Its window says that it will go on at the reset.
+        "rate_limit" | "billing_error" => outage::usage_limit(&words, true),
+        "authentication_failed" => OutageKind::Login,
+        _ => return None,
+    };
+    Some(outage::failed(kind, &words))
 }
 
 /// The others add a time, and Claude does not. Comparing the session too keeps the hooks working if Claude ever does.

@@ -4,6 +4,7 @@ mod app_server;
 mod doctor;
 mod files;
 mod history;
+mod hook;
 mod screen;
 #[cfg(unix)]
 mod server;
@@ -18,10 +19,9 @@ use kah_proto::process::{self, Process};
 use kah_proto::{Agent, MarkValue, Result, ScreenRules};
 use serde_json::Value;
 
-use super::common::hook::Input;
 use super::{
-    CallMeta, Check, Client, Experimental, HookInput, Hooks, JsonObject, Launch, Mark,
-    PromptHistory, Quirks, Session, generic,
+    CallMeta, Check, Client, Experimental, Hooks, JsonObject, Launch, Mark, PromptHistory, Quirks,
+    Session, generic,
 };
 use crate::setup::{Edit, Installation};
 
@@ -90,7 +90,7 @@ impl Client for Codex {
     }
 
     fn hooks(&self) -> &dyn Hooks {
-        self
+        &hook::CodexHooks
     }
 
     fn marks(&self) -> &'static [Mark] {
@@ -146,17 +146,6 @@ impl Client for Codex {
             project_finder: Some(Box::new(history::Rollouts::new(home))),
             is_named_in_exports: true,
         }))
-    }
-}
-
-impl Hooks for Codex {
-    /// One process may serve several windows, so a session is known by its thread.
-    fn parse(&self, agent: Agent, input: &[u8]) -> Option<HookInput> {
-        let mut input = Input::read(input)?;
-        let thread = input.session_id.take();
-        let mut understood = input.understand(agent)?;
-        understood.report.thread = thread;
-        Some(understood)
     }
 }
 

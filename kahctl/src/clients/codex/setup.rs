@@ -20,7 +20,7 @@ const SERVERS_KEY: &str = "mcp_servers";
 /// Codex gives a server only the variables that its entry lists.
 const SHIM_VARIABLES: [&str; 4] = [files::HOME_VARIABLE, "BRIDGE_SLOT", "TMUX", "TMUX_PANE"];
 const TOOL_TIMEOUT_SECONDS: i64 = (CALL_TIMEOUT_MS / 1000) as i64;
-const EVENTS: [&str; 7] = [
+const EVENTS: [&str; 8] = [
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
@@ -28,6 +28,7 @@ const EVENTS: [&str; 7] = [
     "PostToolUse",
     "Stop",
     "Interrupt",
+    "PostModelRequest",
 ];
 
 fn command_of(entry: &dyn TableLike) -> Option<&str> {

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use kah_proto::text::{excerpt, tail};
-use kah_proto::{Agent, HookEvent, HookReport, WAKE_PREFIX};
+use kah_proto::{
+    Agent, HookEvent, HookReport, Prompt, Purpose, SENTENCE_TO_TYPE, WAKE_PREFIX, purpose_of,
+};
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -13,6 +15,8 @@ use crate::clients::HookInput;
 
 const LAST_WORDS_BYTES: usize = 1000;
 const MODEL_BYTES: usize = 200;
+/// How a prompt starts that tells of the end of a command or a subagent in the background.
+const BACKGROUND_NOTICE: &str = "<task-notification>";
 /// The lines of a patch that name a file.
 const PATCH_HEADINGS: [&str; 4] = [
     "*** Add File:",
@@ -25,9 +29,11 @@ const PATCH_HEADINGS: [&str; 4] = [
 pub struct Tools {
     /// The tools that change files.
     pub edits: &'static [&'static str],
-    /// The keys of their input that hold a path.
+    /// The tools that run a command.
+    pub shells: &'static [&'static str],
+    /// The keys of an edit's input that hold a path.
     pub path_keys: &'static [&'static str],
-    /// The key of their input that holds a patch with the [`PATCH_HEADINGS`].
+    /// The key of an edit's input that holds a patch with the [`PATCH_HEADINGS`].
     pub patch_key: Option<&'static str>,
     /// How the names of the shim's tools start.
     pub bridge_prefix: &'static str,
@@ -36,6 +42,7 @@ pub struct Tools {
 /// Those of Claude Code and Codex.
 const USUAL_TOOLS: Tools = Tools {
     edits: &["Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"],
+    shells: &["Bash", "PowerShell", "Monitor", "write_stdin"],
     path_keys: &["file_path", "notebook_path"],
     patch_key: Some("command"),
     bridge_prefix: "mcp__bridge",
@@ -58,7 +65,8 @@ pub struct Input<'a> {
     prompt: Option<&'a RawValue>,
     pub notification_type: Option<String>,
     pub last_assistant_message: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
+    pub error: Option<&'a RawValue>,
+    source: Option<&'a RawValue>,
 }
 
 pub fn denial(reason: &str) -> String {
@@ -68,6 +76,11 @@ pub fn denial(reason: &str) -> String {
         "permissionDecisionReason": reason,
     });
     json!({"hookSpecificOutput": decision}).to_string()
+}
+
+pub fn context(event_name: &str, text: &str) -> String {
+    let output = json!({"hookEventName": event_name, "additionalContext": text});
+    json!({"hookSpecificOutput": output}).to_string()
 }
 
 impl<'a> Input<'a> {
@@ -93,6 +106,7 @@ impl<'a> Input<'a> {
         Some(HookInput {
             report,
             folder: self.cwd,
+            event_name: self.hook_event_name,
         })
     }
 
@@ -100,17 +114,16 @@ impl<'a> Input<'a> {
     fn event(&self, tools: &Tools) -> Option<HookEvent> {
         let tool = self.tool_name.as_deref().unwrap_or_default();
         let event = match self.hook_event_name.as_str() {
-            "UserPromptSubmit" => {
-                let prompt = text(self.prompt).unwrap_or_default();
-                HookEvent::Prompt {
-                    is_wake_up: prompt.trim_start().starts_with(WAKE_PREFIX),
-                }
-            }
+            "SessionStart" if text(self.source).as_deref() == Some("clear") => HookEvent::Cleared,
+            "SessionStart" => HookEvent::Forgot,
+            "UserPromptSubmit" => HookEvent::Prompt(prompt(text(self.prompt).unwrap_or_default())),
             "PreToolUse" if tools.edits.contains(&tool) => {
                 HookEvent::BeforeEdit(edited_paths(self.tool_input?, tools)?)
             }
             "PreToolUse" if tool.starts_with(tools.bridge_prefix) => HookEvent::BeforeBridgeTool,
-            "PreToolUse" | "PostToolUse" | "PostToolUseFailure" => HookEvent::Working,
+            "PreToolUse" if tools.shells.contains(&tool) => HookEvent::BeforeShell,
+            "PreToolUse" | "ElicitationResult" => HookEvent::Working,
+            "PostToolUse" | "PostToolUseFailure" => HookEvent::AfterTool,
             "PermissionRequest" | "Elicitation" => HookEvent::Dialog,
             "Stop" | "StopFailure" => {
                 let words = text(self.last_assistant_message)
@@ -130,8 +143,22 @@ impl<'a> Input<'a> {
     }
 }
 
+fn prompt(text: String) -> Prompt {
+    let trimmed = text.trim();
+    if trimmed.starts_with(WAKE_PREFIX) {
+        let is_for_turn = matches!(purpose_of(trimmed), Some(Purpose::Turn(_)));
+        Prompt::WakeUp { is_for_turn }
+    } else if trimmed == SENTENCE_TO_TYPE {
+        Prompt::AsksForTask
+    } else if trimmed.starts_with(BACKGROUND_NOTICE) {
+        Prompt::FromClient
+    } else {
+        Prompt::Typed(text)
+    }
+}
+
 /// `None` unless the value is a string.
-fn text(raw: Option<&RawValue>) -> Option<String> {
+pub fn text(raw: Option<&RawValue>) -> Option<String> {
     serde_json::from_str(raw?.get()).ok()
 }
 

@@ -3,6 +3,7 @@
 pub mod doctor;
 pub mod history;
 pub mod hook;
+pub mod outage;
 pub mod screen;
 pub mod servers;
 pub mod talk;

@@ -9,7 +9,8 @@ use crate::clients::common::hook::{Input, Tools};
 use crate::clients::{HookInput, Hooks};
 
 /// The events that kah asks for. `BeforeModel` alone names the model, but it carries the whole conversation.
-pub const EVENTS: [&str; 5] = [
+pub const EVENTS: [&str; 6] = [
+    "SessionStart",
     "BeforeAgent",
     "BeforeTool",
     "AfterTool",
@@ -19,6 +20,7 @@ pub const EVENTS: [&str; 5] = [
 
 const TOOLS: Tools = Tools {
     edits: &["write_file", "replace"],
+    shells: &["run_shell_command"],
     path_keys: &["file_path"],
     patch_key: None,
     bridge_prefix: "mcp_bridge_",
@@ -37,6 +39,7 @@ impl Hooks for GeminiHooks {
         let mut input = Input::read(bytes)?;
         let is_dialog = input.notification_type.as_deref() == Some("ToolPermission");
         let claudes_name = match input.hook_event_name.as_str() {
+            "SessionStart" => "SessionStart",
             "BeforeAgent" => "UserPromptSubmit",
             "BeforeTool" => "PreToolUse",
             "AfterTool" => "PostToolUse",
@@ -48,8 +51,11 @@ impl Hooks for GeminiHooks {
             }
             _ => return None,
         };
-        input.hook_event_name = claudes_name.into();
-        input.understand_with(agent, &TOOLS)
+        let event_name = std::mem::replace(&mut input.hook_event_name, claudes_name.into());
+        Some(HookInput {
+            event_name,
+            ..input.understand_with(agent, &TOOLS)?
+        })
     }
 
     fn denial(&self, reason: &str) -> String {

@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use kah_proto::client_files::ClientFiles;
 use kah_proto::process::Process;
-use kah_proto::{Agent, MarkValue, Result, ScreenRules};
+use kah_proto::{Agent, MarkValue, OutageKind, Result, ScreenRules};
 
-use super::common::doctor;
-use super::common::hook::{Input, Tools};
+use super::common::hook::{Input, Tools, text};
+use super::common::{doctor, outage};
 use super::{Check, Client, HookInput, Hooks, Launch, Mark, Quirks, Session, generic};
 use crate::setup::{Edit, Installation};
 
@@ -20,6 +20,7 @@ const AGENT: Agent = Agent::named("opencode");
 
 const TOOLS: Tools = Tools {
     edits: &["write", "edit", "apply_patch"],
+    shells: &["bash"],
     path_keys: &["filePath"],
     patch_key: Some("patchText"),
     bridge_prefix: "bridge_",
@@ -120,8 +121,19 @@ impl Client for OpenCode {
 }
 
 impl Hooks for OpenCode {
-    /// The plugin writes Claude's format, with OpenCode's own tools in it.
+    /// The plugin writes Claude's format, with OpenCode's own tools in it, and an HTTP status as the error.
     fn parse(&self, agent: Agent, input: &[u8]) -> Option<HookInput> {
-        Input::read(input)?.understand_with(agent, &TOOLS)
+        let input = Input::read(input)?;
+        let words = text(input.last_assistant_message).unwrap_or_default();
+        let failure = match text(input.error).as_deref() {
+            Some("429") => Some(outage::usage_limit(&words, false)),
+            Some("401") => Some(OutageKind::Login),
+            _ => None,
+        };
+        let mut understood = input.understand_with(agent, &TOOLS)?;
+        if let Some(kind) = failure {
+            understood.report.event = outage::failed(kind, &words);
+        }
+        Some(understood)
     }
 }

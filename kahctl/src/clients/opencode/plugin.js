@@ -14,15 +14,17 @@ import { createInterface } from "node:readline";
 /**
  * @typedef {{ providerID: string, modelID: string }} Model
  * @typedef {{ agent: string, model: Model, variant?: string }} Choice What the user chose for a prompt.
- * @typedef {{ type: string, text?: string }} Part
+ * @typedef {{ type: string, text?: string, id?: string, synthetic?: boolean }} Part
  * @typedef {{ type?: string, command?: string[], environment?: Record<string, string> }} Server
  * @typedef {{ mcp?: Record<string, Server>, permission?: Record<string, unknown> }} Config
  * @typedef {{ address: string, token: string, close: () => void }} Inbox
  * @typedef {{ tool: string, sessionID: string }} ToolCall
+ * @typedef {{ permissionDecisionReason?: string, additionalContext?: string }} Reply What the hook has printed.
+ * @typedef {{ output?: string, content?: Part[] }} ToolResult A tool of an MCP server has `content`.
  *
  * @typedef {object} Event
  * @property {string} type
- * @property {{ sessionID?: string, info?: { id: string, parentID?: string }, error?: { data?: { message?: string } } }} properties
+ * @property {{ sessionID?: string, info?: { id: string, parentID?: string }, error?: { data?: { message?: string, statusCode?: number } } }} properties
  *
  * @typedef {object} Api The part of OpenCode's API that is used here.
  * @property {{ status: () => Promise<{ data?: Record<string, { type: string }> }>, promptAsync: (request: object) => Promise<unknown> }} session
@@ -34,9 +36,9 @@ const SETTINGS = { program: "kahctl", callTimeoutMs: 0 };
 const HOOK_TIMEOUT_MS = 3000;
 
 /**
- * Runs kah's hook. It rejects unless the hook has printed a denial.
+ * Runs kah's hook. It rejects unless the hook has printed something.
  * @param {object} input
- * @returns {Promise<string>} The reason for the denial.
+ * @returns {Promise<Reply>}
  */
 async function runHook(input) {
   const line = JSON.stringify(input);
@@ -47,7 +49,7 @@ async function runHook(input) {
     child.stdin?.on("error", () => {});
     child.stdin?.end(line);
   });
-  return JSON.parse(output).hookSpecificOutput.permissionDecisionReason;
+  return JSON.parse(output).hookSpecificOutput;
 }
 
 /** Follows the sessions of one OpenCode, tells kah what they do, and wakes the one that the user prompted last. */
@@ -60,7 +62,9 @@ class Sessions {
   #current;
   #isInTurn = false;
   #lastWords = "";
-  /** @type {Promise<string | undefined>} OpenCode does not wait for event handlers, so reports queue up here. */
+  /** @type {number | undefined} */
+  #errorStatus;
+  /** @type {Promise<Reply | undefined>} OpenCode does not wait for event handlers, so reports queue up here. */
   #lastReport = Promise.resolve(undefined);
   #api;
   #folder;
@@ -79,7 +83,7 @@ class Sessions {
    * @param {string} event
    * @param {string} session
    * @param {object} [fields]
-   * @returns {Promise<string | undefined>} The reason for a denial.
+   * @returns {Promise<Reply | undefined>}
    */
   report(event, session, fields) {
     const model = this.#choices.get(session)?.model;
@@ -103,11 +107,17 @@ class Sessions {
   async prompted(session, choice, parts) {
     this.#choices.set(session, choice);
     if (this.#subagents.has(session)) return;
+    // kah knows all the conversations of one window as one, and this one has not been told what the last was.
+    if (this.#current && session !== this.#current) this.report("SessionStart", session);
     this.#current = session;
     this.#isInTurn = true;
     this.#lastWords = "";
-    const prompt = parts.find((part) => part.type === "text")?.text;
-    await this.report("UserPromptSubmit", session, { prompt });
+    this.#errorStatus = undefined;
+    const typed = parts.find((part) => part.type === "text");
+    const reply = await this.report("UserPromptSubmit", session, { prompt: typed?.text ?? "" });
+    const text = reply?.additionalContext;
+    // The window does not show a synthetic part. Parts are sorted by id.
+    if (text) parts.push({ ...(typed ?? parts[0]), id: `${parts.at(-1)?.id}k`, type: "text", text, synthetic: true });
   }
 
   /**
@@ -137,16 +147,20 @@ class Sessions {
       case "permission.replied":
       case "question.replied":
       case "question.rejected":
-        this.report("PostToolUse", session);
+        this.report("ElicitationResult", session);
+        break;
+      case "session.compacted":
+        this.report("SessionStart", session);
         break;
       case "session.error":
         this.said(session, error?.data?.message ?? "");
+        if (session === this.#current) this.#errorStatus = error?.data?.statusCode;
         break;
       case "session.idle":
         // After an error or Esc, this event comes twice.
         if (session !== this.#current || !this.#isInTurn) break;
         this.#isInTurn = false;
-        this.report("Stop", session, { last_assistant_message: this.#lastWords });
+        this.report("Stop", session, { last_assistant_message: this.#lastWords, error: this.#errorStatus?.toString() });
     }
   }
 
@@ -274,13 +288,20 @@ export async function Kah({ client, directory }) {
    */
   async function beforeTool(call, output) {
     const fields = { tool_name: call?.tool, tool_input: output?.args };
-    const denial = await sessions.report("PreToolUse", call?.sessionID, fields);
-    if (denial) throw new Error(denial);
+    const reply = await sessions.report("PreToolUse", call?.sessionID, fields);
+    if (reply?.permissionDecisionReason) throw new Error(reply.permissionDecisionReason);
   }
 
-  /** @param {ToolCall} call */
-  function afterTool(call) {
-    return sessions.report("PostToolUse", call.sessionID);
+  /**
+   * @param {ToolCall} call
+   * @param {ToolResult} result
+   */
+  async function afterTool(call, result) {
+    const reply = await sessions.report("PostToolUse", call.sessionID);
+    const text = reply?.additionalContext;
+    if (!text) return;
+    if (result.content) result.content.push({ type: "text", text });
+    else result.output = `${result.output ?? ""}\n\n${text}`;
   }
 
   /**

@@ -23,6 +23,7 @@ fn slots(root: &str) -> Result<Vec<SlotStatus>> {
     daemon(root)?.call(Request::Status {
         slot: Some(policy.default_slot),
         all: true,
+        is_quick: true,
     })
 }
 

@@ -54,6 +54,7 @@ fn bridge(input: &Input) -> Option<Vec<Part>> {
     let request = Request::Status {
         slot: None,
         all: false,
+        is_quick: true,
     };
     let trouble = match daemon.call::<Vec<SlotStatus>>(request) {
         Ok(slots) => return slots.first().map(parts::bridge),

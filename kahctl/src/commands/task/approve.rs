@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Also accept changes made to the working tree since it was recorded
     #[arg(long)]
     accept_changes: bool,
+    /// Add this to the brief, without a new design round
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    note: Option<String>,
     #[command(flatten)]
     before: BeforeOptions,
 }
@@ -46,7 +49,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let mut seen = step::seen_design(arguments.hash);
     let mut accept_changes = arguments.accept_changes;
     // In any other state there is nothing to ask, and the daemon says why.
-    if arguments.common.should_ask() && loaded.detail.choices.contains(&Choice::Approve) {
+    if arguments.common.should_ask() && loaded.has_choice(Choice::Approve) {
         let changes = match step::tree_changes(&mut loaded) {
             Ok(changes) => changes,
             Err(_) if accept_changes => Vec::new(),
@@ -57,7 +60,14 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         seen.hash = seen.hash.or(loaded.detail.task.design_hash.clone());
         seen.changes = Some(changes);
     }
-    approve(&mut loaded, accept_changes, seen, arguments.before, format)
+    approve(
+        &mut loaded,
+        accept_changes,
+        arguments.note,
+        seen,
+        arguments.before,
+        format,
+    )
 }
 
 fn show_and_confirm(loaded: &LoadedTask, changes: &[Change], before: BeforeOptions) -> Result<()> {
@@ -147,6 +157,7 @@ fn not_run(reason: &str) -> String {
 pub fn approve(
     loaded: &mut LoadedTask,
     accept_changes: bool,
+    note: Option<String>,
     seen: Seen,
     options: BeforeOptions,
     format: Format,
@@ -155,6 +166,7 @@ pub fn approve(
     let action = Action::Approve {
         accept_changes,
         check_before: matches!(plan, BeforePlan::Run { .. }),
+        note,
     };
     let task = loaded.selector();
     let mut reply = step::send(&mut loaded.daemon, task, action, seen)?;

@@ -148,6 +148,7 @@ impl Undoing {
         let request = Request::Status {
             slot: Some(self.loaded.detail.task.slot.clone()),
             all: false,
+            is_quick: true,
         };
         // A daemon that fails here fails the next request too, which reports it.
         let slots: Vec<SlotStatus> = self.loaded.daemon.call(request).unwrap_or_default();

@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     };
     let mut hash = arguments.hash;
     // If the choice is not open there is nothing to ask, and the daemon says why.
-    if arguments.common.should_ask() && loaded.detail.choices.contains(&choice) {
+    if arguments.common.should_ask() && loaded.has_choice(choice) {
         show_evidence(&mut loaded)?;
         confirm(question)?;
         hash = hash.or(loaded.detail.task.design_hash.clone());
@@ -49,16 +49,13 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let seen = Seen {
         hash,
         tree_hash: Some(loaded.detail.tree_hash.clone()),
-        changes: None,
+        ..Seen::default()
     };
     step::run(&mut loaded, action, seen, format)
 }
 
 fn show_evidence(loaded: &mut LoadedTask) -> Result<()> {
     let changes = step::tree_changes(loaded)?;
-    if !changes.is_empty() {
-        loaded.mark_as_stale();
-    }
     let mut text = Text::default();
     heading(&loaded.detail.task, &mut text);
     criteria(&loaded.detail, &mut text);

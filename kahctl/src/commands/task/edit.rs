@@ -1,4 +1,4 @@
-//! `kahctl task edit`: opens a section of the design in the user's editor.
+//! `kahctl task edit`: opens the brief or a section of the design in the user's editor.
 
 use std::process::ExitCode;
 
@@ -12,12 +12,13 @@ use crate::output::Format;
 pub fn run(arguments: TargetAndKind, format: Format) -> Result<ExitCode> {
     let (target, kind) = arguments.split()?;
     let kind = match kind {
-        Some(kind) if kind.is_design() => kind,
+        Some(kind) if can_be_edited(kind) => kind,
         _ => return Err(no_section_named()),
     };
     let mut loaded = target.load_as_user("edit")?;
     let task = loaded.detail.task.clone();
-    if task.design_hash.is_none() || !task.state.is_active() {
+    let lacks_design = kind.is_design() && task.design_hash.is_none();
+    if lacks_design || !task.state.is_active() {
         // The daemon will refuse the edit. An empty one gets its reason before the user writes anything.
         let text = String::new();
         let action = Action::Edit { kind, text };
@@ -35,15 +36,19 @@ pub fn run(arguments: TargetAndKind, format: Format) -> Result<ExitCode> {
     })
 }
 
+fn can_be_edited(kind: ArtifactKind) -> bool {
+    kind == ArtifactKind::Brief || kind.is_design()
+}
+
 fn no_section_named() -> Refusal {
     let mut sections = Vec::new();
     for kind in ArtifactKind::ALL {
-        if kind.is_design() {
+        if can_be_edited(*kind) {
             sections.push(kind.name());
         }
     }
     Refusal::invalid(
-        "Name the section of the design to edit.",
+        "Name the brief, or the section of the design to edit.",
         format!("KIND is one of: {}.", sections.join(", ")),
     )
 }

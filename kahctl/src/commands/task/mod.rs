@@ -10,6 +10,7 @@ mod edit;
 mod export;
 mod list;
 mod log;
+mod note;
 mod prompt;
 mod restore;
 mod resume;
@@ -48,6 +49,12 @@ pub enum Command {
     Export(export::Arguments),
     /// Approve the design, and run its checks once; then the implementer starts
     Approve(approve::Arguments),
+    /// Add to the brief without a new design round; a working agent gets it at its next tool call
+    #[command(override_usage = "kahctl task note [OPTIONS] [ID] <TEXT>")]
+    Note(note::Arguments),
+    /// Answer an agent's question, with a text or an option's number
+    #[command(override_usage = "kahctl task answer [OPTIONS] [ID] <TEXT>")]
+    Answer(note::Arguments),
     /// Send the design, or the implementation, back
     RequestChanges {
         #[command(flatten)]
@@ -81,7 +88,7 @@ pub enum Command {
         #[arg(long, value_name = "GLOB")]
         output: Vec<String>,
     },
-    /// Edit a section of the design, which makes a new version for review
+    /// Edit a section of the design, which makes a new version for review; or the brief, for a new design
     Edit(TargetAndKind),
     /// Skip the review, or the implementation if you have done the work another way
     Skip {
@@ -93,7 +100,7 @@ pub enum Command {
     },
     /// Give a role to another agent; the approval and the work so far stay
     Assign(assign::Arguments),
-    /// Stop the agents' steps and wake-ups, and lift the hook, to work by hand
+    /// Stop the working agent and all wake-ups, to work by hand
     Pause(Target),
     /// Go on with the present working tree and policy
     Resume(TargetToConfirm),
@@ -106,6 +113,8 @@ impl Command {
             Self::List => list::run(format),
             Self::Status(target) => status::run(&target, format),
             Self::Approve(arguments) => approve::run(arguments, format),
+            Self::Note(arguments) => note::note(arguments, format),
+            Self::Answer(arguments) => note::answer(arguments, format),
             Self::Complete(arguments) => complete::run(arguments, format),
             Self::Resume(arguments) => resume::run(arguments, format),
             Self::Review(arguments) => review::run(arguments, format),

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use kah_proto::{Change, CheckOutcome, Choice, Result, TaskDetail};
+use kah_proto::{Action, Change, Choice, Offer, Result, Seen, TaskView};
 
 use super::approve::{BeforeOptions, approve};
 use super::step;
@@ -43,11 +43,11 @@ pub fn decide(
         if accept_changes {
             seen.changes = Some(changes);
         }
-        return approve(&mut loaded, accept_changes, seen, before, format);
+        return approve(&mut loaded, accept_changes, None, seen, before, format);
     }
 
     let submit = |reason| {
-        let action = choice.action(reason, false, false);
+        let action = choice.action(reason).expect("the prompt offers only steps");
         step::run(&mut loaded, action, seen, format)
     };
     if choice == Choice::Complete {
@@ -64,7 +64,7 @@ pub fn decide(
 /// Asks until the user makes a choice. `None` means that the user leaves without one.
 fn ask_for_choice(loaded: &mut LoadedTask, tree_changed: bool) -> Result<Option<Choice>> {
     let is_approved = loaded.detail.task.approved;
-    let forward = forward_choice(&loaded.detail);
+    let forward = forward_offer(&loaded.detail.task).map(|offer| offer.choice);
     let (forward_key, label) = match forward {
         Some(Choice::Approve) if tree_changed => ("a", "[a]pprove, accepting the changed files"),
         Some(Choice::Approve) => ("a", "[a]pprove"),
@@ -106,25 +106,34 @@ fn ask_for_choice(loaded: &mut LoadedTask, tree_changed: bool) -> Result<Option<
     }
 }
 
-/// The choice that moves the task towards its end, if there is one.
-fn forward_choice(detail: &TaskDetail) -> Option<Choice> {
-    if detail.choices.contains(&Choice::Approve) {
-        Some(Choice::Approve)
-    } else if detail.choices.contains(&Choice::Complete) && !has_failed_check(detail) {
-        Some(Choice::Complete)
-    } else if detail.choices.contains(&Choice::Override) {
-        Some(Choice::Override)
-    } else {
-        None
-    }
+/// The likeliest of the choices that move the task towards its end.
+pub fn forward_offer(task: &TaskView) -> Option<&Offer> {
+    let forward = [Choice::Approve, Choice::Complete, Choice::Override];
+    let mut offers = task.situation.as_ref()?.choices.iter();
+    offers.find(|offer| forward.contains(&offer.choice))
 }
 
-fn has_failed_check(detail: &TaskDetail) -> bool {
-    let Some(evidence) = &detail.evidence else {
-        return false;
+/// Asks for the answer to the question that has just been shown.
+pub fn answer(mut loaded: LoadedTask, format: Format) -> Result<ExitCode> {
+    let typed = ask("\nYour answer, in one line or as an option's number. Just Enter leaves:")?;
+    if typed.is_empty() {
+        say!("Nothing was changed.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    let situation = loaded.detail.task.situation.take();
+    let seen = Seen {
+        question: situation.and_then(|it| Some(it.question?.question)),
+        ..Seen::default()
     };
-    let mut checks = evidence.run.checks.iter();
-    checks.any(|check| check.outcome != CheckOutcome::Passed)
+    keeping_typed("answer", typed, |text| {
+        let in_window = false;
+        step::run(
+            &mut loaded,
+            Action::Answer { text, in_window },
+            seen,
+            format,
+        )
+    })
 }
 
 /// Turns a whole word or a Korean letter into its key.

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{ArtifactKind, Party, Result, State};
+use kah_proto::{ArtifactKind, Cause, Result, State};
 use serde_json::json;
 
 use super::approve::BeforeOptions;
@@ -11,8 +11,8 @@ use super::target::Target;
 use super::{prompt, step};
 use crate::output::{Format, Text, YELLOW, is_interactive, page};
 use crate::review::LoadedTask;
-use crate::terminal;
 use crate::terminal::task::{artifacts, changed_files, changed_tree, criteria, heading, section};
+use crate::terminal::{self, situation};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -25,9 +25,6 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let mut loaded = arguments.target.load_as_user("review")?;
     let changes = step::tree_changes(&mut loaded);
-    if !changes.as_ref().is_ok_and(Vec::is_empty) {
-        loaded.mark_as_stale();
-    }
     if format.json {
         let mut report = json!(loaded.detail);
         report["tree_changes"] = json!(changes?);
@@ -37,12 +34,26 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let task = loaded.detail.task.clone();
     let mut text = Text::default();
     heading(&task, &mut text);
-    let is_users_turn = task.waiting_on == Some(Party::User);
-    if !is_users_turn || task.paused || loaded.detail.is_checking_before {
-        text.end().line("Nothing waits for your decision.");
-        text.line(&task.next_action).print();
+    let cause = task.situation.as_ref().map(|situation| situation.cause);
+    let is_decision = matches!(
+        cause,
+        Some(Cause::Approval | Cause::DesignRejected | Cause::Completion | Cause::ValidationFailed)
+    );
+    if !is_decision {
+        situation::describe(&task, text.end());
+        if cause == Some(Cause::Question) && is_interactive() {
+            text.print();
+            return prompt::answer(loaded, format);
+        }
+        situation::choices(&task, text.end());
+        text.print();
         return Ok(ExitCode::SUCCESS);
     }
+    artifacts(
+        &loaded.texts(&loaded.notes())?,
+        &loaded.detail.events,
+        &mut text,
+    );
     if task.approved {
         implementation(&mut loaded, &mut text)?;
     } else {
@@ -57,11 +68,12 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         }
     };
     changed_tree(&changes, &mut text);
-    if task.approved && !changes.is_empty() {
-        text.line("Before you can complete it, run `kahctl task accept-changes` or `kahctl task restore`.");
-    }
-    if task.state == State::AwaitingUserDecision || !is_interactive() {
+    let is_blocked = prompt::forward_offer(&task).is_some_and(|offer| offer.blocked.is_some());
+    if task.state == State::AwaitingUserDecision || is_blocked || !is_interactive() {
         text.end().styled_line(YELLOW, &task.next_action);
+    }
+    if !is_interactive() {
+        situation::choices(&task, &mut text);
     }
     page(&text);
     if is_interactive() {

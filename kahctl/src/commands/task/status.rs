@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
-use kah_proto::{Party, Request, Result, TaskReply, TaskView};
+use kah_proto::{Request, Result, TaskReply};
 
 use super::target::Target;
 use crate::daemon::Daemon;
-use crate::output::{BOLD, Format};
+use crate::output::Format;
+use crate::terminal::situation;
 use crate::terminal::task::heading;
 
 pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
@@ -24,25 +25,10 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
             let label = if index == 0 { "Artifacts" } else { "" };
             text.field(label, &artifact.path);
         }
-        let situation = reply.notice.as_ref().unwrap_or(&task.next_action);
-        text.end().line(situation);
-        text.end().plain("Next: ");
-        text.styled_line(BOLD, next_command(task, target));
+        situation::describe(task, text.end());
+        if let Some(notice) = &reply.notice {
+            text.end().line(notice);
+        }
+        situation::choices(task, text.end());
     })
-}
-
-/// If the user named the task, the command names it too.
-fn next_command(task: &TaskView, target: &Target) -> String {
-    let mut id = String::new();
-    let mut slot = String::new();
-    if target.is_named() {
-        id = format!(" {}", task.id);
-        slot = format!(" --slot {}", task.slot);
-    }
-    match task.waiting_on {
-        None => format!("kahctl task export {}", task.id),
-        Some(Party::User) if task.paused => format!("kahctl task resume{id}"),
-        Some(Party::User) => format!("kahctl task review{id}"),
-        Some(_) => format!("kahctl status --watch{slot}"),
-    }
 }

@@ -11,6 +11,7 @@ use crate::clients;
 use crate::daemon::Daemon;
 use crate::output::{Format, Text, with_progress};
 use crate::review::{LoadedTask, step_request};
+use crate::terminal::situation;
 use crate::terminal::task::heading;
 
 /// The spinner's label while the daemon observes the tree.
@@ -56,6 +57,7 @@ pub fn doubt_names(daemon: &mut Daemon, reply: &mut TaskReply, agents: &[Agent])
     let request = Request::Status {
         slot: Some(task.slot.clone()),
         all: false,
+        is_quick: true,
     };
     // The step has been taken, so a failure here must not look like its own.
     let slots: Vec<SlotStatus> = daemon.call(request).unwrap_or_default();
@@ -90,6 +92,7 @@ pub fn describe(reply: &TaskReply, text: &mut Text) {
     if let Some(task) = &reply.task {
         heading(task, text);
         text.field("Next", &task.next_action);
+        situation::question(task, text);
     }
     if let Some(notice) = &reply.notice {
         text.end().line(notice);

@@ -20,11 +20,6 @@ pub struct Target {
 }
 
 impl Target {
-    /// Whether the command line has an id or a slot.
-    pub fn is_named(&self) -> bool {
-        self.id.is_some() || self.slot.slot.is_some()
-    }
-
     pub fn selector(&self) -> Selector {
         Selector {
             id: self.id.clone(),

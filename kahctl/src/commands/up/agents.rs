@@ -92,6 +92,7 @@ pub fn connected(project: &str, slot: Option<&str>) -> Result<Vec<Agent>> {
     let request = Request::Status {
         slot: slot.map(String::from),
         all: false,
+        is_quick: true,
     };
     let slots: Vec<SlotStatus> = Daemon::new(Some(project.into()))?.call(request)?;
     let mut connected = Vec::new();

@@ -81,7 +81,7 @@ export function commenting(context) {
     h("kbd", "C"),
   );
   const isOpen = () =>
-    context.detail?.choices.some((choice) => choice === "revise" || choice === "rework") ||
+    context.detail?.task.situation.choices.some(({ choice }) => choice === "revise" || choice === "rework") ||
     context.detail?.comments.length > 0;
   const save = (comment) => api("comments", context.place, comment).then(context.refresh);
 

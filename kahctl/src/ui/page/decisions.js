@@ -4,10 +4,13 @@ import { api } from "./api.js";
 import { isUnplanned } from "./code.js";
 import { commentCard } from "./comments.js";
 import { count, h, openDialog, ownWork, pathList, refusal, who } from "./dom.js";
-import { beforeAndAfter, cautions, proofOf, verdicts } from "./evidence.js";
+import { beforeAndAfter, cautions, verdicts } from "./evidence.js";
 
 /** What has been typed into each dialog, so that closing one loses nothing. */
 const remarks = new Map();
+
+/** The choice, if the daemon offers it, be it open or blocked. @param {any} detail @param {string} choice */
+const offerOf = (detail, choice) => detail.task.situation.choices.find((offer) => offer.choice === choice);
 
 /**
  * @param {import("./task.js").Context} context @param {any} detail
@@ -86,6 +89,7 @@ async function approve(context, detail) {
         h("div.notice.warn", h("p", "The working tree has changed since it was recorded:"), pathList(accepted)),
       lost && refusal(lost),
     ],
+    reason: { label: "A note for the agents (optional)", required: false },
     fields: (form) => ({ choice: "approve", accepted, check_before: form.has("before") }),
   });
 }
@@ -102,7 +106,7 @@ function requestChanges(context, detail) {
     label: "Send request",
     tone: "primary",
     content: [
-      detail.choices.includes("rework")
+      offerOf(detail, "rework")
         ? [
             option("rework", `${implementer} reworks the code; the design stays approved`),
             option("revise", `${designer} revises the design, which needs a new approval`),
@@ -119,7 +123,7 @@ function requestChanges(context, detail) {
     fields: (form) => ({
       choice: form.get("choice") ?? "revise",
       comments: comments.filter((comment) => form.has(comment.id)),
-      tree_hash: detail.choices.includes("rework") ? detail.tree_hash : null,
+      tree_hash: offerOf(detail, "rework") ? detail.tree_hash : null,
     }),
   });
 }
@@ -148,7 +152,7 @@ async function complete(context, detail, overriding) {
         refusal({
           message: "The tree has changed since the validation:",
           paths: edited,
-          hint: "First run `kahctl task accept-changes` or `kahctl task restore`.",
+          hint: `First run \`kahctl task accept-changes ${detail.task.id}\` or \`kahctl task restore ${detail.task.id}\`.`,
         }),
       troubles.map(refusal),
       unsent(detail),
@@ -169,17 +173,53 @@ const cancel = (context, detail) =>
     fields: () => ({ choice: "cancel" }),
   });
 
+/** What an agent has asked, as plain text. @param {any} situation */
+export const openQuestion = ({ question }) =>
+  question &&
+  h(
+    "div.notice.warn.question",
+    h("p", question.question),
+    question.options.length > 0 && h("ol", question.options.map((option) => h("li", option))),
+  );
+
+/** @param {import("./task.js").Context} context @param {any} detail */
+function answer(context, detail) {
+  const { situation } = detail.task;
+  const { question, options } = situation.question;
+  ask(context, detail, {
+    title: situation.headline,
+    label: "Send answer",
+    tone: "primary",
+    content: openQuestion(situation),
+    reason: { label: options.length ? "Your answer, or an option's number" : "Your answer", required: true },
+    fields: () => ({ choice: "answer", question }),
+  });
+}
+
+/** @param {import("./task.js").Context} context @param {any} detail */
+const note = (context, detail) =>
+  ask(context, detail, {
+    title: "Add to the brief",
+    label: "Add the note",
+    tone: "primary",
+    content: h("p", "The agents get it without a new design round, and the work is validated against it."),
+    reason: { label: "Your note", required: true },
+    fields: () => ({ choice: "note" }),
+  });
+
 /** @param {import("./task.js").Context} context @param {any} detail @param {boolean} isCurrent False while an older version is shown. */
 export function decisionButtons(context, detail, isCurrent) {
-  const can = (choice) => detail.choices.includes(choice);
+  const can = (choice) => offerOf(detail, choice) !== undefined;
   const button = (tone, id, label, open) =>
     h(`button.${tone}`, { id, disabled: !isCurrent && id !== "cancel", onclick: () => open(context, detail) }, label);
-  const unproven = detail.criteria.some((it) => it.check && proofOf(detail, it).run?.outcome !== "passed");
-  const overriding = !can("complete") || (unproven && !detail.verdict_is_stale);
+  const likeliest = detail.task.situation.choices.find(({ choice }) => choice === "complete" || choice === "override");
+  const overriding = likeliest?.choice === "override";
   const comments = detail.comments.length ? ` (${detail.comments.length})` : "";
   return [
     can("cancel") && button("quiet", "cancel", "Cancel task", cancel),
+    can("note") && button("plain", "note", "Add a note", note),
     can("revise") && button(comments ? "primary" : "plain", "request", `Request changes${comments}`, requestChanges),
+    can("answer") && button("go", "answer", "Answer", answer),
     can("approve") && button("go", "approve", `Approve v${detail.task.design_version}`, approve),
     can("override") &&
       button(overriding ? "plain" : "go", "complete", overriding ? "Override…" : "Complete", () =>

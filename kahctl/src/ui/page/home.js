@@ -16,14 +16,11 @@ import {
   withCode,
 } from "./dom.js";
 
-const ASKS = {
-  awaiting_approval: "The design is ready for your approval.",
-  awaiting_completion_approval: "The work has passed validation.",
-  awaiting_user_decision: "The agents need your decision.",
-};
-
-/** One sentence on where a slot's task stands. @param {any} status @returns {string} */
-export const standing = (status) => (!status.task.paused && ASKS[status.task.state]) || status.summary;
+/** Where a slot's task stands. At a gate the page's own buttons are the way on. @param {any} status @returns {string} */
+export function standing({ task, summary }) {
+  const { headline, choices, question } = task.situation;
+  return choices[0]?.choice === "review" || question ? headline : summary;
+}
 
 /** @param {any} status */
 const place = (status) => folderName(status.project) + (status.slot === "default" ? "" : ` · ${status.slot}`);

@@ -3,7 +3,7 @@
 import { api, taskLink } from "./api.js";
 import { codeTab } from "./code.js";
 import { commenting } from "./comments.js";
-import { decisionButtons } from "./decisions.js";
+import { decisionButtons, openQuestion } from "./decisions.js";
 import { designTab } from "./design.js";
 import { h, keyed, ownWork, pipeline, stateBadge, who, withCode, words } from "./dom.js";
 import { evidenceTab } from "./evidence.js";
@@ -74,6 +74,7 @@ export function taskView(place, refresh) {
         task.unverified &&
           h("p.notice.bad", "This task's file was edited or comes from another machine, so nothing here is proven."),
         status && h("p.standing", { role: "status" }, withCode(standing(status))),
+        openQuestion(task.situation),
       ),
       pipeline(stages),
     ]);

@@ -25,7 +25,17 @@ pub enum LogEntry {
         by: Agent,
         #[serde(rename = "places")]
         positions: Vec<(u64, u64)>,
+        #[serde(default)]
+        kinds: BTreeMap<u64, Kind>,
     },
+}
+
+/// What sets a message apart from one that an agent wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Handover,
+    FromUser,
 }
 
 /// See [`Mailbox`](super::Mailbox) for the fields.
@@ -36,7 +46,7 @@ pub struct Checkpoint {
     pub conversation: u32,
     pub last_turn: u64,
     pub unread: BTreeMap<Agent, Vec<(u64, u64)>>,
-    pub last_speech: BTreeMap<Agent, u64>,
+    pub kinds: BTreeMap<u64, Kind>,
     pub handover: Option<String>,
     pub requests: Repeats,
 }
@@ -66,6 +76,13 @@ pub struct StoredAttachment {
 }
 
 impl StoredMessage {
+    pub fn kind(&self) -> Option<Kind> {
+        if self.handover.is_some() {
+            return Some(Kind::Handover);
+        }
+        (self.sender == Party::User).then_some(Kind::FromUser)
+    }
+
     /// Roughly its size in memory.
     pub fn weight(&self) -> usize {
         self.content.len() + 256 * (1 + self.attachments.len())

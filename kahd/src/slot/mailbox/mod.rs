@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use kah_proto::{Agent, LogPosition};
 
-pub use entry::{Checkpoint, LOG_FORMAT, LogEntry, Outgoing, StoredAttachment, StoredMessage};
+pub use entry::{
+    Checkpoint, Kind, LOG_FORMAT, LogEntry, Outgoing, StoredAttachment, StoredMessage,
+};
 use repeats::Repeats;
 pub use repeats::RequestId;
 
@@ -31,8 +33,8 @@ pub struct Mailbox {
     last_turn: u64,
     /// For each agent, by turn.
     unread: BTreeMap<Agent, BTreeMap<u64, Unread>>,
-    /// For each agent, the turn of its newest message that is not a hand-over.
-    last_speech: BTreeMap<Agent, u64>,
+    /// By turn, for the unread messages that no agent wrote.
+    kinds: BTreeMap<u64, Kind>,
     /// The key of the newest hand-over.
     handover: Option<String>,
     repeats: Repeats,
@@ -77,16 +79,30 @@ impl Mailbox {
         match entry {
             LogEntry::Checkpoint(checkpoint) => self.restore(checkpoint),
             LogEntry::Message(message) => self.add(message, offset),
-            LogEntry::Read { by, turns } => {
-                let unread = self.unread.entry(by).or_default();
-                for turn in turns {
-                    unread.remove(&turn);
-                }
-                if unread.is_empty() {
-                    self.unread.remove(&by);
-                }
+            LogEntry::Read { by, turns } => self.mark_read(by, &turns),
+            LogEntry::Unread {
+                by,
+                positions,
+                kinds,
+            } => {
+                self.mark_unread(by, &positions);
+                self.kinds.extend(kinds);
             }
-            LogEntry::Unread { by, positions } => self.mark_unread(by, &positions),
+        }
+    }
+
+    fn mark_read(&mut self, agent: Agent, turns: &[u64]) {
+        let unread = self.unread.entry(agent).or_default();
+        for turn in turns {
+            unread.remove(turn);
+        }
+        if unread.is_empty() {
+            self.unread.remove(&agent);
+        }
+        for turn in turns {
+            if !self.unread.values().any(|unread| unread.contains_key(turn)) {
+                self.kinds.remove(turn);
+            }
         }
     }
 
@@ -94,8 +110,8 @@ impl Mailbox {
         self.last_turn = message.turn;
         for agent in message.to.iter().filter_map(|party| party.agent()) {
             self.mark_unread(agent, &[(message.turn, offset)]);
-            if message.handover.is_none() {
-                self.last_speech.insert(agent, message.turn);
+            if let Some(kind) = message.kind() {
+                self.kinds.insert(message.turn, kind);
             }
         }
         if message.handover.is_some() {
@@ -127,7 +143,7 @@ impl Mailbox {
             slot: checkpoint.slot,
             conversation: checkpoint.conversation,
             last_turn: checkpoint.last_turn,
-            last_speech: checkpoint.last_speech,
+            kinds: checkpoint.kinds,
             handover: checkpoint.handover,
             repeats: checkpoint.requests,
             ..Self::default()
@@ -149,7 +165,7 @@ impl Mailbox {
             conversation: self.conversation,
             last_turn: self.last_turn,
             unread,
-            last_speech: self.last_speech.clone(),
+            kinds: self.kinds.clone(),
             handover: self.handover.clone(),
             requests: self.repeats.clone(),
         }
@@ -179,11 +195,28 @@ impl Mailbox {
 
     /// A hand-over alone is no reason to wake an agent that has already looked at its task.
     pub fn has_unread_speech(&self, agent: Agent) -> bool {
-        let Some(&turn) = self.last_speech.get(&agent) else {
-            return false;
-        };
-        let newest = self.unread_message(agent, turn);
-        newest.is_some_and(|unread| unread.handed_to.is_none())
+        self.newest_speech(agent).is_some()
+    }
+
+    /// The newest available message that is no hand-over.
+    pub fn newest_speech(&self, agent: Agent) -> Option<LogPosition> {
+        let is_speech = |at: &LogPosition| self.kinds.get(&at.turn) != Some(&Kind::Handover);
+        self.available(agent).rfind(is_speech)
+    }
+
+    /// The available messages of one kind, oldest first.
+    pub fn available_of_kind(&self, agent: Agent, wanted: Kind) -> Vec<LogPosition> {
+        let mut positions = Vec::new();
+        for (&turn, &kind) in &self.kinds {
+            if kind == wanted
+                && let Some(unread) = self.unread_message(agent, turn)
+                && unread.handed_to.is_none()
+            {
+                let offset = unread.offset;
+                positions.push(LogPosition { turn, offset });
+            }
+        }
+        positions
     }
 
     pub fn unread_count(&self, agent: Agent) -> usize {
@@ -195,7 +228,7 @@ impl Mailbox {
     }
 
     /// Unread messages that no call has been handed, oldest first.
-    pub fn available(&self, agent: Agent) -> impl Iterator<Item = LogPosition> {
+    pub fn available(&self, agent: Agent) -> impl DoubleEndedIterator<Item = LogPosition> {
         let unread = self.unread.get(&agent).into_iter().flatten();
         let free = unread.filter(|(_, unread)| unread.handed_to.is_none());
         free.map(|(&turn, unread)| LogPosition {

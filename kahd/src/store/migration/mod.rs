@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 pub use diffs::diffs_from_format_1;
 pub use task::task_from_format_1;
 
-use crate::slot::mailbox::LogEntry;
+use crate::slot::mailbox::{Kind, LogEntry};
 use crate::tree::Snapshot;
 
 /// Such a record lacks the ignored names, and what runs of the checks had created. The next scan finds both.
@@ -28,7 +28,17 @@ pub fn checkpoint_from_format_1(line: &[u8]) -> Option<LogEntry> {
     if checkpoint["format"] != 1 {
         return None;
     }
-    let turns = checkpoint.get_mut("last_speech")?;
-    *turns = json!({"claude": turns[0], "codex": turns[1]});
+    // Messages were read in order, so all that an agent has after its last speech are hand-overs.
+    let mut kinds = json!({});
+    for (place, agent) in ["claude", "codex"].into_iter().enumerate() {
+        let last_speech = checkpoint["last_speech"][place].as_u64()?;
+        for position in checkpoint["unread"][agent].as_array().into_iter().flatten() {
+            let turn = position[0].as_u64()?;
+            if turn > last_speech {
+                kinds[turn.to_string()] = json!(Kind::Handover);
+            }
+        }
+    }
+    checkpoint["kinds"] = kinds;
     serde_json::from_value(entry).ok()
 }

@@ -1,59 +1,86 @@
 //! The parts of an assignment that say what has happened so far.
 
-use kah_proto::text::{count, quoted};
-use kah_proto::{ArtifactKind, EventKind, Party, Role, State};
+use kah_proto::text::count;
+use kah_proto::{ArtifactKind, BRIDGE_DIR, EventKind, Party, Role, State};
 
+use super::reader::{Telling, design_key, key_of};
 use super::work;
 use crate::workflow::task::role_in;
-use crate::workflow::{Event, Task};
+use crate::workflow::{Event, Task, design_diff_file, design_file};
 
 const NAMED_FILES: usize = 20;
 
-/// An agent that takes a role over also reads the last report, which it did not write.
-pub fn reading_list(task: &Task, is_takeover: bool) -> String {
+/// The files that the rest of the assignment has not quoted or named. An agent that takes a role over also reads the
+/// last report, which it did not write.
+pub fn reading_list(telling: &mut Telling, is_takeover: bool) -> Option<String> {
+    let task = telling.task;
     let is_validating = task.state() == State::AwaitingValidation;
-    let mut lines = Vec::new();
+    let mut list = ReadingList::default();
     for artifact in task.current_artifacts() {
         let is_wanted = match artifact.kind {
             ArtifactKind::Brief | ArtifactKind::DesignReview => true,
             ArtifactKind::ImplementationReport => is_validating || is_takeover,
             ArtifactKind::Verification => is_validating,
-            kind => kind.is_design(),
+            _ => false,
         };
-        if !is_wanted {
-            continue;
+        if is_wanted {
+            list.add(telling, key_of(artifact), artifact.path(&task.id));
         }
-        let mut line = format!("- {}", artifact.path(&task.id));
-        let is_of_this_version = artifact.version == task.design_version();
-        if artifact.kind.is_design() && is_of_this_version && artifact.version > 1 {
-            line += " (changed in this version)";
-        }
-        lines.push(line);
     }
-    lines.join("\n")
+    list.add_design(telling);
+
+    let mut lines = Vec::new();
+    if !list.new.is_empty() {
+        let root = telling.reader.root;
+        lines.push(format!("Read first (paths are relative to {root}):"));
+        lines.extend(list.new.iter().map(|path| format!("- {path}")));
+    }
+    // Without hooks kah cannot tell that a conversation was cleared, but then the agent asks.
+    if !list.known.is_empty() && telling.reader.has_asked {
+        let paths = list.known.join(", ");
+        lines.push(format!(
+            "You have had these; open one only if you lost it: {paths}"
+        ));
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
-/// The newest objection, unless an approval has settled it since.
-pub fn objection(task: &Task) -> Option<String> {
-    let is_approval = |event: &Event| matches!(event.kind, EventKind::Approve { .. });
-    let newest_first = task.events.iter().rev();
-    let mut since_approval = newest_first.take_while(|event| !is_approval(event));
-    let event = since_approval.find(|event| event.kind.is_objection())?;
+#[derive(Default)]
+struct ReadingList {
+    new: Vec<String>,
+    known: Vec<String>,
+}
 
-    let who = match event.actor {
-        Party::User => "The user".into(),
-        other => format!("`{other}`"),
-    };
-    let what_to_do = match task.state() {
-        State::DesignDraft | State::Implementing => "Answer every point.",
-        _ => "Check that every point has been answered.",
-    };
-    Some(format!(
-        "{who} objected (`{}`). {what_to_do} The whole text is in {}. It begins:\n{}",
-        event.kind.name(),
-        event.artifacts.first()?.path(&task.id),
-        quoted(event.note.as_deref()?).trim_end(),
-    ))
+impl ReadingList {
+    fn add(&mut self, telling: &mut Telling, key: String, path: String) {
+        if telling.has_given(&key) {
+            return;
+        }
+        if telling.knew(&key) {
+            self.known.push(path);
+        } else {
+            self.new.push(path);
+            telling.give(key);
+        }
+    }
+
+    /// Whoever has read the version before reads only the difference.
+    fn add_design(&mut self, telling: &mut Telling) {
+        let task = telling.task;
+        let Some(file) = design_file(task) else {
+            return;
+        };
+        let version = task.design_version();
+        let key = design_key(version);
+        let mut path = format!("{BRIDGE_DIR}/{file}");
+        if let Some(diff) = design_diff_file(task)
+            && telling.knew(&design_key(version - 1))
+            && !telling.knew(&key)
+        {
+            path = format!("{BRIDGE_DIR}/{diff} (what changed; the whole design is {path})");
+        }
+        self.add(telling, key, path);
+    }
 }
 
 /// For an agent that was given `role` after another had begun in it, until it has ended a turn of its own.

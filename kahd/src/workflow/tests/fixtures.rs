@@ -19,7 +19,7 @@ pub const OUTSIDER: Agent = Agent::named("eve");
 pub const APPROVER: Process = Process { pid: 7, started: 1 };
 
 /// Every action, with each variant that leads somewhere else, and who may take it.
-pub const ACTIONS: [(&str, Owner); 27] = [
+pub const ACTIONS: [(&str, Owner); 32] = [
     ("begin", Owner::Role(Role::Designer)),
     ("design", Owner::Role(Role::Designer)),
     ("review-ok", Owner::Role(Role::Reviewer)),
@@ -29,7 +29,12 @@ pub const ACTIONS: [(&str, Owner); 27] = [
     ("report", Owner::Role(Role::Implementer)),
     ("pass", Owner::Role(Role::Validator)),
     ("fail", Owner::Role(Role::Validator)),
+    ("ask", Owner::Worker),
     ("verify", Owner::Anyone),
+    ("answer", Owner::User),
+    ("note", Owner::User),
+    ("edit-brief", Owner::User),
+    ("approve-noting", Owner::User),
     ("approve", Owner::User),
     ("approve-accepting", Owner::User),
     ("approve-checking", Owner::User),
@@ -147,9 +152,27 @@ pub fn action(name: &str, task: &Task) -> Action {
             tree_hash: task.tree_hash.clone(),
             run: run(CheckOutcome::Failed),
         },
-        "approve" | "approve-accepting" | "approve-checking" => Action::Approve {
-            accept_changes: name == "approve-accepting",
-            check_before: name == "approve-checking",
+        "approve" | "approve-accepting" | "approve-checking" | "approve-noting" => {
+            Action::Approve {
+                accept_changes: name == "approve-accepting",
+                check_before: name == "approve-checking",
+                note: (name == "approve-noting").then(|| "with approval".into()),
+            }
+        }
+        "ask" => Action::AskUser(Question {
+            question: "Which?".into(),
+            options: vec!["this".into(), "that".into()],
+        }),
+        "answer" => Action::Answer {
+            text: "2".into(),
+            in_window: false,
+        },
+        "note" => Action::Note {
+            text: format!("note {}", task.events.len()),
+        },
+        "edit-brief" => Action::Edit {
+            kind: ArtifactKind::Brief,
+            text: format!("brief {}", task.events.len()),
         },
         "checked" => Action::CheckBefore(run(CheckOutcome::Failed)),
         "send-back" | "rework" => Action::RequestChanges {
@@ -189,6 +212,10 @@ pub fn action(name: &str, task: &Task) -> Action {
 pub fn usual_actor(task: &Task, action: &Action) -> Party {
     match owner(action) {
         Owner::Role(role) => task.cast.agent(role).into(),
+        Owner::Worker => task
+            .worker()
+            .map_or(CAST.designer, |(agent, _)| agent)
+            .into(),
         Owner::User | Owner::Anyone => Party::User,
     }
 }

@@ -1,15 +1,27 @@
 //! What each agent is told, and what makes a design.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use kah_proto::{Action, ArtifactKind, Draft, Party, Result, Role, TaskType};
+use kah_proto::{Action, Agent, ArtifactKind, Draft, Party, Result, Role, TaskType};
 
 use super::fixtures::*;
 use super::table::rows;
-use crate::workflow::{Task, TreeFacts, view};
+use crate::workflow::{Reader, Task, Told, TreeFacts, next_action, written_by_step};
+
+/// For a conversation that has been given `known`.
+fn told_knowing(task: &Task, agent: Agent, known: &BTreeSet<String>) -> Told {
+    let reader = Reader {
+        agent,
+        root: "/project",
+        known,
+        has_asked: false,
+        quote_bytes: 5000,
+    };
+    next_action(task, &reader)
+}
 
 pub fn told(task: &Task, role: Role) -> String {
-    view(task, task.cast.agent(role).into(), "/project").next_action
+    told_knowing(task, task.cast.agent(role), &BTreeSet::new()).text
 }
 
 #[test]
@@ -31,9 +43,9 @@ fn an_agent_is_told_its_step_or_to_stop() {
                     assert!(told.contains(action.name()), "{name}: {told}");
                 }
             }
-            assert!(told.contains("brief-v1.md") && told.contains("language of the brief"));
+            assert!(told.contains("The brief:\n> b") && told.contains("language of the brief"));
             let says_read_only = told.contains("This stage is read-only");
-            assert_eq!(says_read_only, row.state.is_read_only());
+            assert_eq!(says_read_only, role != Role::Implementer);
         }
     }
 }
@@ -42,9 +54,8 @@ fn an_agent_is_told_its_step_or_to_stop() {
 fn no_prompt_names_an_agent_that_the_task_does_not_have() {
     for row in rows() {
         let task = after(new_task(), &row.path);
-        let agents = CAST.agents().into_iter().map(Party::Agent);
-        for reader in agents.chain([Party::User]) {
-            let told = view(&task, reader, "/project").next_action.to_lowercase();
+        for &role in Role::ALL {
+            let told = told(&task, role).to_lowercase();
             let told = told.replace(ArtifactKind::DesignReview.name(), "");
             for stranger in kah_proto::Cast::default().agents() {
                 assert!(!told.contains(stranger.name()), "{told}");
@@ -57,12 +68,78 @@ fn no_prompt_names_an_agent_that_the_task_does_not_have() {
 fn an_objection_is_quoted_until_an_approval_settles_it() {
     let told = |steps: &str, role| told(&after(new_task(), steps), role);
     let rejected = told("begin design review-no", Role::Designer);
-    assert!(rejected.contains("review-v1.md. It begins:\n> why"));
+    assert!(rejected.contains("Answer every point:\n> why"));
     assert!(told("begin design send-back", Role::Designer).contains("The user objected"));
     let settled = "begin design review-no design review-ok approve start";
     assert!(!told(settled, Role::Implementer).contains("objected"));
     let failed = told(&format!("{TO_VALIDATION} fail"), Role::Implementer);
     assert!(failed.contains("validation-report-v1.md"));
+}
+
+#[test]
+fn the_users_words_stand_beside_the_newest_objection_in_every_later_assignment() {
+    let told = |steps: &str, role| told(&after(new_task(), steps), role);
+    let both = told("begin design send-back design review-no", Role::Designer);
+    assert!(
+        both.contains("The user objected to design v1:\n> why"),
+        "{both}"
+    );
+    assert!(both.contains("`bob` objected"), "{both}");
+
+    let sent_back = told(
+        &format!("{TO_VALIDATION} fail report fail rework"),
+        Role::Implementer,
+    );
+    assert!(sent_back.contains("The user objected to the implementation"));
+    assert!(sent_back.contains("validation-report-v2.md"), "{sent_back}");
+
+    let steps =
+        "ask answer begin note design send-back design review-ok approve-noting start report";
+    let last = told(steps, Role::Validator);
+    let words = [
+        "Answer to \"Which?\":\n> that",
+        "> note 4",
+        "design v1",
+        "> with approval",
+    ];
+    let places = words.map(|words| last.find(words).expect(words));
+    assert!(places.is_sorted() && last.contains("Judge the work against all"));
+}
+
+#[test]
+fn an_agent_reads_nothing_twice_and_only_the_difference_of_a_revision() {
+    let mut task = after(new_task(), "begin design");
+    let mut designer = BTreeSet::from_iter(written_by_step(&task));
+    let first = told_knowing(&task, CAST.reviewer, &BTreeSet::new());
+    assert!(first.text.contains("design-v1.md"));
+    let mut reviewer = BTreeSet::from_iter(first.keys);
+
+    task = after(task, "review-no");
+    reviewer.extend(written_by_step(&task));
+    let revising = told_knowing(&task, CAST.designer, &designer);
+    assert!(!revising.text.contains("Read first"), "{}", revising.text);
+    designer.extend(revising.keys);
+
+    task = after(task, "design");
+    let second = told_knowing(&task, CAST.reviewer, &reviewer).text;
+    assert!(second.contains("design-v2.diff"), "{second}");
+    assert!(!second.contains("> why") && !second.contains("The brief:"));
+    assert!(second.len() < first.text.len() / 2, "{second}");
+    assert!(!told(&task, Role::Reviewer).contains("design-v2.diff"));
+}
+
+#[test]
+fn many_long_notes_leave_an_assignment_short() {
+    let mut task = new_task();
+    for number in 0..100 {
+        let text = format!("{number} {}", "가".repeat(number * 10));
+        let (facts, tree) = (good_facts(&task), TreeFacts::default());
+        let taken = step(&task, Party::User, &Action::Note { text }, &facts, &tree);
+        task = taken.unwrap().task;
+    }
+    let told = told(&task, Role::Designer);
+    assert!(told.len() < 12_000, "{}", told.len());
+    assert!(told.contains("note-v100.md") && told.contains("the earlier `note-*`"));
 }
 
 fn submit(task: &Task, draft: Draft) -> Result<Task> {

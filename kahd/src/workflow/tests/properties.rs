@@ -82,7 +82,7 @@ fn play(cast: Cast, moves: Vec<Move>) -> Vec<State> {
 
         if actor != Party::User {
             assert_eq!(task.cast, before.cast, "only the user changes the cast");
-            let is_its_turn = before.agent_on_turn() == actor.agent();
+            let is_its_turn = before.worker().map(|(agent, _)| agent) == actor.agent();
             assert!(is_its_turn || matches!(action, Action::Verify { .. }));
         }
         if matches!(action, Action::Assign { .. }) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kah_proto::{Agent, Code, Party, Role, SomePaths, WorkSoFar};
+use kah_proto::{Agent, Code, Role, SomePaths, WorkSoFar};
 
 use super::fixtures::*;
 use super::prompts::told;
@@ -10,7 +10,7 @@ use crate::workflow::{Facts, Task, TreeFacts, call_off, distrust, edit_denial, h
 
 fn own_work(steps: &str) -> Vec<Role> {
     let task = after(new_task(), steps);
-    let found = view(&task, Party::User, "/project").own_work;
+    let found = view(&task, String::new()).own_work;
     found.iter().map(|own| own.role).collect()
 }
 

@@ -8,6 +8,7 @@ use kah_proto::{Action, Code, Party, Role, State, codec};
 
 use super::fixtures::*;
 use crate::workflow::table::Owner;
+use crate::workflow::task::role_in;
 use crate::workflow::{Task, TreeFacts};
 
 /// A position that a task can be in.
@@ -34,6 +35,7 @@ pub fn rows() -> Vec<Row> {
         ("approve", Approved),
         ("approve-accepting", Approved),
         ("approve-checking", Approved),
+        ("approve-noting", Approved),
     ];
     let build: Allowed = &[("design-change", DesignDraft), ("skip", AwaitingValidation)];
     let decide: Allowed = &[("override", Completed), ("rework", Implementing)];
@@ -47,6 +49,11 @@ pub fn rows() -> Vec<Row> {
     let failed_twice = format!("{failed_once} fail");
     vec![
         row("", Discovery, &[&[("begin", DesignDraft)]]),
+        row(
+            "ask",
+            Discovery,
+            &[&[("begin", DesignDraft), ("answer", Discovery)]],
+        ),
         row("begin", DesignDraft, &[&[("design", AwaitingReview)]]),
         row(
             "begin design review-no",
@@ -123,6 +130,7 @@ pub fn rows() -> Vec<Row> {
                     ("verify", AwaitingCompletionApproval),
                     ("accept", AwaitingValidation),
                     ("set-aside", AwaitingValidation),
+                    ("note", AwaitingValidation),
                 ],
             ],
         ),
@@ -147,7 +155,16 @@ impl Row {
             (_, Some((_, to))) => Some(*to),
             _ if !here.is_active() => None,
             ("cancel", _) => Some(Cancelled),
-            ("set-aside" | "reviewer=eve", _) => Some(here),
+            ("edit-brief", _) => Some(DesignDraft),
+            ("ask", _)
+                if role_in(here).is_some()
+                    && !was_checking
+                    && self.path != "ask"
+                    && !task.paused =>
+            {
+                Some(here)
+            }
+            ("set-aside" | "reviewer=eve" | "note", _) => Some(here),
             ("accept" | "restore", _) if here != Implementing => Some(here),
             ("pause", _) if !task.paused => Some(here),
             ("resume", _) if task.paused => Some(here),
@@ -156,6 +173,10 @@ impl Row {
     }
 
     fn expected(&self, task: &Task, actor: Party, name: &str, owner: Owner) -> Result<State, Code> {
+        let owner = match (owner, role_in(self.state)) {
+            (Owner::Worker, Some(role)) => Owner::Role(role),
+            _ => owner,
+        };
         match owner {
             Owner::User if actor != Party::User => return Err(Code::UserOnly),
             Owner::Role(role) if actor != CAST.agent(role).into() => return Err(Code::WrongRole),

@@ -1,7 +1,7 @@
 //! What the line says.
 
 use anstyle::Style;
-use kah_proto::{Cast, Party, Presence, Role, SlotStatus, TaskView};
+use kah_proto::{Cast, Cause, Party, Presence, Role, SlotStatus, TaskView};
 
 use super::Input;
 use super::layout::{Part, Rank};
@@ -49,7 +49,7 @@ pub fn trouble(what: &str) -> Part {
 pub fn bridge(status: &SlotStatus) -> Vec<Part> {
     let mut parts = vec![stage(status)];
     if let Some(task) = &status.task {
-        add_turn(task, status.needs_user, &mut parts);
+        add_turn(task, &mut parts);
         add_roles(task, &mut parts);
         for stage in &task.not_passed {
             parts.push(Part::new(Rank::Useful, YELLOW, stage.to_string()));
@@ -113,18 +113,29 @@ fn add_roles(task: &TaskView, parts: &mut Vec<Part>) {
     }
 }
 
-fn add_turn(task: &TaskView, needs_user: bool, parts: &mut Vec<Part>) {
-    if task.paused {
-        parts.push(Part::new(Rank::Vital, YELLOW, "paused"));
+fn add_turn(task: &TaskView, parts: &mut Vec<Part>) {
+    let Some(situation) = &task.situation else {
         return;
-    }
-    let (style, text) = match task.waiting_on.and_then(Party::agent) {
-        Some(agent) if needs_user => (YELLOW.bold(), format!("{} needs you", agent.title())),
-        Some(agent) => (PLAIN, format!("{}'s turn", agent.title())),
-        None => (STANDS_OUT, " YOUR TURN ".into()),
+    };
+    let (style, text) = match (situation.cause, task.waiting_on.and_then(Party::agent)) {
+        (Cause::Paused, _) => (YELLOW, "paused".into()),
+        (Cause::CheckingBefore, _) => (PLAIN, "running the checks".into()),
+        (_, Some(agent)) if situation.needs_user() => {
+            (YELLOW.bold(), format!("{} needs you", agent.title()))
+        }
+        (_, Some(agent)) => (PLAIN, format!("{}'s turn", agent.title())),
+        (_, None) => (STANDS_OUT, " YOUR TURN ".into()),
     };
     parts.push(Part::new(Rank::Vital, style, text));
-    if task.waiting_on == Some(Party::User) {
-        parts.push(Part::new(Rank::Detail, DIM, "kahctl task review"));
+    if !situation.needs_user() {
+        return;
+    }
+    // At a gate, the stage has said why.
+    if task.waiting_on_role.is_some() || situation.cause == Cause::Question {
+        let headline = situation.headline.trim_end_matches('.');
+        parts.push(Part::new(Rank::Useful, YELLOW, headline));
+    }
+    if let Some(command) = situation.next_command() {
+        parts.push(Part::new(Rank::Detail, DIM, command));
     }
 }
