@@ -141,6 +141,26 @@ fn both_questions_point_out_own_work() {
     terminal.on("ended 0", &[]);
 }
 
+#[test]
+fn cancel_asks_before_it_restores_and_again_when_the_paths_have_changed() {
+    let pair = Pair::new(sandbox!().initialised()).advance_to("implementing");
+    pair.write("first.txt", "work");
+    let terminal = task_command(&pair, "cancel --restore");
+    terminal.on("Restore 1 path, and cancel", &["n", "Enter"]);
+    terminal.on("ended 1", &[]);
+    drop(terminal);
+    assert_eq!(pair.task()["paused"], false);
+
+    let terminal = task_command(&pair, "cancel --restore");
+    terminal.on("Restore 1 path, and cancel", &[]);
+    pair.write("second.txt", "more work");
+    terminal.on("first.txt", &["y", "Enter"]);
+    terminal.on("Restore 2 paths, and cancel", &["y", "Enter"]);
+    terminal.on("ended 0", &[]);
+    assert_eq!(pair.task()["state"], "cancelled");
+    assert!(!pair.project.join("second.txt").exists());
+}
+
 /// With `KAH_SCREENSHOTS=FOLDER` it saves a picture of each view.
 #[test]
 fn a_task_is_reviewed_and_completed_in_the_browser() {
