@@ -60,9 +60,9 @@ fn stop(home: &Home, format: Format) -> Result<ExitCode> {
 
 fn status(home: &Home, format: Format) -> Result<ExitCode> {
     let Some((version, pid)) = running_daemon(home)? else {
-        format.report(&json!({"running": false}), |_, text| {
+        format.print(&json!({"running": false}), |_, text| {
             text.line("kahd is not running.");
-        })?;
+        });
         return Ok(ExitCode::FAILURE);
     };
     let ours = Version::CURRENT;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 pub fn instructions(agent: Agent) -> String {
     format!(
         "kah links you, `{agent}`, with the other live agents in this project. A line starting with [kah] wakes you: \
-         do as it says.\n\
+         do as it says, and follow next_action.\n\
          Tasks are gated: the designer designs, the reviewer reviews, the user approves, the implementer implements, the \
          validator validates, the user completes. The task's `roles` say which are yours. Edit the project only while it \
          is your turn to implement, and never edit .bridge/. Never run the user's decisions (`kahctl task approve`, \

@@ -15,12 +15,18 @@ pub struct Format {
 }
 
 impl Format {
-    /// Prints `value` as JSON, or as `for_people` lays it out.
+    /// Like `print`, for a command that has succeeded with that.
     pub fn report<T: Serialize>(
         self,
         value: &T,
         for_people: impl FnOnce(&T, &mut Text),
     ) -> Result<ExitCode> {
+        self.print(value, for_people);
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Prints `value` as JSON, or as `for_people` lays it out.
+    pub fn print<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T, &mut Text)) {
         if self.json {
             let json = json_text(value, true) + "\n";
             finish_write(std::io::stdout().lock(), json.as_bytes());
@@ -29,7 +35,6 @@ impl Format {
             for_people(value, &mut text);
             text.print_if_read();
         }
-        Ok(ExitCode::SUCCESS)
     }
 
     /// Like `report`, but a long text goes through the pager.

@@ -54,7 +54,7 @@ impl Report {
 pub fn run(format: Format) -> Result<ExitCode> {
     let installation = installation::find()?;
     let report = with_progress("Checking", || examine(&installation));
-    format.report(&report, describe)?;
+    format.print(&report, describe);
     if report.ok {
         Ok(ExitCode::SUCCESS)
     } else {

@@ -164,13 +164,13 @@ impl Undoing {
     }
 
     fn report(&self, done: &Restoration, still_busy: Option<Agent>) -> Result<ExitCode> {
-        self.format.report(done, |done, text| {
+        self.format.print(done, |done, text| {
             heading(&done.task, text);
             if done.restored.is_empty() && done.not_restored.is_empty() {
                 text.line("Nothing to restore: the implementation has changed no file.");
             }
             describe_safety_copy(done, text);
-        })?;
+        });
         if let Some(agent) = still_busy {
             let warning = format!(
                 "{} has not ended its turn. If a command of its own is still running, interrupt it in its window: \

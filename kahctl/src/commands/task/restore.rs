@@ -51,7 +51,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         }
         restoration = request_restore(&mut loaded, action, Some(restoration.restored))?;
     }
-    format.report(&restoration, |done, text| describe(done, &paths, text))?;
+    format.print(&restoration, |done, text| describe(done, &paths, text));
     let hint = "Fix these by hand, or keep them as they are with `kahctl task accept-changes`.";
     require_all_restored(&restoration, hint)?;
     Ok(ExitCode::SUCCESS)

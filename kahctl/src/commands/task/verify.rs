@@ -36,7 +36,7 @@ pub fn run(target: &Target, format: Format) -> Result<ExitCode> {
         "flags": detail.flags,
         "notice": reply.notice,
     });
-    format.report(&report, |_, text| summarise(&reply, &detail, text))?;
+    format.print(&report, |_, text| summarise(&reply, &detail, text));
     if let Some(evidence) = &detail.evidence {
         require_passed(evidence)?;
     }

@@ -90,7 +90,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         "opened": opened,
         "notices": plan.notices,
     });
-    format.report(&report, |_, text| {
+    format.print(&report, |_, text| {
         let verb = if is_new { "Opened" } else { "Found" };
         text.line(format_args!("{verb} session {}.", session.name));
         if !is_new && !opened.is_empty() {
@@ -99,7 +99,7 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         for notice in &plan.notices {
             text.line(notice);
         }
-    })?;
+    });
     if !arguments.detach && is_interactive() {
         session.attach()?;
     }
