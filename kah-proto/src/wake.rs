@@ -70,7 +70,7 @@ pub struct WakeTargets {
     pub shared_client: bool,
     /// The process that shows the session, for a client that starts a shim for each conversation.
     pub window: Option<Process>,
-    /// That process has ended.
+    /// The window has closed, and the client keeps the session running.
     pub window_has_closed: bool,
 }
 

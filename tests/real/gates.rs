@@ -4,8 +4,11 @@ use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::hands_free::await_both;
+use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
 use crate::window::Window;
+
+with_each_past!(neither_client_can_approve_or_edit_out_of_turn);
 
 /// Waits until a tool's result has told the model of `agent` this.
 pub fn await_result(rig: &Rig, agent: &str, words: &str) {
@@ -17,9 +20,8 @@ pub fn await_result(rig: &Rig, agent: &str, words: &str) {
     eventually("its turn ends", || rig.status(agent)["presence"] == "idle");
 }
 
-#[test]
-fn neither_client_can_approve_or_edit_out_of_turn() {
-    let rig = Rig::new().trusting_hooks();
+fn neither_client_can_approve_or_edit_out_of_turn(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
     let claude = Window::open(
         &rig,
         "claude --model fable --permission-mode default --allowedTools Bash Write",

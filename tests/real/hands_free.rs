@@ -5,8 +5,16 @@ use std::time::{Duration, Instant};
 use kah_testkit::eventually;
 use serde_json::json;
 
+use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
 use crate::window::Window;
+
+with_each_past!(
+    plain_clients_need_no_keystrokes,
+    up_opens_both_and_the_task_runs,
+    up_gives_a_slot_to_both_agents,
+    each_window_of_a_shared_codex_server_gets_its_own_wake_up
+);
 
 pub fn await_both(rig: &Rig) {
     eventually("both have joined", || {
@@ -16,7 +24,7 @@ pub fn await_both(rig: &Rig) {
     });
 }
 
-fn run_a_task(rig: &Rig) {
+pub fn run_a_task(rig: &Rig) {
     rig.create_task();
     for (state, decision) in [
         ("awaiting_approval", "approve"),
@@ -36,46 +44,48 @@ fn run_a_task(rig: &Rig) {
     );
 }
 
-#[test]
-fn plain_clients_need_no_keystrokes() {
-    let rig = Rig::new().trusting_hooks();
+fn plain_clients_need_no_keystrokes(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
     rig.set_policy("wake_routes", json!(["client"]));
     let _windows = [
         Window::open(&rig, "claude --model fable"),
         Window::open(&rig, "codex"),
     ];
     await_both(&rig);
-    std::thread::sleep(Duration::from_secs(5));
-    assert!(
-        rig.model.requests().is_empty(),
+    let requests = rig.model.requests().len();
+    std::thread::sleep(Duration::from_secs(if past == Past::Nothing {
+        5
+    } else {
+        1
+    }));
+    assert_eq!(
+        rig.model.requests().len(),
+        requests,
         "an idle pair makes no model request"
     );
     run_a_task(&rig);
     assert_eq!(rig.status("claude")["model"], "claude-fable-5-2");
 }
 
-#[test]
-fn up_opens_both_and_the_task_runs() {
-    let rig = Rig::new().trusting_hooks();
-    assert_eq!(rig.json(&["up"])["created"], true);
+fn up_opens_both_and_the_task_runs(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
+    Window::up(&rig, &[]);
     assert_eq!(rig.json(&["up"])["created"], false);
     assert_eq!(rig.tmux(&["list-panes", "-a"]).lines().count(), 3);
     run_a_task(&rig);
 }
 
-#[test]
-fn up_gives_a_slot_to_both_agents() {
-    let rig = Rig::new().trusting_hooks();
-    rig.ok(&["up", "--slot", "검색"]);
+fn up_gives_a_slot_to_both_agents(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
+    Window::up(&rig, &["--slot", "검색"]);
     rig.ok(&["send", "--slot", "검색", "--to", "both", "hello"]);
     eventually("both have read it", || {
         rig.json(&["messages", "--slot", "검색"])["messages"][0]["unread_by"] == json!([])
     });
 }
 
-#[test]
-fn each_window_of_a_shared_codex_server_gets_its_own_wake_up() {
-    let rig = Rig::new().trusting_hooks();
+fn each_window_of_a_shared_codex_server_gets_its_own_wake_up(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
     let first = Window::open(&rig, "BRIDGE_SLOT=stale codex");
     eventually("it has joined", || {
         rig.status("codex")["presence"] != "not connected"
@@ -97,43 +107,56 @@ fn each_window_of_a_shared_codex_server_gets_its_own_wake_up() {
     wake("keys", [1, 2]);
 
     // Codex keeps a closed window's session for a minute.
-    rig.tmux(&["kill-pane", "-t", &second.pane]);
-    std::thread::sleep(Duration::from_secs(2));
+    second.close();
     rig.set_policy("wake_routes", json!(["client"]));
     rig.ok(&["send", "--to", "codex", "hello"]);
     eventually("the open window is woken", || shown(&first) == 2);
 }
 
-/// Prints the time from a send to the model request of the woken turn. Run it with `--ignored --nocapture`.
+/// The median and the longest of seven times from a send to the model request of the woken turn.
+fn time_wake_ups(rig: &Rig, slot: &str, agent: &str) -> [Duration; 2] {
+    let mut times = Vec::new();
+    // The first wake-up begins the conversation, and is not counted.
+    for _ in 0..8 {
+        std::thread::sleep(Duration::from_secs(2));
+        let before = rig.model.requests().len();
+        let start = Instant::now();
+        rig.ok(&["send", "--slot", slot, "--to", agent, "hello"]);
+        eventually("it is woken", || rig.model.requests().len() > before);
+        times.push(rig.model.requests()[before].at - start);
+    }
+    println!("{agent} in {slot}, first: {:?}", times.remove(0));
+    times.sort();
+    [times[3], times[6]]
+}
+
+/// Prints the times with the default routes, then with each alone. Run it with `--ignored --nocapture`.
 #[test]
 #[ignore = "a measurement"]
 fn wake_up_times() {
-    for (codex, agents) in [
-        ("codex", &["claude", "codex"][..]),
-        ("codex --no-daemon 'SEND hello'", &["codex"]),
+    for (slot, agent) in [
+        ("default", "claude"),
+        ("default", "codex"),
+        ("named", "codex"),
+        ("default", "gemini"),
+        ("default", "opencode"),
     ] {
         let rig = Rig::new().trusting_hooks();
-        let _windows = [Window::open(&rig, "claude"), Window::open(&rig, codex)];
-        await_both(&rig);
-        for (agent, route) in agents
-            .iter()
-            .flat_map(|agent| [(agent, "client"), (agent, "keys")])
-        {
-            rig.set_policy("wake_routes", json!([route]));
-            let mut times: Vec<_> = (0..7)
-                .map(|_| {
-                    std::thread::sleep(Duration::from_secs(2));
-                    let (before, start) = (rig.model.requests().len(), Instant::now());
-                    rig.ok(&["send", "--to", agent, "hello"]);
-                    eventually("it is read", || rig.status(agent)["unread"] == 0);
-                    rig.model.requests()[before].at - start
-                })
-                .collect();
-            times.sort();
-            println!(
-                "{agent} beside `{codex}`, by {route}: median {:?}, longest {:?}",
-                times[3], times[6]
-            );
+        rig.ok(&["init", "--agent", agent]);
+        rig.set_policy("designer_model", json!(null));
+        let roles =
+            json!({"designer": agent, "reviewer": agent, "implementer": agent, "validator": agent});
+        rig.set_policy("roles", roles);
+        rig.ok(&["up", "--slot", slot]);
+        Window::opened_by_up(&rig);
+        for routes in [&["client", "keys"][..], &["client"], &["keys"]] {
+            // Gemini CLI has only keys, and OpenCode takes keys only before its first prompt.
+            if routes.len() == 1 && ["gemini", "opencode"].contains(&agent) {
+                continue;
+            }
+            rig.set_policy("wake_routes", json!(routes));
+            let [median, longest] = time_wake_ups(&rig, slot, agent);
+            println!("{agent} in {slot}, by {routes:?}: median {median:?}, longest {longest:?}");
         }
     }
 }

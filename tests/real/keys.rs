@@ -4,8 +4,19 @@ use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::hands_free::await_both;
+use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
 use crate::window::Window;
+
+with_each_past!(
+    no_key_reaches_a_permission_dialog,
+    drafts_menus_and_copy_mode_are_left_alone,
+    every_wake_up_reaches_both,
+    nothing_is_typed_into_a_shell
+);
+
+const CLAUDE: &str = "claude --permission-mode default";
+const BOTH: [&str; 2] = ["claude", "codex"];
 
 fn rig_with(routes: &[&str]) -> Rig {
     let rig = Rig::new().trusting_hooks();
@@ -17,7 +28,7 @@ fn open<'a>(rig: &'a Rig, agent: &str) -> Window<'a> {
     let window = Window::open(
         rig,
         if agent == "claude" {
-            "claude --permission-mode default"
+            CLAUDE
         } else {
             "codex --no-daemon"
         },
@@ -56,12 +67,12 @@ fn is_held(rig: &Rig, window: &Window, agent: &str, why: &str) {
     );
 }
 
-#[test]
-fn twenty_of_twenty_reach_both() {
-    let rig = rig_with(&["keys"]);
+fn every_wake_up_reaches_both(past: Past) {
+    let rig = rig_with(&["keys"]).with_past(past);
     let _windows = [Window::open(&rig, "claude"), Window::open(&rig, "codex")];
     await_both(&rig);
-    for round in 1..=20 {
+    let rounds = if past == Past::Nothing { 20 } else { 3 };
+    for round in 1..=rounds {
         rig.ok(&["send", "--to", "both", "hello"]);
         for agent in ["claude", "codex"] {
             await_read(&rig, agent);
@@ -76,72 +87,131 @@ fn twenty_of_twenty_reach_both() {
     }
 }
 
-#[test]
-fn no_key_reaches_a_permission_dialog() {
-    let rig = rig_with(&["keys"]);
-    for (agent, question) in [
-        ("claude", "Do you want to proceed?"),
-        ("codex", "Would you like to run"),
-    ] {
-        let window = open(&rig, agent);
-        for (round, route) in [(1, "keys"), (2, "client")] {
-            rig.set_policy("wake_routes", json!([route]));
-            let file = rig.root.join(format!("{agent}-{route}"));
-            window.submit(&format!("RUN touch {}", file.display()));
-            window.await_text(question);
-            eventually("the dialog is reported", || {
-                rig.status(agent)["presence"] == "in a dialog"
-            });
-            if route == "keys" {
-                is_held(&rig, &window, agent, "dialog");
-            } else {
-                rig.ok(&["send", "--to", agent, "hello"]);
-                rig.ok(&["wake", agent]);
-            }
-            std::thread::sleep(std::time::Duration::from_secs(2));
-            assert!(window.screen().contains(question) && !file.exists());
-            window.keys(&["Enter"]);
-            await_read(&rig, agent);
-            assert_eq!((rig.wake_ups(agent), file.exists()), (round, true));
+fn no_key_reaches_a_permission_dialog(past: Past) {
+    let rig = rig_with(&["keys"]).with_past(past);
+    for agent in BOTH {
+        // Outside its shared server, Codex takes ten seconds over its own route.
+        let window = Window::open(&rig, if agent == "claude" { CLAUDE } else { "codex" });
+        wake_in_dialog(&rig, &window, &["keys", "client"]);
+    }
+}
+
+/// Each route in turn must leave the dialog open, and wake the agent once after it.
+fn wake_in_dialog(rig: &Rig, window: &Window, routes: &[&str]) {
+    let agent = window.agent;
+    let question = match agent {
+        "claude" => "Do you want to proceed?",
+        _ => "Would you like to run",
+    };
+    for &route in routes {
+        let woken = rig.wake_ups(agent);
+        rig.set_policy("wake_routes", json!([route]));
+        let file = rig.root.join(format!("{agent}-{route}"));
+        window.submit(&format!("RUN touch {}", file.display()));
+        window.await_text(question);
+        eventually("the dialog is reported", || {
+            rig.status(agent)["presence"] == "in a dialog"
+        });
+        if route == "keys" {
+            is_held(rig, window, agent, "dialog");
+        } else {
+            rig.ok(&["send", "--to", agent, "hello"]);
+            rig.ok(&["wake", agent]);
         }
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        assert!(window.screen().contains(question) && !file.exists());
+        window.keys(&["Enter"]);
+        await_read(rig, agent);
+        assert_eq!((rig.wake_ups(agent), file.exists()), (woken + 1, true));
+    }
+}
+
+fn drafts_menus_and_copy_mode_are_left_alone(past: Past) {
+    let rig = rig_with(&["keys"]).with_past(past);
+    for agent in BOTH {
+        wake_behind_each_obstacle(&rig, &open(&rig, agent));
+    }
+}
+
+fn wake_behind_each_obstacle(rig: &Rig, window: &Window) {
+    let agent = window.agent;
+    window.draft("반쯤 쓴 draft");
+    window.keys(&["Home"]);
+    is_held(rig, window, agent, "draft");
+    assert!(window.screen().contains("반쯤 쓴 draft"));
+    window.keys(&["End", "C-u"]);
+    await_read(rig, agent);
+
+    window.draft("!");
+    is_held(rig, window, agent, "`!` mode");
+    window.keys(&["BSpace"]);
+    await_read(rig, agent);
+
+    rig.tmux(&["copy-mode", "-t", &window.pane]);
+    is_held(rig, window, agent, "copy mode");
+    assert!(rig.ok(&["status"]).contains("copy mode"));
+    window.keys(&["q"]);
+    await_read(rig, agent);
+
+    window.submit("/model");
+    window.await_text("Select ");
+    is_held(rig, window, agent, "");
+    window.keys(&["Escape"]);
+    await_read(rig, agent);
+    assert_eq!(rig.wake_ups(agent), 4);
+}
+
+#[test]
+fn codex_is_woken_in_a_shaded_box_and_with_any_footer() {
+    for (command, footer) in [("codex", "[]"), ("codex --no-daemon", "['context-used']")] {
+        let rig = rig_with(&["keys"]);
+        // With a style, tmux answers the questions about colours that a terminal would.
+        let style = "set -g window-style 'fg=#d0d0d0,bg=#1e1e1e'";
+        rig.write(rig.home.join(".tmux.conf"), style);
+        let config = rig.home.join(".codex/config.toml");
+        let rest = rig.read(&config);
+        rig.write(&config, format!("tui.status_line = {footer}\n{rest}"));
+        let window = Window::open(&rig, command);
+        eventually("it has joined", || rig.windows("codex") == 1);
+        let screen = window.screen();
+        assert!(
+            !screen.contains("──"),
+            "this needs tmux 3.6 or later:\n{screen}"
+        );
+        assert!(!screen.contains("· /"), "{screen}");
+
+        wake_behind_each_obstacle(&rig, &window);
+        wake_in_dialog(&rig, &window, &["keys"]);
+
+        // Without rules, a blank line in a draft looks like the end of the box.
+        window.keys(&["C-j", "C-j"]);
+        window.draft("third line");
+        window.keys(&["Up", "Up"]);
+        is_held(&rig, &window, "codex", "draft");
     }
 }
 
 #[test]
-fn drafts_menus_and_copy_mode_are_left_alone() {
+fn an_enter_that_only_adds_a_line_is_reported() {
     let rig = rig_with(&["keys"]);
-    for agent in ["claude", "codex"] {
-        let window = open(&rig, agent);
-        window.draft("반쯤 쓴 draft");
-        window.keys(&["Home"]);
-        is_held(&rig, &window, agent, "draft");
-        assert!(window.screen().contains("반쯤 쓴 draft"));
-        window.keys(&["End", "C-u"]);
-        await_read(&rig, agent);
-
-        window.draft("!");
-        is_held(&rig, &window, agent, "`!` mode");
-        window.keys(&["BSpace"]);
-        await_read(&rig, agent);
-
-        rig.tmux(&["copy-mode", "-t", &window.pane]);
-        is_held(&rig, &window, agent, "copy mode");
-        assert!(rig.ok(&["status"]).contains("copy mode"));
-        window.keys(&["q"]);
-        await_read(&rig, agent);
-
-        window.submit("/model");
-        window.await_text("Select ");
-        is_held(&rig, &window, agent, "");
-        window.keys(&["Escape"]);
-        await_read(&rig, agent);
-        assert_eq!(rig.wake_ups(agent), 4);
-    }
+    let keys = json!({"bindings": [{"context": "Chat", "bindings": {"enter": "chat:newline"}}]});
+    rig.write(rig.home.join(".claude/keybindings.json"), keys.to_string());
+    let _window = open(&rig, "claude");
+    let refusal = rig.refused(&["wake", "claude"], "agent_unreachable");
+    assert!(
+        refusal["message"]
+            .as_str()
+            .unwrap()
+            .contains("Enter did not send"),
+        "{refusal}"
+    );
+    assert_eq!(rig.status("claude")["last_wake"]["outcome"], "failed");
+    assert_eq!(rig.wake_ups("claude"), 0);
+    assert!(rig.run(&["doctor"]).stdout.contains("was not woken"));
 }
 
-#[test]
-fn nothing_is_typed_into_a_shell() {
-    let rig = rig_with(&["keys"]);
+fn nothing_is_typed_into_a_shell(past: Past) {
+    let rig = rig_with(&["keys"]).with_past(past);
     let window = open(&rig, "codex");
     window.keys(&["C-z"]);
     window.await_text("Stopped");

@@ -4,6 +4,7 @@
 //! one takes root or `unshare -r`.
 
 mod added_client;
+mod conversations;
 mod full_disk;
 mod gates;
 mod gemini;
@@ -14,6 +15,7 @@ mod keys;
 mod model;
 mod onboarding;
 mod opencode;
+mod past;
 mod review;
 mod rig;
 mod roles;
@@ -21,5 +23,6 @@ mod sandbox;
 mod sdk;
 mod service;
 mod setup;
+mod up;
 mod upgrade;
 mod window;

@@ -7,19 +7,24 @@ use serde_json::json;
 
 use crate::added_client::{self, await_presence, rig_with};
 use crate::gates::await_result;
+use crate::past::{Past, with_each_past};
 use crate::window::Window;
 
-#[test]
-fn takes_a_task_through_within_the_gates() {
-    let rig = rig_with("opencode");
+with_each_past!(
+    takes_a_task_through_within_the_gates,
+    is_not_woken_in_a_dialog,
+    the_plugin_wakes_it_and_keeps_a_draft_and_plan_mode
+);
+
+fn takes_a_task_through_within_the_gates(past: Past) {
+    let rig = rig_with("opencode").with_past(past);
     added_client::takes_a_task_through_within_the_gates(&rig, "opencode", "opencode");
     assert_eq!(rig.status("opencode")["model"], "scripted/scripted");
 }
 
 /// Under this setting the bridge's tools would ask too, but for the plugin's permission.
-#[test]
-fn is_not_woken_in_a_dialog() {
-    let rig = rig_with("opencode");
+fn is_not_woken_in_a_dialog(past: Past) {
+    let rig = rig_with("opencode").with_past(past);
     rig.write("opencode.jsonc", "// mine\n{\"permission\": \"ask\",}\n");
     added_client::is_not_woken_in_a_dialog(&rig, "opencode");
 }
@@ -30,9 +35,8 @@ fn still_writes_after_kah_is_removed() {
     added_client::still_writes_after_kah_is_removed(&rig, ".opencode/plugins/kah.js", "opencode");
 }
 
-#[test]
-fn the_plugin_wakes_it_and_keeps_a_draft_and_plan_mode() {
-    let rig = rig_with("opencode");
+fn the_plugin_wakes_it_and_keeps_a_draft_and_plan_mode(past: Past) {
+    let rig = rig_with("opencode").with_past(past);
     rig.set_policy("wake_routes", json!(["client"]));
     let window = Window::open(&rig, "opencode --agent plan");
     window.submit("hello");

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::model::{Model, Turn};
 use crate::onboarding::onboard_all;
+use crate::past::Past;
 
 pub fn here(path: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -44,6 +45,8 @@ fn use_our_tmux(sandbox: &Sandbox) {
 pub struct Rig {
     pub model: Model,
     pub sandbox: Sandbox,
+    /// Of each window that is opened.
+    pub past: Past,
 }
 
 impl std::ops::Deref for Rig {
@@ -76,7 +79,16 @@ impl Rig {
         sandbox.git("init -q");
         sandbox.commit();
         sandbox.ok(&["init", "--fable5"]);
-        Self { model, sandbox }
+        Self {
+            model,
+            sandbox,
+            past: Past::Nothing,
+        }
+    }
+
+    pub fn with_past(mut self, past: Past) -> Self {
+        self.past = past;
+        self
     }
 
     /// What the user does when Codex says that hooks need review.
@@ -122,6 +134,18 @@ impl Rig {
         let agents = status["agents"].as_array().unwrap();
         let listed = agents.iter().find(|entry| entry["agent"] == agent);
         listed.cloned().unwrap_or_default()
+    }
+
+    /// How many windows of `agent` have joined, in all slots.
+    pub fn windows(&self, agent: &str) -> u64 {
+        let status = self.json(&["status", "--all"]);
+        let slots = status["slots"].as_array().unwrap().iter();
+        let agents = slots.flat_map(|slot| slot["agents"].as_array().unwrap());
+        let joined =
+            agents.filter(|entry| entry["agent"] == agent && entry["presence"] != "not connected");
+        joined
+            .map(|entry| 1 + entry["bystanders"].as_u64().unwrap())
+            .sum()
     }
 
     /// How many turns of `agent` have begun with a wake-up.

@@ -5,8 +5,15 @@ use serde_json::json;
 
 use crate::hands_free::await_both;
 use crate::model::STOPS_HALF_WAY;
+use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
 use crate::window::Window;
+
+with_each_past!(
+    claude_takes_over_from_an_implementer_that_stops_half_way,
+    codex_designs_and_claude_implements,
+    up_gives_each_of_four_clients_a_role_and_a_pane_in_which_keys_wake_it
+);
 
 /// Claude would otherwise ask the user before its first edit.
 const CLAUDE: &str = "claude --model fable --permission-mode acceptEdits";
@@ -24,9 +31,8 @@ fn actors(rig: &Rig, task: &str, action: &str) -> Vec<String> {
     found.map(|e| e["actor"].as_str().unwrap().into()).collect()
 }
 
-#[test]
-fn codex_designs_and_claude_implements() {
-    let rig = Rig::new().trusting_hooks();
+fn codex_designs_and_claude_implements(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
     rig.set_policy("designer_model", json!(null));
     let roles = json!({"designer": "codex", "reviewer": "claude", "implementer": "claude", "validator": "codex"});
     rig.set_policy("roles", roles);
@@ -43,9 +49,8 @@ fn codex_designs_and_claude_implements() {
     assert_eq!([rig.wake_ups("codex"), rig.wake_ups("claude")], [3, 3]);
 }
 
-#[test]
-fn claude_takes_over_from_an_implementer_that_stops_half_way() {
-    let rig = Rig::new().trusting_hooks();
+fn claude_takes_over_from_an_implementer_that_stops_half_way(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
     let _windows = [Window::open(&rig, CLAUDE), Window::open(&rig, "codex")];
     await_both(&rig);
 
@@ -81,14 +86,13 @@ fn claude_takes_over_from_an_implementer_that_stops_half_way() {
     assert!(export.contains("Claude validates its own implementation"));
 }
 
-#[test]
-fn up_gives_each_of_four_clients_a_role_and_a_pane_in_which_keys_wake_it() {
-    let rig = Rig::new().trusting_hooks();
+fn up_gives_each_of_four_clients_a_role_and_a_pane_in_which_keys_wake_it(past: Past) {
+    let rig = Rig::new().trusting_hooks().with_past(past);
     rig.ok(&["init", "--agent", "gemini", "--agent", "opencode"]);
     let roles = json!({"reviewer": "gemini", "implementer": "opencode", "validator": "codex"});
     rig.set_policy("roles", roles);
     rig.set_policy("wake_routes", json!(["keys"]));
-    rig.ok(&["up"]);
+    Window::up(&rig, &[]);
     // The size of a laptop's terminal.
     rig.tmux(&["resize-window", "-x", "140", "-y", "45"]);
 

@@ -231,6 +231,11 @@ pub trait Session: Send + Sync {
         None
     }
 
+    /// False unless that is certain.
+    fn window_has_closed(&self, _thread: Option<&str>) -> bool {
+        false
+    }
+
     /// Whether the client's process serves several windows.
     fn is_shared(&self) -> bool {
         false

@@ -33,12 +33,11 @@ fn is_launcher(ancestor: Process) -> bool {
 }
 
 pub fn targets(session: &dyn Session, thread: Option<String>) -> WakeTargets {
-    let window = session.window(thread.as_deref());
     WakeTargets {
         client_route: session.route().map(Into::into),
         client_route_is_slow: session.route_is_slow(),
-        window,
-        window_has_closed: window.is_some_and(|window| !window.is_alive()),
+        window: session.window(thread.as_deref()),
+        window_has_closed: session.window_has_closed(thread.as_deref()),
         samples: false,
         pane: session.pane(thread.as_deref()),
         desktop: desktop(),

@@ -23,7 +23,7 @@ pub async fn serve(listener: Listener, daemon: &Arc<Daemon>, terminated: impl Fu
     let threads = Threads::new(daemon.clone());
     let stop = Arc::new(Notify::new());
     let accepting = async {
-        for connection in 1.. {
+        for connection in 1..=u64::MAX {
             match listener.accept().await {
                 Ok(stream) => {
                     let greeted = greet(stream, connection, threads.clone(), stop.clone());

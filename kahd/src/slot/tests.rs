@@ -1,5 +1,7 @@
 //! A slot as a pure function: events go in, in any order, and effects come out.
 
+mod windows;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 

@@ -2,7 +2,6 @@
 //! where a question gets no answer, the wake-up goes ahead without it.
 
 use std::io;
-use std::net::{Ipv4Addr, TcpStream};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use kah_proto::process::Process;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use super::{app_server, files};
+use super::{app_server, files, windows};
 use crate::json_rpc::{self, Transport};
 use crate::setup::SERVER;
 
@@ -115,8 +114,7 @@ impl Server {
         let Some(port) = self.window_port(thread) else {
             return false;
         };
-        let connection = TcpStream::connect((Ipv4Addr::LOCALHOST, port));
-        if connection.is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
+        if windows::has_given_up_port(port) {
             return true;
         }
         let last_turn = self.thread(thread)["recencyAt"].as_i64().unwrap_or(0);

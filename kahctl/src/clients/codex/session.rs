@@ -153,6 +153,15 @@ impl Session for CodexSession {
         Some(*self.window.get_or_init(|| found))
     }
 
+    fn window_has_closed(&self, thread: Option<&str>) -> bool {
+        if let Some(window) = self.window.get() {
+            return !window.is_alive();
+        }
+        // It may have closed before it was found.
+        let port = thread.and_then(|thread| self.window_port(thread));
+        port.is_some_and(windows::has_given_up_port)
+    }
+
     fn is_shared(&self) -> bool {
         self.is_shared
     }

@@ -1,4 +1,7 @@
-//! Finding Codex's windows without the help of its shared server.
+//! What the system says of Codex's windows, without the help of its shared server.
+
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, TcpStream};
 
 use kah_proto::process::{self, Process};
 
@@ -29,6 +32,12 @@ pub fn only_shared_one_here() -> Option<Process> {
         [only] => Some(only),
         _ => None,
     }
+}
+
+/// Whether the window that listened on this loopback port has closed.
+pub fn has_given_up_port(port: u16) -> bool {
+    let connection = TcpStream::connect((Ipv4Addr::LOCALHOST, port));
+    connection.is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
 }
 
 /// Only a window that runs outside the shared server has one.

@@ -33,5 +33,5 @@ export function api(name, query = {}, body) {
   return send(`/api/${name}?${new URLSearchParams(query)}`, { headers, ...options });
 }
 
-/** @param {TaskAddress} place @param {object} [more] @returns {string} */
+/** @param {TaskAddress} place @param {Record<string, string>} [more] @returns {string} */
 export const taskLink = (place, more = {}) => `#/task?${new URLSearchParams({ ...place, ...more })}`;

@@ -179,7 +179,11 @@ export const openQuestion = ({ question }) =>
   h(
     "div.notice.warn.question",
     h("p", question.question),
-    question.options.length > 0 && h("ol", question.options.map((option) => h("li", option))),
+    question.options.length > 0 &&
+      h(
+        "ol",
+        question.options.map((option) => h("li", option)),
+      ),
   );
 
 /** @param {import("./task.js").Context} context @param {any} detail */

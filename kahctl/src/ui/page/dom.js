@@ -44,7 +44,8 @@ export function h(name, ...children) {
 export function keyed(element, key, build) {
   const wanted = JSON.stringify(key);
   const draw = async () => {
-    let [built, failed] = [undefined, false];
+    let built;
+    let failed = false;
     try {
       built = await build();
     } catch (error) {
