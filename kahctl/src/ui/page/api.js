@@ -26,12 +26,12 @@ export async function signIn(token) {
   if (traded) localStorage.setItem("credential", traded.credential);
 }
 
-/** Posts `body` if there is one. @param {string} name @param {object} [query] @param {object} [body] */
+/** Posts `body` if there is one. @param {string} name @param {Record<string, any>} [query] @param {object} [body] */
 export function api(name, query = {}, body) {
   const headers = { authorization: `Bearer ${localStorage.getItem("credential")}`, "content-type": "application/json" };
   const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
   return send(`/api/${name}?${new URLSearchParams(query)}`, { headers, ...options });
 }
 
-/** @param {TaskAddress} place @param {Record<string, string>} [more] @returns {string} */
+/** @param {TaskAddress} place @param {object} [more] @returns {string} */
 export const taskLink = (place, more = {}) => `#/task?${new URLSearchParams({ ...place, ...more })}`;
