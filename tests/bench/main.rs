@@ -7,6 +7,7 @@ mod history;
 mod load;
 mod measure;
 mod memory;
+mod models;
 mod prompts;
 mod records;
 mod release;
@@ -18,6 +19,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("delivery", delivery::run),
     ("start", start::run),
     ("memory", memory::run),
+    ("models", models::run),
     ("release", release::run),
     ("tree", tree::run),
     ("records", records::run),

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod before;
+mod briefing;
 mod cancel;
 mod changed_files;
 mod chaos;
@@ -33,9 +34,11 @@ mod roles;
 mod runs_that_write;
 mod seals;
 mod setup;
+mod situation;
 mod snapshots;
 mod stages;
 mod statusline;
+mod steering;
 mod takeover;
 mod unruly;
 mod verdicts;
@@ -58,6 +61,18 @@ mod prelude {
 
     pub fn task_in(state: &str) -> Pair {
         Pair::new(project()).advance_to(state)
+    }
+
+    /// A client with hooks, which takes its agent's place and begins a turn as `role`.
+    pub fn at_work(pair: &Pair, agent: &str, role: &str) -> FakeClient {
+        let mut client = FakeClient::start(pair, agent);
+        client.read_all();
+        assert!(
+            client
+                .woken_as(role)
+                .contains(&format!("You are the {role}"))
+        );
+        client
     }
 
     /// A task whose one criterion has `check`.

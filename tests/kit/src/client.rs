@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use kah_proto::{Purpose, wake_text};
 use serde_json::{Value, json};
 
 use crate::{Ran, Sandbox, Shim, eventually};
@@ -116,6 +117,21 @@ impl FakeClient {
             .as_str()
             .unwrap_or_default()
             .into()
+    }
+
+    /// A wake-up for its turn as `role` starts a turn. Returns what the hook adds.
+    pub fn woken_as(&mut self, role: &str) -> String {
+        let prompt = wake_text(Purpose::Turn(role.parse().unwrap()), 1);
+        self.told_at("UserPromptSubmit", json!({"prompt": prompt}))
+    }
+
+    /// A tool call has ended. Returns what the hook adds.
+    pub fn after_tool(&mut self) -> String {
+        self.told_at("PostToolUse", json!({"tool_name": "Read"}))
+    }
+
+    pub fn end_turn(&mut self) {
+        self.hook("Stop", json!({}));
     }
 
     fn hook_output(&mut self, event: &str, mut fields: Value) -> Value {

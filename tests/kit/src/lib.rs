@@ -1,6 +1,7 @@
 //! Support for the end-to-end suites and the benchmark. Everything runs from an emptied environment in a scratch home.
 
 mod client;
+mod cost;
 mod flow;
 mod fuzz;
 mod page;
@@ -12,6 +13,7 @@ mod transcript;
 use std::time::{Duration, Instant};
 
 pub use client::FakeClient;
+pub use cost::{Cost, cost_of_a_clean_task};
 pub use flow::{Pair, design, passing};
 pub use fuzz::{Dice, fuzz};
 pub use page::Page;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Args;
-use kah_proto::{Action, Refusal, Result, Seen};
+use kah_proto::{Action, Code, Refusal, Result, Seen};
 
 use super::step;
 use super::target::Target;
@@ -56,7 +56,16 @@ fn run(
         id,
         slot: arguments.slot,
     };
-    let mut loaded = target.load_as_user(name)?;
+    let mut loaded = match target.load_as_user(name) {
+        Err(refusal) if refusal.code == Code::NoTask && target.id.is_some() => {
+            let hint = format!(
+                "{} A text of several words must be in quotes.",
+                refusal.hint
+            );
+            return Err(Refusal { hint, ..refusal });
+        }
+        loaded => loaded?,
+    };
     let mut submit = |text| step::run(&mut loaded, action(text), Seen::default(), format);
     if text == "-" {
         keeping_typed(name, read_text(name, Path::new("-"))?, submit)
