@@ -57,13 +57,19 @@ pub fn ask(next: &mut NextTask, question: &Question) -> Result<()> {
 }
 
 /// An answer that is only an option's number stands for that option.
-pub fn answer(next: &mut NextTask, question: &Question, text: &str) {
+pub fn answer(next: &mut NextTask, question: &Question, text: &str, in_window: bool) {
     let index = text.trim().parse::<usize>().ok();
     let chosen = index.and_then(|number| question.options.get(number.checked_sub(1)?));
     let text = chosen.map_or(text, String::as_str);
     next.note(text);
     let asked = quoted(&question.question);
-    next.write(ArtifactKind::Note, format!("{asked}\n{text}"));
+    // The agent could have run its hook itself, so whoever reads this should know how the answer came.
+    let label = if in_window {
+        "The answer, as the agent's window reported it"
+    } else {
+        "The answer"
+    };
+    next.write(ArtifactKind::Note, format!("{asked}\n{label}:\n\n{text}"));
 }
 
 pub fn add(next: &mut NextTask, text: &str) {

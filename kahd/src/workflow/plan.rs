@@ -199,9 +199,9 @@ fn apply_input(next: &mut NextTask, task: &Task, action: &Action, facts: &Facts)
             required("question", &question.question)?;
             notes::ask(next, question)?;
         }
-        Action::Answer { text, .. } => {
+        Action::Answer { text, in_window } => {
             if let Some(question) = task.open_question() {
-                notes::answer(next, question, required("answer", text)?);
+                notes::answer(next, question, required("answer", text)?, *in_window);
             }
         }
         Action::Note { text } => notes::add(next, required("note", text)?),
