@@ -171,6 +171,10 @@ impl Waker {
 
     /// There is no reason to wake the agent any more, so a try that never got through is not worth showing.
     fn end_episode(&mut self) {
+        // The hook of the woken turn has handed over the news.
+        if self.has_arrived() {
+            return self.called_in();
+        }
         let is_unfinished =
             |last: &mut LastWake| matches!(last.outcome, WakeOutcome::Held | WakeOutcome::Sending);
         if self.episode.take().is_some() {
@@ -228,14 +232,20 @@ impl Waker {
 
     /// The agent has read its news.
     pub fn called_in(&mut self) {
-        let was_woken = match self.episode.take() {
-            Some(episode) => episode.sending.is_some() || episode.tries > 0,
-            None => false,
-        };
+        let is_held = |last: &LastWake| last.outcome == WakeOutcome::Held;
+        let was_held = self.last.as_ref().is_some_and(is_held);
+        let was_woken = self.episode.take().is_some_and(|episode| {
+            // A try that follows a held one is most often held too, and the agent has then read by itself.
+            let may_be_through = episode.sending.is_some() && !was_held;
+            may_be_through || episode.has_arrived || episode.tries > 0
+        });
         if was_woken && let Some(last) = &mut self.last {
             last.outcome = WakeOutcome::Answered;
+            if was_held {
+                last.detail.clear();
+            }
         }
-        self.last.take_if(|last| last.outcome == WakeOutcome::Held);
+        self.last.take_if(|last| is_held(last));
     }
 
     /// A hook has seen a wake-up start a turn.
