@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::clients::common::hook::{Input, Tools};
+use crate::clients::common::hook::{self, Input, Tools};
 use crate::clients::{HookInput, Hooks};
 
 /// The events that kah asks for. `BeforeModel` alone names the model, but it carries the whole conversation.
@@ -25,6 +25,10 @@ const TOOLS: Tools = Tools {
     patch_key: None,
     bridge_prefix: "mcp_bridge_",
 };
+
+/// Gemini escapes the two brackets in a hook's text, and no other character. A model that is not told so may copy them
+/// into the code as it has read them.
+const OF_BRACKETS: &str = "In this text, read &lt; and &gt; as angle brackets.";
 
 #[derive(Deserialize)]
 struct AfterAgent<'a> {
@@ -56,6 +60,13 @@ impl Hooks for GeminiHooks {
             event_name,
             ..input.understand_with(agent, &TOOLS)?
         })
+    }
+
+    fn context(&self, event_name: &str, text: &str) -> String {
+        if text.contains(['<', '>']) {
+            return hook::context(event_name, &format!("{text}\n\n{OF_BRACKETS}"));
+        }
+        hook::context(event_name, text)
     }
 
     fn denial(&self, reason: &str) -> String {
