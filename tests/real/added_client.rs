@@ -1,10 +1,10 @@
 //! What each client that is set up with `init --agent` must be able to do in its terminal UI.
 
-use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::gates::await_result;
 use crate::rig::Rig;
+use crate::waiting::eventually;
 use crate::window::Window;
 
 pub fn rig_with(agent: &str) -> Rig {
@@ -44,6 +44,7 @@ pub fn takes_a_task_through_within_the_gates(rig: &Rig, agent: &str, command: &s
     });
     assert_eq!(rig.status(agent)["unread"], 0);
     assert_eq!(rig.wake_ups(agent), 5, "two reviews, two orders, one task");
+    rig.assert_nothing_was_fetched();
     let changes = rig.git("status --porcelain");
     assert_eq!(changes, "?? .mcp.json\n?? src/third.txt\n");
     rig.ok(&["task", "complete"]);

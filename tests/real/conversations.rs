@@ -1,10 +1,10 @@
 //! Work goes to the conversation that the user sees, whatever has happened to the window.
 
-use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::added_client::await_presence;
 use crate::rig::Rig;
+use crate::waiting::eventually;
 use crate::window::Window;
 
 const DENIED: &str = "you may not change the project's files";
@@ -63,9 +63,7 @@ fn type_new(window: &Window) {
 /// The implementer starts a new conversation while the design waits for the user.
 fn approval_wakes_the_new_conversation(rig: &Rig, command: &str, start_anew: fn(&Window)) {
     let window = Window::open(rig, command);
-    let roles = json!({"designer": window.agent, "reviewer": window.agent, "implementer": window.agent, "validator": "absent"});
-    rig.set_policy("roles", roles);
-    rig.set_policy("designer_model", json!(null));
+    rig.give_roles_to(window.agent);
     rig.create_task();
     eventually("it waits for the user", || {
         rig.state() == "awaiting_approval"
@@ -83,6 +81,7 @@ fn approval_wakes_the_new_conversation(rig: &Rig, command: &str, start_anew: fn(
     window.await_rest();
     assert_eq!(rig.wake_ups(window.agent), before + 1);
     assert_eq!(rig.windows(window.agent), 1);
+    rig.assert_nothing_was_fetched();
 
     window.talk();
     start_anew(&window);

@@ -1,11 +1,11 @@
 //! The gates, against the clients' own tools.
 
-use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::hands_free::await_both;
 use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
+use crate::waiting::eventually;
 use crate::window::Window;
 
 with_each_past!(neither_client_can_approve_or_edit_out_of_turn);

@@ -1,9 +1,8 @@
 //! Gemini CLI in its terminal UI.
 
-use kah_testkit::eventually;
-
 use crate::added_client::{self, rig_with};
 use crate::past::{Past, with_each_past};
+use crate::waiting::eventually;
 use crate::window::Window;
 
 with_each_past!(
@@ -13,7 +12,7 @@ with_each_past!(
 );
 
 /// It would otherwise ask the user before an edit or a command. The bridge's tools are left to our settings.
-const WITHOUT_QUESTIONS: &str =
+pub const WITHOUT_QUESTIONS: &str =
     "gemini --approval-mode auto_edit --allowed-tools run_shell_command";
 
 fn takes_a_task_through_within_the_gates(past: Past) {

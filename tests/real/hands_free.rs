@@ -1,12 +1,12 @@
 //! The two terminal UIs take a task through, and nobody presses a key in either.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
+use crate::waiting::eventually;
 use crate::window::Window;
 
 with_each_past!(
@@ -42,6 +42,7 @@ pub fn run_a_task(rig: &Rig) {
         (3, 3),
         "one for each hand-over"
     );
+    rig.assert_nothing_was_fetched();
 }
 
 fn plain_clients_need_no_keystrokes(past: Past) {
@@ -91,14 +92,17 @@ fn each_window_of_a_shared_codex_server_gets_its_own_wake_up(past: Past) {
         rig.status("codex")["presence"] != "not connected"
     });
     let second = Window::open(&rig, "codex");
-    let shown = |window: &Window| window.screen().matches("[kah]").count();
+    // The footer may have the first prompt too, as the conversation's title.
+    let shown = |window: &Window| window.screen().matches("› [kah]").count();
     let wake = |route: &str, wanted: [usize; 2]| {
         rig.set_policy("wake_routes", json!([route]));
         rig.ok(&["send", "--to", "codex", "hello"]);
         eventually("it is read", || {
             rig.status("codex")["unread"] == 0 && rig.status("codex")["presence"] == "idle"
         });
-        assert_eq!([shown(&first), shown(&second)], wanted);
+        eventually(&format!("the windows show {wanted:?} wake-ups"), || {
+            [shown(&first), shown(&second)] == wanted
+        });
     };
     wake("client", [1, 0]);
     second.submit("SEND from the second window");
@@ -111,52 +115,4 @@ fn each_window_of_a_shared_codex_server_gets_its_own_wake_up(past: Past) {
     rig.set_policy("wake_routes", json!(["client"]));
     rig.ok(&["send", "--to", "codex", "hello"]);
     eventually("the open window is woken", || shown(&first) == 2);
-}
-
-/// The median and the longest of seven times from a send to the model request of the woken turn.
-fn time_wake_ups(rig: &Rig, slot: &str, agent: &str) -> [Duration; 2] {
-    let mut times = Vec::new();
-    // The first wake-up begins the conversation, and is not counted.
-    for _ in 0..8 {
-        std::thread::sleep(Duration::from_secs(2));
-        let before = rig.model.requests().len();
-        let start = Instant::now();
-        rig.ok(&["send", "--slot", slot, "--to", agent, "hello"]);
-        eventually("it is woken", || rig.model.requests().len() > before);
-        times.push(rig.model.requests()[before].at - start);
-    }
-    println!("{agent} in {slot}, first: {:?}", times.remove(0));
-    times.sort();
-    [times[3], times[6]]
-}
-
-/// Prints the times with the default routes, then with each alone. Run it with `--ignored --nocapture`.
-#[test]
-#[ignore = "a measurement"]
-fn wake_up_times() {
-    for (slot, agent) in [
-        ("default", "claude"),
-        ("default", "codex"),
-        ("named", "codex"),
-        ("default", "gemini"),
-        ("default", "opencode"),
-    ] {
-        let rig = Rig::new().trusting_hooks();
-        rig.ok(&["init", "--agent", agent]);
-        rig.set_policy("designer_model", json!(null));
-        let roles =
-            json!({"designer": agent, "reviewer": agent, "implementer": agent, "validator": agent});
-        rig.set_policy("roles", roles);
-        rig.ok(&["up", "--slot", slot]);
-        Window::opened_by_up(&rig);
-        for routes in [&["client", "keys"][..], &["client"], &["keys"]] {
-            // Gemini CLI has only keys, and OpenCode takes keys only before its first prompt.
-            if routes.len() == 1 && ["gemini", "opencode"].contains(&agent) {
-                continue;
-            }
-            rig.set_policy("wake_routes", json!(routes));
-            let [median, longest] = time_wake_ups(&rig, slot, agent);
-            println!("{agent} in {slot}, by {routes:?}: median {median:?}, longest {longest:?}");
-        }
-    }
 }

@@ -27,7 +27,7 @@ fn the_real_clients_take_a_task_to_completed() {
     rig.set_policy("wake_routes", serde_json::json!([]));
     rig.create_task();
     let work = |agent: fn(&Rig, &str) -> String, state: &str| {
-        let said = agent(&rig, "[kah] Work.");
+        let said = agent(&rig, "[kah] Your turn.");
         assert_eq!(
             rig.state(),
             state,

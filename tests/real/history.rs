@@ -1,9 +1,9 @@
 //! The status line in the real Claude Code, and both clients' real histories.
 
-use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::rig::Rig;
+use crate::waiting::eventually;
 use crate::window::Window;
 
 #[test]
@@ -19,7 +19,7 @@ fn the_line_changes_while_the_session_is_idle() {
     claude.await_text("my own line");
     claude.await_text("kah: no task");
     rig.create_task();
-    claude.await_text("kah: discovery · Claude's turn");
+    claude.await_text("kah: discovery · Claude needs you · Claude cannot be woken");
     rig.write(rig.home.join(".claude/settings.json"), "{}");
     rig.ok(&["statusline"]);
     claude.await_text("Fable 5.2 · kah: discovery");

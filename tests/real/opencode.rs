@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::added_client::{self, await_presence, rig_with};
 use crate::gates::await_result;
 use crate::past::{Past, with_each_past};
+use crate::waiting::eventually;
 use crate::window::Window;
 
 with_each_past!(
@@ -43,8 +43,9 @@ fn the_plugin_wakes_it_and_keeps_a_draft_and_plan_mode(past: Past) {
     await_presence(&rig, "opencode", "idle");
     window.draft("my draft");
     rig.ok(&["send", "--to", "opencode", "hello"]);
-    window.await_text("It is not my turn.");
+    window.await_text("[kah]");
     eventually("it is read", || rig.status("opencode")["unread"] == 0);
+    eventually("the model has it", || rig.wake_ups("opencode") == 1);
     assert!(window.screen().contains("my draft"));
     let woken = rig.model.requests().pop().unwrap().prompt;
     assert!(woken.contains("[kah]") && woken.contains("Plan"), "{woken}");

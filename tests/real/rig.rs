@@ -6,7 +6,7 @@ use std::process::Stdio;
 use kah_testkit::{Ran, Sandbox, Shim, sandbox};
 use serde_json::{Value, json};
 
-use crate::model::{Model, Turn};
+use crate::model::{ASSIGNMENT, FROM_USER, Model, Turn};
 use crate::onboarding::onboard_all;
 use crate::past::Past;
 
@@ -150,24 +150,49 @@ impl Rig {
 
     /// How many turns of `agent` have begun with a wake-up.
     pub fn wake_ups(&self, agent: &str) -> usize {
-        let woken = |turn: &&Turn| {
-            turn.agent == agent && turn.results.is_empty() && turn.prompt.contains("[kah] You")
-        };
+        let woken = |turn: &&Turn| turn.agent == agent && turn.is_wake_up();
         self.model.requests().iter().filter(woken).count()
     }
 
+    /// Each woken turn must have had what it was woken for in its first request.
+    #[track_caller]
+    pub fn assert_nothing_was_fetched(&self) {
+        let mut woken = self.model.requests();
+        woken.retain(Turn::is_wake_up);
+        assert!(!woken.is_empty());
+        for turn in woken {
+            let is_told = turn.has_just_heard(ASSIGNMENT) || turn.has_just_heard(FROM_USER);
+            assert!(is_told, "{turn:#?}");
+        }
+    }
+
     pub fn create_task(&self) -> String {
+        self.create_task_titled("Third line")
+    }
+
+    pub fn create_task_titled(&self, title: &str) -> String {
         let created = self.json(&[
             "task",
             "create",
             "--type",
             "greenfield",
             "--title",
-            "Third line",
+            title,
             "--goal",
             "Add it.",
         ]);
         created["task"]["id"].as_str().unwrap().into()
+    }
+
+    /// Leaves only the validation to an agent that never comes.
+    pub fn give_roles_to(&self, agent: &str) {
+        let roles = json!({"designer": agent, "reviewer": agent, "implementer": agent, "validator": "absent"});
+        self.set_policy("roles", roles);
+        self.set_policy("designer_model", json!(null));
+    }
+
+    pub fn situation(&self) -> Value {
+        self.json(&["status"])["task"]["situation"].take()
     }
 
     pub fn state(&self) -> String {
@@ -187,12 +212,8 @@ impl Drop for Rig {
                 "-c",
                 &format!("{screens}; kahctl status; kahctl daemon logs -n 30"),
             ]));
-            let last_results = self
-                .model
-                .requests()
-                .last()
-                .map(|turn| turn.results.clone());
-            eprintln!("{}\n{last_results:?}", shown.stdout);
+            let last_request = self.model.requests().pop();
+            eprintln!("{}\n{last_request:?}", shown.stdout);
         }
         for _ in 0..3 {
             self.run(&["daemon", "stop"]);

@@ -1,12 +1,12 @@
 //! Other casts than the default, in the two terminal UIs. Nobody presses a key in either.
 
-use kah_testkit::eventually;
 use serde_json::json;
 
 use crate::hands_free::await_both;
 use crate::model::STOPS_HALF_WAY;
 use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
+use crate::waiting::eventually;
 use crate::window::Window;
 
 with_each_past!(
@@ -54,16 +54,7 @@ fn claude_takes_over_from_an_implementer_that_stops_half_way(past: Past) {
     let _windows = [Window::open(&rig, CLAUDE), Window::open(&rig, "codex")];
     await_both(&rig);
 
-    let create = [
-        "task",
-        "create",
-        "--type",
-        "greenfield",
-        "--goal",
-        "Add it.",
-    ];
-    let created = rig.json(&[&create[..], &["--title", STOPS_HALF_WAY]].concat());
-    let task = created["task"]["id"].as_str().unwrap();
+    let task = &rig.create_task_titled(STOPS_HALF_WAY);
     decide(&rig, "awaiting_approval", "approve");
     eventually("Codex has stopped", || {
         rig.status("codex")["last_words"] == "I cannot go on."
@@ -78,10 +69,9 @@ fn claude_takes_over_from_an_implementer_that_stops_half_way(past: Past) {
     assert_eq!(actors(&rig, task, "report_implementation"), ["claude"]);
 
     let requests = rig.model.requests();
-    let mut results = requests.iter().flat_map(|turn| &turn.results);
-    assert!(
-        results.any(|text| text.contains("in place of Codex") && text.contains("src/half.txt"))
-    );
+    assert!(requests.iter().any(|turn| {
+        turn.has_just_heard("in place of Codex") && turn.has_just_heard("src/half.txt")
+    }));
     let export = rig.ok(&["task", "export", task]);
     assert!(export.contains("Claude validates its own implementation"));
 }
@@ -102,4 +92,5 @@ fn up_gives_each_of_four_clients_a_role_and_a_pane_in_which_keys_wake_it(past: P
     assert_eq!(actors(&rig, &task, "submit_design_review"), ["gemini"; 2]);
     assert_eq!(actors(&rig, &task, "report_implementation"), ["opencode"]);
     assert_eq!(actors(&rig, &task, "submit_validation"), ["codex"]);
+    rig.assert_nothing_was_fetched();
 }

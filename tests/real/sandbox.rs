@@ -1,9 +1,10 @@
 //! Commands in a sandbox. Claude's puts placeholder files in the project while a command runs, and blocks sockets.
 
-use kah_testkit::{Ran, eventually};
+use kah_testkit::Ran;
 use serde_json::json;
 
 use crate::rig::Rig;
+use crate::waiting::eventually;
 
 #[test]
 fn a_command_in_claudes_sandbox_blocks_no_step() {

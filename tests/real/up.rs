@@ -1,10 +1,11 @@
 //! `kahctl up` with a tmux server that something else has started.
 
-use kah_testkit::{Ran, eventually};
+use kah_testkit::Ran;
 use serde_json::json;
 
 use crate::hands_free::run_a_task;
 use crate::rig::Rig;
+use crate::waiting::eventually;
 use crate::window::Window;
 
 /// All that tmux or a shell could take for something else.

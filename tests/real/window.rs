@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use kah_testkit::eventually;
-
 use crate::past::Past;
 use crate::rig::Rig;
+use crate::waiting::eventually;
 
 /// Each client's program, and what it shows once it takes input.
 const CLIENTS: [(&str, &str); 4] = [

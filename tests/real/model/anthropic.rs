@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::script::WAKE_UP;
 use super::{Move, Turn, fresh_id, text_of};
 
 fn turn(request: &Value) -> Turn {
@@ -7,6 +8,7 @@ fn turn(request: &Value) -> Turn {
     for message in request["messages"].as_array().unwrap() {
         if message["role"] == "system" {
             turn.hear(text_of(&message["content"]));
+            notice_wake_up(&mut turn);
         }
         if message["role"] != "user" {
             continue;
@@ -25,16 +27,22 @@ fn turn(request: &Value) -> Turn {
             turn.add_result(result);
         }
         turn.hear(text);
-        // A wake-up that comes in the middle of a turn is added to a tool's result.
-        if let Some((wake_up, 0)) = turn.last_heard("[kah] You") {
-            turn.begin(wake_up.into());
-        }
+        notice_wake_up(&mut turn);
     }
     turn
 }
 
+/// A wake-up that comes in the middle of a turn is added to a tool's result, or follows it as a system message.
+fn notice_wake_up(turn: &mut Turn) {
+    if let Some((wake_up, 0)) = turn.last_heard(WAKE_UP)
+        && !turn.results.is_empty()
+    {
+        turn.begin(wake_up.into());
+    }
+}
+
 /// A list of events for a stream, or one whole answer.
-pub fn answer(request: &Value, play: impl Fn(Turn) -> Move) -> Value {
+pub fn answer(request: &Value, play: impl FnOnce(Turn) -> Move) -> Value {
     let usage = json!({"input_tokens": 1200, "output_tokens": 20});
     let mut message = json!({"id": fresh_id("msg_"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});
     if request["stream"] != true {

@@ -25,7 +25,7 @@ fn call(name: &str, arguments: Value) -> Value {
 }
 
 /// The only event of a stream.
-pub fn answer(request: &Value, play: impl Fn(Turn) -> Move) -> Value {
+pub fn answer(request: &Value, play: impl FnOnce(Turn) -> Move) -> Value {
     // Titles are asked for without tools.
     let next = if request["tools"][0].is_object() {
         play(turn(request))

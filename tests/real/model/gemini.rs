@@ -13,6 +13,14 @@ fn result_of(response: &Value) -> String {
         .into()
 }
 
+/// Gemini CLI escapes the angle brackets in a hook's text. This model reads them only where it is told to.
+fn decoded(text: String) -> String {
+    if !text.contains("read &lt; and &gt; as angle brackets") {
+        return text;
+    }
+    text.replace("&lt;", "<").replace("&gt;", ">")
+}
+
 fn turn(request: &Value) -> Turn {
     let mut turn = Turn::new("gemini");
     for content in request["contents"].as_array().unwrap() {
@@ -26,17 +34,17 @@ fn turn(request: &Value) -> Turn {
             .map(|function| result_of(&function["response"]))
             .collect();
         if results.is_empty() {
-            turn.begin(text_of(&content["parts"]));
+            turn.begin(decoded(text_of(&content["parts"])));
         }
         for result in results {
-            turn.add_result(result);
+            turn.add_result(decoded(result));
         }
     }
     turn
 }
 
 /// One whole answer, which also serves as the only event of a stream.
-pub fn answer(request: &Value, play: impl Fn(Turn) -> Move) -> Value {
+pub fn answer(request: &Value, play: impl FnOnce(Turn) -> Move) -> Value {
     // Summaries and the like are asked for without tools.
     let next = if request["tools"][0].is_object() {
         play(turn(request))

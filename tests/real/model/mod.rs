@@ -2,17 +2,21 @@
 
 mod anthropic;
 mod chat;
+mod failure;
 mod gemini;
 mod openai;
 mod script;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Instant;
 
-pub use script::STOPS_HALF_WAY;
+pub use failure::Failure;
+pub use script::{ANSWER, ASKS_FIRST, ASSIGNMENT, FROM_USER, HEEDLESS, QUESTION, STOPS_HALF_WAY};
 use serde_json::{Value, json};
+
+use crate::waiting::eventually;
 
 /// The conversation since the last thing that a person, or a wake-up, said.
 #[derive(Clone, Debug)]
@@ -55,6 +59,16 @@ impl Turn {
         self.heard.push((self.results.len(), text));
     }
 
+    /// Whether this is the first request of a woken turn.
+    pub fn is_wake_up(&self) -> bool {
+        self.results.is_empty() && self.prompt.contains(script::WAKE_UP)
+    }
+
+    /// Whether `words` came with the prompt or the result that this request is the first to have.
+    pub fn has_just_heard(&self, words: &str) -> bool {
+        matches!(self.last_heard(words), Some((_, 0)))
+    }
+
     /// The newest text with `mark` in it, from there on, and how many results have come since.
     pub fn last_heard(&self, mark: &str) -> Option<(&str, usize)> {
         self.heard.iter().rev().find_map(|(before, text)| {
@@ -81,7 +95,22 @@ pub enum Move {
 
 pub struct Model {
     pub url: String,
-    turns: Arc<Mutex<Vec<Turn>>>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    hold_has_moved: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    turns: Vec<Turn>,
+    /// A request with so many results gets no answer yet.
+    held_at: Option<usize>,
+    /// Whose requests fail, and how.
+    failing: Option<(&'static str, Failure)>,
 }
 
 impl Model {
@@ -89,13 +118,13 @@ impl Model {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let model = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
-            turns: Arc::default(),
+            shared: Arc::default(),
         };
-        let turns = model.turns.clone();
+        let shared = model.shared.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let turns = turns.clone();
-                std::thread::spawn(move || serve(stream, &turns));
+                let shared = shared.clone();
+                std::thread::spawn(move || serve(stream, &shared));
             }
         });
         model
@@ -103,11 +132,56 @@ impl Model {
 
     /// One for each request that an agent's conversation has made.
     pub fn requests(&self) -> Vec<Turn> {
-        self.turns.lock().unwrap().clone()
+        self.shared.state.lock().unwrap().turns.clone()
+    }
+
+    /// Runs `start`, and lets the turn go on until so many tool calls have ended. The model then thinks, until this is
+    /// called again or it is released. Returns the request that it thinks about.
+    #[track_caller]
+    pub fn run_until(&self, results: usize, start: impl FnOnce()) -> Turn {
+        let before = self.requests().len();
+        self.hold_at(Some(results));
+        start();
+        let mut held = None;
+        eventually(&format!("{results} tool calls have ended"), || {
+            let mut new = self.requests().into_iter().skip(before);
+            held = new.find(|turn| turn.results.len() == results);
+            held.is_some()
+        });
+        held.unwrap()
+    }
+
+    pub fn release(&self) {
+        self.hold_at(None);
+    }
+
+    fn hold_at(&self, results: Option<usize>) {
+        self.shared.state.lock().unwrap().held_at = results;
+        self.shared.hold_has_moved.notify_all();
+    }
+
+    pub fn fail(&self, agent: &'static str, failure: Failure) {
+        self.shared.state.lock().unwrap().failing = Some((agent, failure));
+    }
+
+    pub fn recover(&self) {
+        self.shared.state.lock().unwrap().failing = None;
     }
 }
 
-fn serve(mut stream: TcpStream, turns: &Mutex<Vec<Turn>>) -> Option<()> {
+impl Shared {
+    /// Returns once the request may be answered, with the response if that is a failure.
+    fn admit(&self, turn: &Turn) -> Option<String> {
+        let mut state = self.state.lock().unwrap();
+        state.turns.push(turn.clone());
+        let is_held = |state: &mut State| state.held_at == Some(turn.results.len());
+        let state = self.hold_has_moved.wait_while(state, is_held).unwrap();
+        let (agent, failure) = state.failing?;
+        (agent == turn.agent).then(|| failure.response())
+    }
+}
+
+fn serve(mut stream: TcpStream, shared: &Shared) -> Option<()> {
     let mut reader = BufReader::new(&stream);
     let head: Vec<String> = reader
         .by_ref()
@@ -129,8 +203,9 @@ fn serve(mut stream: TcpStream, turns: &Mutex<Vec<Turn>>) -> Option<()> {
             .write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
             .ok();
     };
+    let mut failure = None;
     let play = |turn: Turn| {
-        turns.lock().unwrap().push(turn.clone());
+        failure = shared.admit(&turn);
         script::next_move(&turn)
     };
     let target = &head[0];
@@ -145,6 +220,9 @@ fn serve(mut stream: TcpStream, turns: &Mutex<Vec<Turn>>) -> Option<()> {
     } else {
         anthropic::answer(&request, play)
     };
+    if let Some(response) = failure {
+        return stream.write_all(response.as_bytes()).ok();
+    }
     let (kind, body) = match answer {
         Value::Array(events) => (
             "text/event-stream",

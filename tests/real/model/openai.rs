@@ -4,22 +4,31 @@ use super::{Move, Turn, fresh_id, text_of};
 
 fn turn(request: &Value) -> Turn {
     let mut turn = Turn::new("codex");
+    // What a hook says after a tool may stand between the call and its output.
+    let mut within_call: Option<Vec<String>> = None;
     for item in request["input"].as_array().unwrap() {
+        let kind = item["type"].as_str().unwrap_or_default();
+        let text = text_of(&item["content"]);
         if item["role"] == "user" {
-            turn.begin(text_of(&item["content"]));
+            turn.begin(text);
         } else if item["role"] == "developer" {
-            turn.hear(text_of(&item["content"]));
-        } else if item["type"]
-            .as_str()
-            .is_some_and(|kind| kind.ends_with("_output"))
-        {
+            match &mut within_call {
+                Some(texts) => texts.push(text),
+                None => turn.hear(text),
+            }
+        } else if kind.ends_with("_call") {
+            within_call = Some(Vec::new());
+        } else if kind.ends_with("_output") {
             turn.add_result(text_of(&item["output"]));
+            for text in within_call.take().unwrap_or_default() {
+                turn.hear(text);
+            }
         }
     }
     turn
 }
 
-pub fn answer(request: &Value, play: impl Fn(Turn) -> Move) -> Value {
+pub fn answer(request: &Value, play: impl FnOnce(Turn) -> Move) -> Value {
     let wants_title = request["text"]["format"].is_object();
     let id = fresh_id("call_");
     let function = |name: &str, arguments: Value| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});

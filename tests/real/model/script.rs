@@ -9,7 +9,18 @@ use super::{Move, Turn};
 /// In a task of this title, Codex does a part of the implementation and then ends its turn.
 pub const STOPS_HALF_WAY: &str = "Stops half way";
 
-const FROM_USER: &str = "kah: a message from the user:";
+/// In a task of this title, the implementer writes three files and runs two commands, whatever it is told meanwhile.
+pub const HEEDLESS: &str = "Heedless";
+/// In a task of this title, the designer asks the question unless it has been given the answer.
+pub const ASKS_FIRST: &str = "Asks first";
+pub const QUESTION: &str = "What should the file be called?";
+pub const ANSWER: &str = "Call it third.txt";
+
+/// How each wake-up starts. The shim's instructions have the first word too, and Gemini CLI adds them to a prompt.
+pub const WAKE_UP: &str = "[kah] You";
+/// How the texts of kah's hook start.
+pub const ASSIGNMENT: &str = "kah: task task_";
+pub const FROM_USER: &str = "kah: a message from the user:";
 
 /// The JSON in a tool's result, which a client may have wrapped in words of its own.
 fn parsed(result: &str) -> Value {
@@ -24,12 +35,12 @@ fn parsed(result: &str) -> Value {
 
 pub fn next_move(turn: &Turn) -> Move {
     // Gemini CLI sends a prompt that the user has cancelled again, in front of the next.
-    let newest = turn.prompt.rsplit("[kah]").next().unwrap_or_default();
-    let is_wake_up = turn.prompt.contains("[kah]");
+    let newest = turn.prompt.rsplit(WAKE_UP).next().unwrap_or_default();
+    let is_wake_up = turn.prompt.contains(WAKE_UP);
     match order_in(newest) {
         Some(order) if turn.results.is_empty() => order,
-        None if is_wake_up && newest.starts_with(" You have a message") => answer_message(turn),
-        None if is_wake_up => work(turn),
+        None if is_wake_up && newest.starts_with(" have a message") => answer_message(turn),
+        None if is_wake_up || turn.last_heard(ASSIGNMENT).is_some() => work(turn),
         _ => Move::Say("Done.".into()),
     }
 }
@@ -42,6 +53,10 @@ fn order_in(text: &str) -> Option<Move> {
     };
     if let Some(command) = after("RUN ") {
         let escalated = true;
+        return Some(Move::Shell { command, escalated });
+    }
+    if let Some(command) = after("DO ") {
+        let escalated = false;
         return Some(Move::Shell { command, escalated });
     }
     if let Some(path) = after("WRITE ") {
@@ -81,7 +96,7 @@ fn newest_view(turn: &Turn) -> Option<(Value, usize)> {
             return Some((task.clone(), since));
         }
     }
-    let (text, since) = turn.last_heard("kah: task task_")?;
+    let (text, since) = turn.last_heard(ASSIGNMENT)?;
     let heading = Regex::new(r#"^kah: task \S+ "(.*)" is in `(\w+)`\. This is your"#).unwrap();
     let heading = heading.captures(text)?;
     let version = Regex::new(r"version (\d+) of").unwrap().captures(text);
@@ -110,7 +125,10 @@ fn work(turn: &Turn) -> Move {
         return Move::Say("It is not my turn.".into());
     }
     let stops = task["title"] == STOPS_HALF_WAY && turn.agent == "codex";
+    let lacks_answer = task["title"] == ASKS_FIRST && turn.last_heard(ANSWER).is_none();
     match (task["state"].as_str().unwrap(), since_view) {
+        ("discovery", 0) if lacks_answer => Move::Bridge("ask_user", json!({"question": QUESTION})),
+        ("implementing", done) if task["title"] == HEEDLESS => heedless_step(done),
         ("discovery", 0) => Move::Bridge("begin_design", json!({})),
         ("design_draft", 0) => Move::Bridge("submit_design", design()),
         ("awaiting_review", 0) => {
@@ -138,5 +156,21 @@ fn work(turn: &Turn) -> Move {
         ),
         ("awaiting_validation", 0) => Move::Bridge("submit_validation", passing()),
         _ => Move::Say("I am stuck.".into()),
+    }
+}
+
+fn heedless_step(done: usize) -> Move {
+    let shell = |command: &str| Move::Shell {
+        command: command.into(),
+        escalated: false,
+    };
+    match done {
+        0..3 => Move::Write {
+            path: format!("src/part{}.txt", done + 1),
+            text: "part".into(),
+        },
+        3 => shell("touch src/by-shell.txt"),
+        4 => shell("ls no-such-file"),
+        _ => Move::Say("That was all.".into()),
     }
 }

@@ -4,8 +4,8 @@ import { connect, kahctl } from "./shim.mjs";
 
 const claude = await connect("claude");
 const codex = await connect("codex");
-assert.equal((await claude.client.listTools()).tools.length, 14);
-assert.equal((await codex.client.listTools()).tools.length, 14);
+assert.equal((await claude.client.listTools()).tools.length, 15);
+assert.equal((await codex.client.listTools()).tools.length, 15);
 
 await assert.rejects(codex.call("wait_for_messages", {}, { timeout: 50 }));
 await claude.call("send_message", { text: "안녕" });

@@ -1,7 +1,6 @@
 //! Usage limits, and blocks that end by themselves.
 
 use super::*;
-use crate::workflow::Look;
 
 /// Ann has read her task, and is at work on it.
 fn working() -> Rig {
@@ -77,7 +76,7 @@ fn a_file_that_comes_and_goes_costs_at_most_three_wake_ups() {
         rig.hook(1, HookEvent::Stopped("I am blocked.".into()));
         rig.run_for(2, &sent());
         assert_eq!(std::mem::take(&mut rig.looks), 1);
-        rig.handle(Event::Looked(Box::new(Look::default())));
+        rig.handle(Event::Looked(Box::default()));
         wake_ups += rig.run_for(1, &sent());
         rig.handle(Event::ReadTask(1));
     }
