@@ -219,6 +219,7 @@ fn only_a_prompt_that_the_user_types_to_the_asker_is_the_answer() {
     let pair = task_in("discovery");
     let mut claude = at_work(&pair, "claude", "designer");
     let mut codex = FakeClient::start(&pair, "codex");
+    codex.read_all();
     let mut bystander = FakeClient::start(&pair, "claude");
     ask(&mut claude);
     claude.end_turn();
