@@ -167,4 +167,7 @@ pub struct Restoration {
     pub safety_copy: Option<String>,
     /// Other slots whose unfinished implementations are in this tree, and may be among the changes.
     pub work_of_slots: Vec<String>,
+    /// The agent that may still write to the tree.
+    #[serde(skip)]
+    pub agent_to_stop: Option<crate::Agent>,
 }

@@ -35,6 +35,8 @@ pub enum HookEvent {
     Stopped(String),
     /// A request to the model has failed. The client may or may not try again.
     Failed(Outage),
+    /// A request to the model has worked.
+    Answered,
     /// The turn has ended some other way, as by Esc.
     Idle,
     /// The hook has printed the [`HookReply::context`] that it was just given.

@@ -161,7 +161,7 @@ pub enum FromDaemon {
         messages: Box<ToAnswer>,
     },
     /// For a shim: keep this, and give it back when you join again.
-    Remember(SessionMemory),
+    Remember(Box<SessionMemory>),
     /// For a shim: you are in this slot now. Name it when you join again.
     MovedTo(String),
     /// For a shim: wake your client by its own route.

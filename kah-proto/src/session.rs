@@ -37,6 +37,8 @@ pub struct SessionMemory {
     /// How far the slot's task had come when the session last read it, or its messages.
     pub informed: Option<TaskPosition>,
     pub known: Known,
+    /// Set while it is idle or in a dialog, since no hook would tell the next daemon so.
+    pub standstill: Option<crate::Presence>,
     pub stop: Option<StopOrder>,
     pub outage: Option<Outage>,
     /// Its last step was refused for a cause that only the user may be able to remove.
@@ -49,6 +51,8 @@ pub struct Known {
     pub task: String,
     /// Each names a document or a piece of instruction.
     pub keys: BTreeSet<String>,
+    /// Notes that a hook has printed for the validator. Its verdict may have been on its way by then.
+    pub shown: BTreeSet<String>,
 }
 
 /// The user has ended the work that a session was doing.
@@ -57,7 +61,8 @@ pub struct StopOrder {
     pub text: String,
     /// A hook has passed the text on.
     pub was_told: bool,
-    /// From then on it holds only for subagents, which may work on in the background.
+    /// From then on it holds only for subagents, which may work on in the background, and for a turn that
+    /// the client starts by itself.
     pub has_turn_ended: bool,
 }
 

@@ -17,6 +17,8 @@ pub struct Situation {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<Question>,
+    /// The likeliest of the choices that move the task towards its end, be it open or blocked.
+    pub forward: Option<Choice>,
     /// The likeliest first.
     pub choices: Vec<Offer>,
 }
@@ -67,6 +69,16 @@ named_enum! {
         Informed = "informed",
         CheckingBefore = "checking_before",
         Finished = "finished",
+    }
+}
+
+impl Cause {
+    /// Whether the user is to decide on a design or on the work.
+    pub fn is_decision(self) -> bool {
+        matches!(
+            self,
+            Self::Approval | Self::DesignRejected | Self::Completion | Self::ValidationFailed
+        )
     }
 }
 
@@ -147,4 +159,24 @@ impl Choice {
             _ => return None,
         })
     }
+}
+
+/// Puts the id into each `kahctl task` command that `text` suggests, so that it works from any slot.
+pub fn naming_task(text: &str, id: &str, reader: Party) -> String {
+    const START: &str = "`kahctl task ";
+    let mut parts = text.split(START);
+    let mut named = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (name, rest) = part.split_at(part.find([' ', '`']).unwrap_or(0));
+        // An agent's `verify` finds its own slot, and the user may have allowed it as just these words.
+        let is_agents_own = name == "verify" && reader != Party::User;
+        let takes_no_id = matches!(name, "create" | "list" | "");
+        named += START;
+        named += name;
+        if !is_agents_own && !takes_no_id && !rest.starts_with(" task_") {
+            named += &format!(" {id}");
+        }
+        named += rest;
+    }
+    named
 }

@@ -97,8 +97,30 @@ pub struct Validation {
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 pub struct Question {
     pub question: String,
-    /// Answers that the user may choose by number, from 1.
     pub options: Vec<String>,
+}
+
+impl Question {
+    /// Whether the user may choose an option by its number, from 1. Among "3", "5" and "10" that would mislead.
+    pub fn has_numbers(&self) -> bool {
+        let starts_with_digit =
+            |option: &String| option.trim().starts_with(|c: char| c.is_ascii_digit());
+        !self.options.iter().any(starts_with_digit)
+    }
+
+    /// A line for each option, as the user is shown it.
+    pub fn option_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (number, option) in (1..).zip(&self.options) {
+            let option = option.replace('\n', " ");
+            lines.push(if self.has_numbers() {
+                format!("{number}. {option}")
+            } else {
+                format!("- {option}")
+            });
+        }
+        lines
+    }
 }
 
 #[derive(Clone, Debug, Encode, Decode)]

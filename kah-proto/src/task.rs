@@ -186,6 +186,10 @@ impl TaskView {
     pub fn offer(&self, choice: crate::Choice) -> Option<&crate::Offer> {
         self.situation.as_ref()?.offer(choice)
     }
+
+    pub fn forward_offer(&self) -> Option<&crate::Offer> {
+        self.offer(self.situation.as_ref()?.forward?)
+    }
 }
 
 #[derive(Clone, Debug, Default, Encode, Decode, Serialize)]

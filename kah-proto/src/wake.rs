@@ -113,6 +113,13 @@ named_enum! {
     }
 }
 
+impl Presence {
+    /// Whether it is in the middle of a turn.
+    pub fn is_occupied(self) -> bool {
+        matches!(self, Self::Busy | Self::InDialog)
+    }
+}
+
 named_enum! {
     WakeOutcome {
         Sending = "sending",

@@ -60,6 +60,9 @@ fn nothing_is_needed_only_while_an_agent_works_or_is_being_woken() {
     all_views_say(&pair, "Codex is waiting for your answer in a dialog");
     codex.hook("Interrupt", json!({}));
     all_views_say(&pair, "Codex is idle");
+    codex.ok("health_check", Null);
+    pair.ok(&["daemon", "restart"]);
+    assert_eq!(situation(&pair)["cause"], "stalled");
     codex.ok("ask_user", json!({"question": "Which?"}));
     all_views_say(&pair, "Codex has a question for you");
 }
@@ -92,9 +95,9 @@ fn a_block_ends_and_the_agent_is_woken_when_the_branch_is_switched_back() {
     is_told_once(&pair, "Codex is blocked by a changed working tree");
     assert_eq!(offer(&pair, "restore")["blocked"]["code"], "tree_changed");
 
+    pair.ok(&["task", "assign", "validator", "codex"]);
     codex.ok("health_check", Null);
     pair.ok(&["daemon", "restart"]);
-    codex.ok("health_check", Null);
     assert_eq!(situation(&pair)["cause"], "blocked");
     pair.write("../wake-ups", "");
     pair.git("checkout -q -");
@@ -121,6 +124,10 @@ fn a_suggested_command_acts_on_its_own_task_from_any_slot() {
     let shown = pair.ok(&["status", "--slot", "feat"]);
     assert!(shown.contains(&format!("Next: {accept}\n")), "{shown}");
 
+    pair.commit();
+    let refusal = pair.refused(&["task", "restore", id], "tree_changed");
+    assert!(says(&refusal["hint"], &accept), "{refusal}");
+
     pair.sh(&format!("BRIDGE_SLOT=third {accept}"));
     claude.ok("begin_design", Null);
     assert_eq!(pair.json(&["task", "log"])["events"][1], Null);
@@ -132,6 +139,13 @@ fn a_decision_is_blocked_for_as_long_as_its_cause_lasts() {
     pair.write("stray.txt", "x");
     assert_eq!(offer(&pair, "complete")["blocked"]["code"], "tree_changed");
     pair.sh("rm stray.txt; touch ../broken");
+    eventually(
+        "the status line, which does not wait for a look, has it",
+        || {
+            pair.sh("NO_COLOR=1 kahctl statusline render --segment")
+                .contains("kahctl task review")
+        },
+    );
     assert_eq!(offer(&pair, "complete")["blocked"], Null);
 
     pair.run(&["task", "verify"]);
@@ -150,6 +164,8 @@ fn a_usage_limit_shows_its_reset_and_who_can_take_over() {
     let pair = Pair::new(with_desktop()).advance_to("implementing");
     let mut codex = at_work(&pair, "codex", "implementer");
     let request = |status, error| json!({"status": status, "kind": "sampling", "error": error});
+    codex.hook("PostModelRequest", request("failed", "status 500".into()));
+    assert_eq!(situation(&pair)["cause"], "request_failed");
     codex.hook("PostModelRequest", request("completed", Null));
     assert_eq!(situation(&pair)["cause"], "working");
 

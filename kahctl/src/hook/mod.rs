@@ -78,15 +78,15 @@ fn find_project(start: &Path, event: &HookEvent) -> Option<String> {
     hints.project_from(bridge.parent()?).ok()
 }
 
-/// Only an edit is worth starting the daemon for.
+/// Only a call that may be denied is worth starting the daemon for.
 fn connect(project: String, event: &HookEvent) -> Option<Daemon> {
-    let is_edit = matches!(event, HookEvent::BeforeEdit(_));
+    let may_be_denied = matches!(event, HookEvent::BeforeEdit(_) | HookEvent::BeforeShell);
     let mut daemon = Daemon::new(Some(project)).ok()?;
-    if !is_edit {
+    if !may_be_denied {
         daemon = daemon.passive(VERDICT_TIMEOUT);
     }
     // The socket's time limit does not cover the daemon's start, and a named pipe has none.
-    if is_edit || cfg!(windows) {
+    if may_be_denied || cfg!(windows) {
         exit_after(VERDICT_TIMEOUT, || {});
     }
     Some(daemon)

@@ -1,8 +1,8 @@
 //! Loading a task from the daemon, and further requests about it.
 
 use kah_proto::{
-    Action, ArtifactKind, ArtifactText, ArtifactView, Change, Choice, CodeChanges, Request, Result,
-    Seen, Selector, Step, TaskDetail,
+    Action, ArtifactKind, ArtifactText, ArtifactView, Cause, Change, Choice, CodeChanges, Request,
+    Result, Seen, Selector, Step, TaskDetail,
 };
 
 use crate::daemon::Daemon;
@@ -84,6 +84,10 @@ impl LoadedTask {
             task: self.selector(),
             diffs,
         })
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        Some(self.detail.task.situation.as_ref()?.cause)
     }
 
     /// Whether the stage has this choice, be it open or blocked.

@@ -16,9 +16,7 @@ pub fn question(task: &TaskView, text: &mut Text) {
         return;
     };
     let mut lines = Vec::from_iter(asked.question.lines().map(String::from));
-    for (number, option) in (1..).zip(&asked.options) {
-        lines.push(format!("{number}. {}", option.replace('\n', " ")));
-    }
+    lines.extend(asked.option_lines());
     for line in lines {
         text.styled(DIM, "│ ");
         text.styled_line(CYAN, line);
@@ -44,16 +42,13 @@ pub fn choices(task: &TaskView, text: &mut Text) {
     }
     let others = situation.choices.iter();
     for offer in others.filter(|offer| Some(offer.command.as_str()) != next) {
-        match &offer.blocked {
-            None => text.line(format_args!("  or: {}", offer.command)),
-            Some(why) => text.styled_line(
-                DIM,
-                format_args!(
-                    " not: {}  ({})",
-                    offer.command,
-                    why.code.name().replace('_', " ")
-                ),
-            ),
+        let Some(why) = &offer.blocked else {
+            text.line(format_args!("  or: {}", offer.command));
+            continue;
         };
+        text.styled_line(DIM, format_args!(" not: {}", offer.command));
+        if !situation.text.contains(&why.message) {
+            text.styled_line(DIM, format_args!("      {}", why.message));
+        }
     }
 }

@@ -220,14 +220,16 @@ pub fn changed_files(changes: Result<CodeChanges>, detail: &TaskDetail, text: &m
             planned.push(file);
         }
     }
+    let id = &detail.task.id;
     file_group(
         "Changed, and not in the plan",
         YELLOW.bold(),
         &unplanned,
+        id,
         text,
     );
-    file_group("Changed files", BOLD, &planned, text);
-    file_group("Came with a pull", BOLD, &pulled, text);
+    file_group("Changed files", BOLD, &planned, id, text);
+    file_group("Came with a pull", BOLD, &pulled, id, text);
 
     for (label, globs) in exemptions(detail) {
         text.end();
@@ -235,7 +237,7 @@ pub fn changed_files(changes: Result<CodeChanges>, detail: &TaskDetail, text: &m
     }
 }
 
-fn file_group(title: &str, style: Style, files: &[Change], text: &mut Text) {
+fn file_group(title: &str, style: Style, files: &[Change], id: &str, text: &mut Text) {
     if files.is_empty() {
         return;
     }
@@ -245,7 +247,7 @@ fn file_group(title: &str, style: Style, files: &[Change], text: &mut Text) {
     text.changes(&files[..shown], "");
     let more = files.len() - shown;
     if more > 0 {
-        let remark = format!("  … and {more} more, in `kahctl task diff --implementation`");
+        let remark = format!("  … and {more} more, in `kahctl task diff {id} --implementation`");
         text.styled_line(DIM, remark);
     }
 }

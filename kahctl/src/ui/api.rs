@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use kah_proto::{
-    ArtifactKind, ArtifactText, ArtifactView, Choice, EventView, HistoryPage, HistoryStart, Party,
-    Request, Result, SlotStatus, TaskList,
+    ArtifactKind, ArtifactText, ArtifactView, Cause, Choice, HistoryPage, HistoryStart, Question,
+    Request, Result, SlotStatus, TaskDetail, TaskList,
 };
 use serde_json::{Value, json};
 
@@ -45,13 +45,19 @@ pub async fn task(State(site): State<Arc<Site>>, Query(parameters): Query<Parame
     answer(move || {
         let mut loaded = parameters.load_task()?;
         // The page asks again after each hook, so the tree is compared only where the user decides on it.
-        if loaded.detail.task.waiting_on == Some(Party::User) {
+        if loaded.cause().is_some_and(Cause::is_decision) {
             let _ = loaded.tree_changes();
         }
         let status = slot_status(&mut loaded)?;
         let detail = &loaded.detail;
         let mut json = json!(detail);
         json["status"] = json!(status);
+        let question = detail
+            .task
+            .situation
+            .as_ref()
+            .and_then(|it| it.question.as_ref());
+        json["option_lines"] = json!(question.map(Question::option_lines));
         for event in json["events"].as_array_mut().into_iter().flatten() {
             event["note_html"] = json!(event["note"].as_str().map(markdown::html));
         }
@@ -106,26 +112,27 @@ pub async fn artifact(Query(parameters): Query<Parameters>) -> Response {
         let mut loaded = parameters.load_task()?;
         let kind = parameters.kind.unwrap_or(ArtifactKind::Brief);
         let artifact = loaded.artifact(kind, Some(parameters.version))?;
-        to_json(render(&artifact, &loaded.detail.events))
+        to_json(render(&artifact, &loaded.detail))
     })
     .await
 }
 
 fn render_all(loaded: &mut LoadedTask, artifacts: &[ArtifactView]) -> Result<Vec<Value>> {
     let texts = loaded.texts(artifacts)?;
-    let events = &loaded.detail.events;
-    Ok(texts.iter().map(|text| render(text, events)).collect())
+    let detail = &loaded.detail;
+    Ok(texts.iter().map(|text| render(text, detail)).collect())
 }
 
-fn render(shown: &ArtifactText, events: &[EventView]) -> Value {
+fn render(shown: &ArtifactText, detail: &TaskDetail) -> Value {
     let kind = shown.artifact.kind;
     json!({
-        "kind": kind,
-        "title": title_with_author(&shown.artifact, events),
-        "version": shown.artifact.version,
-        "intact": shown.intact,
-        "html": markdown::html(without_title(kind, &shown.text)),
-    })
+           "kind": kind,
+           "title": title_with_author(&shown.artifact, &detail.events),
+    "task": detail.task.id,
+           "version": shown.artifact.version,
+           "intact": shown.intact,
+           "html": markdown::html(without_title(kind, &shown.text)),
+       })
 }
 
 pub async fn design_diff(Query(parameters): Query<Parameters>) -> Response {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use kah_proto::process::Process;
 use kah_proto::text::count;
-use kah_proto::{Action, EventKind, Party, Result, Run, SomePaths, State};
+use kah_proto::{Action, EventKind, Party, Result, Run, SomePaths, State, naming_task};
 use tokio::task::spawn_local;
 use tokio::time::sleep;
 
@@ -74,7 +74,7 @@ impl Project {
         }
         if tree.safety_copy.is_some() {
             let text = "The run of the checks was cut off, and what changed during it was undone. See `kahctl task status`.";
-            self.tell_user(slot, &workflow::naming_task(text, &task.id, Party::User));
+            self.tell_user(slot, &naming_task(text, &task.id, Party::User));
         }
         self.commit(workflow::decide(plan, &tree)?, Some(&task), None)?;
         Ok(())

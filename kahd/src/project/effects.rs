@@ -23,7 +23,8 @@ impl Project {
             Effect::DropReply(connection) => self.shims.drop_reply(connection),
             Effect::Tell(text) => self.tell_user(slot, &text),
             Effect::Remember { connection, memory } => {
-                self.shims.push(connection, &FromDaemon::Remember(memory));
+                self.shims
+                    .push(connection, &FromDaemon::Remember(memory.into()));
             }
         }
     }

@@ -12,7 +12,7 @@ use super::caller::Seat;
 use super::{Caller, Project, in_background};
 use crate::slot::Event;
 use crate::store::Store;
-use crate::workflow::{self, Artifact, Look, Task, Turn};
+use crate::workflow::{self, Artifact, FilesSeen, Task, Turn};
 
 impl Project {
     /// `get_active_task`.
@@ -68,17 +68,18 @@ impl Project {
     }
 
     pub(super) fn task_detail(
-        &self,
+        self: &Rc<Self>,
         caller: &Caller,
         selector: &Selector,
     ) -> Result<Box<TaskDetail>> {
         let task = self.require_task(caller, selector)?;
+        self.glance_at(&task.slot);
         let detail = self.with_slot(&task.slot, |slot| {
             let situation = slot.rules.situation(&task);
             if task.state().is_active() {
                 workflow::detail(&task, situation, slot.rules.look())
             } else {
-                workflow::detail(&task, situation, &Look::default())
+                workflow::detail(&task, situation, &FilesSeen::default())
             }
         });
         Ok(Box::new(detail))
@@ -186,9 +187,10 @@ impl Project {
         }
         let mut statuses = Vec::new();
         for name in std::iter::once(first).chain(others) {
-            self.notice_end_of_turn(&name);
-            if !is_quick {
-                self.clone().look_if_needed(name.clone()).await;
+            if is_quick {
+                self.glance_at(&name);
+            } else {
+                self.bring_up_to_date(&name).await;
             }
             statuses.push(self.slot_status(&name));
         }
@@ -255,7 +257,7 @@ fn all_tasks(store: &Store, active: Vec<TaskView>) -> Result<TaskList> {
         match store.load_task(&id) {
             Ok(Some(loaded)) => {
                 let task = workflow::finished(loaded.task, loaded.sealed);
-                let situation = workflow::situation(&task, &Look::default());
+                let situation = workflow::situation(&task, &FilesSeen::default());
                 tasks.extend(situation.map(|situation| workflow::user_view(&task, situation)));
             }
             Ok(None) => {}

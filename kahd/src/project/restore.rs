@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use kah_proto::{Action, Party, Refusal, Restoration, Result};
+use kah_proto::{Action, Party, Refusal, Restoration, Result, naming_task};
 
-use super::Project;
 use super::steps::StepCall;
-use crate::workflow::Task;
+use super::{Project, in_background};
+use crate::workflow::{self, Task};
 
 /// Has a folder for each restore. Relative to `KAH_HOME`.
 const SAFETY_COPIES: &str = "restored";
@@ -32,14 +32,25 @@ impl Project {
             return Ok(report);
         }
 
-        let step = self.work_out(&call, &task, Party::User).await?;
+        let named = |mut refusal: Refusal| {
+            refusal.hint = naming_task(&refusal.hint, &task.id, Party::User);
+            refusal
+        };
+        let step = self
+            .work_out(&call, &task, Party::User)
+            .await
+            .map_err(named)?;
         let observed = step.observed;
         let Some(plan) = observed.restore else {
             unreachable!("the observation for a restore makes a plan");
         };
         report.restored = observed.tree.changes;
+        report.agent_to_stop = task.agent_to_stop(!report.restored.is_empty());
         report.not_restored = plan.skipped.clone();
         let is_cancelling = matches!(call.step.action, Action::Cancel { .. });
+        if is_cancelling && !plan.changes.is_empty() {
+            workflow::work_is_its_own(&task, &self.readable_tasks().await?).map_err(named)?;
+        }
         if confirmed.is_none() || (plan.changes.is_empty() && !is_cancelling) {
             return Ok(report);
         }
@@ -64,6 +75,16 @@ impl Project {
         Ok(report)
     }
 
+    async fn readable_tasks(&self) -> Result<Vec<Task>> {
+        let store = self.store.clone();
+        in_background(move || {
+            let ids = store.task_ids()?;
+            let loaded = ids.iter().filter_map(|id| store.load_task(id).ok()?);
+            Ok(loaded.map(|loaded| loaded.task).collect())
+        })
+        .await
+    }
+
     fn empty_report(&self, task: &Task) -> Box<Restoration> {
         let mut work_of_slots = Vec::new();
         for other in self.tasks.borrow().all_active() {
@@ -77,6 +98,7 @@ impl Project {
             not_restored: Vec::new(),
             safety_copy: None,
             work_of_slots,
+            agent_to_stop: None,
         })
     }
 }

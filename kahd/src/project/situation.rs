@@ -3,13 +3,14 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kah_proto::{DeliveryOutcome, Presence, TaskReply, TaskView};
+use kah_proto::{Agent, DeliveryOutcome, Party, Presence, TaskReply, TaskView, naming_task};
 
 use super::Project;
 use super::caller::Seat;
+use super::slots::now;
 use crate::slot::{Event, Given};
 use crate::terminal::presence_in_file;
-use crate::workflow::{self, Look, Task};
+use crate::workflow::{self, FilesSeen, Task};
 
 impl Project {
     /// It goes by the last look at the task's files.
@@ -18,12 +19,29 @@ impl Project {
         workflow::user_view(task, situation)
     }
 
-    /// The task as it is after a new look, which may have waited for further steps.
+    /// With a situation that rests on a new look at the task's files, where it needs one.
     pub(super) async fn reply_to_user(self: &Rc<Self>, task: &Arc<Task>) -> TaskReply {
         if task.state().is_active() {
-            self.notice_end_of_turn(&task.slot);
-            self.clone().look_if_needed(task.slot.clone()).await;
+            self.bring_up_to_date(&task.slot).await;
         }
+        self.reply_without_look(task)
+    }
+
+    pub(super) async fn bring_up_to_date(self: &Rc<Self>, name: &str) {
+        self.slot_is_back(name).await;
+        self.notice_end_of_turn(name);
+        self.clone().look_if_needed(name.into()).await;
+    }
+
+    /// For a view that cannot wait. What it learns is there for its next request.
+    pub(super) fn glance_at(self: &Rc<Self>, name: &str) {
+        self.notice_end_of_turn(name);
+        if self.with_slot(name, |slot| slot.rules.is_look_outdated(now())) {
+            self.tell_slot(name, Event::LookWanted);
+        }
+    }
+
+    pub(super) fn reply_without_look(&self, task: &Task) -> TaskReply {
         TaskReply {
             task: Some(self.user_view(task)),
             ..TaskReply::default()
@@ -31,11 +49,11 @@ impl Project {
     }
 
     /// Some clients run no hook when the user presses Esc, but say in a file that they are idle.
-    pub(super) fn notice_end_of_turn(self: &Rc<Self>, name: &str) {
+    fn notice_end_of_turn(self: &Rc<Self>, name: &str) {
         let idle = self.with_slot(name, |slot| {
             let session = slot.rules.session_on_turn()?;
             let file = session.client.screen.as_ref()?.status_file.as_ref()?;
-            let is_occupied = matches!(session.presence, Presence::Busy | Presence::InDialog);
+            let is_occupied = session.presence.is_occupied();
             let has_ended = is_occupied && presence_in_file(file) == Some(Presence::Idle);
             has_ended.then_some(session.connection)
         });
@@ -53,8 +71,8 @@ impl Project {
     }
 
     /// Compares an active task's files with their records, and tells its slot.
-    pub(super) async fn look(self: &Rc<Self>, task: &Arc<Task>) -> Look {
-        let mut look = Look::default();
+    pub(super) async fn look(self: &Rc<Self>, task: &Arc<Task>) -> FilesSeen {
+        let mut look = FilesSeen::default();
         let edited = self.observe(task, |o| Ok(o.edited_sections())).await;
         look.edited = edited.unwrap_or_default();
         if task.state().is_read_only() {
@@ -63,7 +81,10 @@ impl Project {
                     look.changes = tree.changes;
                     look.git_activity = tree.git_activity;
                 }
-                Err(refusal) => look.failure = Some(refusal),
+                Err(mut refusal) => {
+                    refusal.hint = naming_task(&refusal.hint, &task.id, Party::User);
+                    look.failure = Some(refusal);
+                }
             }
         }
         look.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);
@@ -71,7 +92,7 @@ impl Project {
         let present = self.tasks.borrow().active(&task.slot);
         let is_current = present.is_some_and(|present| Arc::ptr_eq(&present, task));
         // A view that follows every change would otherwise cause its own next look.
-        if is_current && self.with_slot(&task.slot, |slot| slot.rules.is_news(&look)) {
+        if is_current && self.with_slot(&task.slot, |slot| slot.rules.would_learn_from(&look)) {
             self.tell_slot(&task.slot, Event::Looked(Box::new(look.clone())));
         }
         look
@@ -89,6 +110,9 @@ impl Project {
             slot.rules
                 .next_action(connection, task, &self.root, has_asked)
         });
+        if has_asked {
+            self.prepare_reading(task, seat.agent);
+        }
         self.note_reading(task, seat.agent, task.events.len());
         self.tell_slot(&seat.slot, Event::WasGiven(connection, briefing.given));
         let mut view = workflow::view(task, briefing.text);
@@ -102,6 +126,13 @@ impl Project {
         }
     }
 
+    /// `reader` may be about to read the design from its copies, which any agent may have edited since the last step.
+    fn prepare_reading(&self, task: &Task, reader: Agent) {
+        if task.agent_on_turn() == Some(reader) {
+            self.store.repair_copies(task);
+        }
+    }
+
     /// A hook has printed this for the session's model.
     pub(super) fn note_given(self: &Rc<Self>, name: &str, connection: u64, given: Given) {
         let task = self.tasks.borrow().active(name);
@@ -109,6 +140,7 @@ impl Project {
             && let Some(session) = self.session(name, connection)
         {
             if given.has_assignment && read.task == task.id {
+                self.prepare_reading(task, session.agent);
                 self.note_reading(task, session.agent, read.events);
             }
             if read.task == task.id && read.events == task.events.len() {

@@ -19,7 +19,7 @@ use crate::ids;
 use crate::slot::mailbox::Outgoing;
 use crate::slot::{Event, Inbox, Session, Slot, Time};
 use crate::store::Store;
-use crate::workflow::Handover;
+use crate::workflow::{CallOff, Handover};
 
 /// How long the shims of the last daemon get to come back. One that waits for a stopped daemon looks every second.
 const REJOIN_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -132,6 +132,12 @@ impl Project {
         }
     }
 
+    /// A command that has just started the daemon must not take the slot's agents for absent, or fail to stop one.
+    pub(super) async fn slot_is_back(&self, name: &str) {
+        let is_its_own = |shim: &Member| shim.slot.as_deref().is_none_or(|own| own == name);
+        self.shims_are_back(is_its_own).await;
+    }
+
     /// Commits what is staged and syncs what is not, before the project is let go.
     pub fn finish_writes(self: &Rc<Self>) {
         let names = self.slots.borrow().names();
@@ -240,14 +246,18 @@ impl OpenSlot {
         }
     }
 
-    /// Posts it, unless this conversation has it already.
-    pub fn post_handover(&mut self, handover: Handover) {
+    pub fn call_off(&mut self, call_off: CallOff) {
+        self.handle(Event::CalledOff(call_off.clone()));
+        self.post_once(call_off.to, call_off.key, call_off.text);
+    }
+
+    /// Posts a message from kah, unless this conversation has one with that key already.
+    fn post_once(&mut self, to: Agent, key: String, text: String) {
         let id = ids::random("msg_");
-        let mut message =
-            Outgoing::new(id, Party::Harness, vec![handover.to.into()], handover.text);
-        message.handover = Some(handover.key.clone());
+        let mut message = Outgoing::new(id, Party::Harness, vec![to.into()], text);
+        message.handover = Some(key.clone());
         let posted = self.conversation().and_then(|conversation| {
-            if conversation.mailbox.has_handover(&handover.key) {
+            if conversation.mailbox.has_handover(&key) {
                 return Ok(());
             }
             conversation.post(vec![message])
@@ -264,7 +274,8 @@ impl OpenSlot {
         };
         let is_posted = |open: &Conversation| open.mailbox.has_handover(&handover.key);
         if !self.conversation.as_ref().is_some_and(is_posted) {
-            self.post_handover(handover.clone());
+            let Handover { to, key, text, .. } = handover.clone();
+            self.post_once(to, key, text);
         }
     }
 
@@ -295,7 +306,7 @@ impl OpenSlot {
     }
 }
 
-fn now() -> Time {
+pub fn now() -> Time {
     Time {
         instant: Instant::now(),
         wall: jiff::Timestamp::now(),

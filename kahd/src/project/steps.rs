@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use kah_proto::process::Process;
-use kah_proto::text::is_model;
-use kah_proto::{Action, Agent, Code, Party, Refusal, Result, Role, Step, TaskReply};
+use kah_proto::text::{excerpt, is_model};
+use kah_proto::{Action, Agent, Code, Party, Refusal, Result, Role, Step, TaskReply, naming_task};
 
 use super::caller::Seat;
 use super::identity::FoundSession;
@@ -56,12 +56,12 @@ impl Project {
             return Ok(reply);
         }
 
-        let (_slot_lock, task) = self.lock_task(&call.caller, &call.step.task).await?;
+        let (slot_lock, task) = self.lock_task(&call.caller, &call.step.task).await?;
         if call.caller.seat() != call.seat {
             return Err(has_left_slot());
         }
         if task.has_request(&call.request.to_string()) {
-            return Ok(self.reply(&call, &task).await);
+            return Ok(self.reply(&call, actor, &task).await);
         }
 
         let draft = self.complete_draft(&mut call.step.action, &task, actor)?;
@@ -82,7 +82,7 @@ impl Project {
         };
         let session = call.seat.is_some().then_some(call.caller.connection);
         let next = self.commit(step.decision, Some(&task), session)?;
-        drop(step.tree_lock);
+        drop((step.tree_lock, slot_lock));
         if let Some(connection) = session {
             let given = Given {
                 task: next.id.clone(),
@@ -92,22 +92,25 @@ impl Project {
             self.tell_slot(&next.slot, Event::WasGiven(connection, given));
         }
 
-        let mut reply = self.reply(&call, &next).await;
+        let mut reply = self.reply(&call, actor, &next).await;
         let notice = match &call.step.action {
             Action::Verify { .. } => workflow::notice_of_run(&next, &step.observed.tree.run),
             Action::Assign { role, .. } => {
                 self.notice_of_assignment(&next, *role, task.cast.agent(*role))
             }
+            Action::Answer { .. } => notice_of_answer(&next),
             _ => step.observed.notice,
         };
-        reply.notice = notice.map(|notice| workflow::naming_task(&notice, &next.id, actor));
+        reply.notice = notice.map(|notice| naming_task(&notice, &next.id, actor));
         Ok(reply)
     }
 
-    async fn reply(self: &Rc<Self>, call: &StepCall, task: &Arc<Task>) -> TaskReply {
+    async fn reply(self: &Rc<Self>, call: &StepCall, actor: Party, task: &Arc<Task>) -> TaskReply {
         match &call.seat {
             Some(seat) => self.reply_to_agent(seat, call.caller.connection, task, false),
-            None => self.reply_to_user(task).await,
+            None if actor == Party::User => self.reply_to_user(task).await,
+            // An agent's `verify` offers no choices, so it is spared a second look at the tree.
+            None => self.reply_without_look(task),
         }
     }
 
@@ -127,9 +130,12 @@ impl Project {
         text: &str,
     ) -> bool {
         let task_of_asker = || {
-            let task = self.tasks.borrow().active(&found.slot)?;
-            let (worker, _) = task.worker()?;
-            (worker == found.agent && task.open_question().is_some()).then_some(task)
+            let has_asked =
+                self.with_slot(&found.slot, |slot| slot.rules.has_asked(found.connection));
+            self.tasks
+                .borrow()
+                .active(&found.slot)
+                .filter(|_| has_asked)
         };
         // Most prompts are no answer, and must not wait for a step.
         if task_of_asker().is_none() {
@@ -189,6 +195,9 @@ impl Project {
         task: &Arc<Task>,
         actor: Party,
     ) -> Result<WorkedOut<'_>> {
+        if actor == Party::User {
+            self.slot_is_back(&task.slot).await;
+        }
         let facts = self.facts(call, task).await?;
         let plan = workflow::plan(task, actor, &call.step.action, &facts)?;
         let tree_lock = self.lock_tree(plan.tree_use()).await;
@@ -242,8 +251,7 @@ impl Project {
         self.change_slot(&task.slot, |slot| {
             slot.handle(Event::Stepped { by: session });
             if let Some(call_off) = before.and_then(|before| workflow::call_off(before, &task)) {
-                slot.handle(Event::CalledOff(call_off.to, call_off.text.clone()));
-                slot.post_handover(call_off);
+                slot.call_off(call_off);
             }
         });
         if before.and_then(Task::checking_before) != task.checking_before() {
@@ -255,7 +263,7 @@ impl Project {
     /// Tells the slot, and makes the refusal fit in a result.
     pub(super) fn refused(self: &Rc<Self>, task: &Task, actor: Party, refusal: Refusal) -> Refusal {
         let mut refusal = payloads::cut_paths(&self.store, refusal);
-        refusal.hint = workflow::naming_task(&refusal.hint, &task.id, actor);
+        refusal.hint = naming_task(&refusal.hint, &task.id, actor);
         let event = Event::StepRefused {
             actor,
             refusal: refusal.clone(),
@@ -266,10 +274,6 @@ impl Project {
 
     /// `reader` was given its `next_action` when the task had so many `events`. For the validator, that counts.
     pub(super) fn note_reading(&self, task: &Task, reader: Agent, events: usize) {
-        // It is about to read the design from the copies, which any agent may have edited since the last step.
-        if task.agent_on_turn() == Some(reader) {
-            self.store.repair_copies(task);
-        }
         if task.turn() == Some(Turn::Agent(reader, Role::Validator))
             && let Some(scratch) = self.tasks.borrow_mut().scratch(task)
         {
@@ -303,6 +307,12 @@ impl Project {
         }
         as_notice(lines)
     }
+}
+
+/// A number may have been taken for an option.
+fn notice_of_answer(task: &Task) -> Option<String> {
+    let answer = task.events.last()?.note.as_ref()?;
+    Some(format!("Your answer: {}", excerpt(answer, 300)))
 }
 
 pub fn as_notice(lines: Vec<String>) -> Option<String> {

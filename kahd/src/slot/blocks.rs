@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use kah_proto::{Code, Hindrance, Party, Presence, Refusal};
+use kah_proto::{Code, Hindrance, Party, Refusal};
 
 use super::notices::Subject;
-use super::{Effect, Session, Slot, Time};
-use crate::workflow::{self, Look, Turn};
+use super::{Effect, Slot, Time};
+use crate::workflow::{self, FilesSeen, Turn};
 
 /// The pause between two looks is a tenth of the time so far, within these bounds.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
@@ -14,7 +14,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A file that comes and goes, as under a watcher, must not cost model requests without end.
 const MOST_WAKE_UPS: u32 = 3;
 
-/// The looks at the tree while an agent is blocked. It starts anew with each step.
+/// The looks at the tree while an agent is blocked. It starts anew with each hand-over.
 #[derive(Debug, Default)]
 pub struct BlockWatch {
     began: Option<Instant>,
@@ -62,7 +62,7 @@ impl Slot {
     fn blocked_by_files(&self) -> Option<u64> {
         let session = self.session_on_turn()?;
         let block = session.memory.block.as_ref()?;
-        (is_by_files(block) && !is_occupied(session)).then_some(session.connection)
+        (is_by_files(block) && !session.presence.is_occupied()).then_some(session.connection)
     }
 
     /// Whether the situation depends on what the task's files are like now.
@@ -76,20 +76,35 @@ impl Slot {
         is_blocked || task.is_being_judged() || task.awaits_approval()
     }
 
+    /// The task has changed, so what was seen of its files, or is being looked at, says nothing any more.
+    pub(super) fn forget_look(&mut self) {
+        self.look = FilesSeen::default();
+        self.block_watch.is_looking = false;
+    }
+
+    /// A view that does not wait for a look has shown the last one. If that found a hindrance, it may be gone by now.
+    pub fn is_look_outdated(&self, now: Time) -> bool {
+        let watch = &self.block_watch;
+        let is_due = watch.next_look.is_none_or(|time| now.instant >= time);
+        !self.look.is_in_order() && !watch.is_looking && is_due && self.needs_a_look()
+    }
+
+    pub(super) fn begin_look(&mut self) {
+        self.block_watch.is_looking = true;
+        self.effects.push(Effect::Look);
+    }
+
     pub(super) fn watch_block(&mut self, now: Time) {
         if self.blocked_by_files().is_none() || self.block_watch.is_looking {
             return;
         }
         match self.block_watch.next_look {
             Some(time) if now.instant < time => self.look_again_at(time),
-            _ => {
-                self.block_watch.is_looking = true;
-                self.effects.push(Effect::Look);
-            }
+            _ => self.begin_look(),
         }
     }
 
-    pub(super) fn looked(&mut self, look: Look, now: Time) {
+    pub(super) fn looked(&mut self, look: FilesSeen, now: Time) {
         let watch = &mut self.block_watch;
         let so_far = now.instant - *watch.began.get_or_insert(now.instant);
         watch.next_look = Some(now.instant + (so_far / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
@@ -103,7 +118,7 @@ impl Slot {
     }
 
     /// Whether a [`Event::Looked`](super::Event::Looked) with it would change anything.
-    pub fn is_news(&self, look: &Look) -> bool {
+    pub fn would_learn_from(&self, look: &FilesSeen) -> bool {
         let ends_block = look.is_in_order() && self.blocked_by_files().is_some();
         *look != self.look || self.block_watch.is_looking || ends_block
     }
@@ -136,8 +151,4 @@ impl Slot {
 
 pub fn is_by_files(block: &Hindrance) -> bool {
     matches!(block.code, Code::TreeChanged | Code::ArtifactChanged)
-}
-
-pub fn is_occupied(session: &Session) -> bool {
-    matches!(session.presence, Presence::Busy | Presence::InDialog)
 }

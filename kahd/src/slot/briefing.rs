@@ -1,9 +1,10 @@
 //! What a session is told of its task: in a tool's result, or by a hook in a request that its model makes anyway.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use kah_proto::limits::HOOK_TEXT_BYTES;
-use kah_proto::{HookEvent, Known, Prompt, TaskPosition};
+use kah_proto::{HookEvent, Known, Prompt, State, TaskPosition};
 
 use super::{Session, Slot};
 use crate::workflow::{self, Reader, Task, Told};
@@ -18,6 +19,8 @@ pub struct Given {
     /// The task, and the keys of what is now known of it.
     pub task: String,
     pub keys: Vec<String>,
+    /// See [`Known::shown`].
+    pub is_only_shown: bool,
     /// It now knows the task up to here.
     pub informed: Option<TaskPosition>,
     pub has_assignment: bool,
@@ -73,10 +76,11 @@ impl Slot {
             HookEvent::Prompt(prompt) if self.is_for_assignment(session, prompt) => {
                 self.assignment_for_hook(session, root)
             }
-            _ => self.notes_for_hook(session, root),
+            _ => None,
         };
         about_task
             .or_else(|| self.stop_for_hook(connection))
+            .or_else(|| self.notes_for_hook(session, event, root))
             .unwrap_or_default()
     }
 
@@ -115,22 +119,40 @@ impl Slot {
         None
     }
 
-    /// For a session that has its assignment. Any other is given the notes with that.
-    fn notes_for_hook(&self, session: &Session, root: &str) -> Option<Briefing> {
+    /// For a session that has seen the task. Any other is given the notes with its assignment.
+    fn notes_for_hook(&self, session: &Session, event: &HookEvent, root: &str) -> Option<Briefing> {
         let task = self.task.as_deref()?;
         let handover = self.handover.as_ref()?;
-        let read = session.memory.informed.as_ref()?;
-        if read.task != task.id || read.events < handover.assigned_at {
-            return None;
+        let read = session.memory.informed.as_ref();
+        let read = read.filter(|read| read.task == task.id)?;
+        let reader = reader(session, task, root);
+        let mut known = Cow::Borrowed(reader.known);
+        if session.memory.known.task == task.id && !session.memory.known.shown.is_empty() {
+            known.to_mut().extend(session.memory.known.shown.clone());
         }
         let reader = Reader {
-            quote_bytes: HOOK_QUOTE_BYTES / 2,
-            ..reader(session, task, root)
+            quote_bytes: HOOK_QUOTE_BYTES,
+            known: &known,
+            ..reader
         };
         let mut briefing = briefing(task, workflow::unread_notes(task, &reader)?);
         briefing.text.insert_str(0, "kah: ");
-        briefing.given.informed = self.position();
+        if read.events >= handover.assigned_at {
+            briefing.given.informed = self.position();
+        }
+        briefing.given.is_only_shown =
+            *event == HookEvent::AfterTool && task.state() == State::AwaitingValidation;
         (briefing.text.len() <= HOOK_TEXT_BYTES).then_some(briefing)
+    }
+
+    /// Whether the open question is this conversation's own, so that the user's next prompt there answers it.
+    pub fn has_asked(&self, connection: u64) -> bool {
+        let (Some(task), Some(session)) = (&self.task, self.session(connection)) else {
+            return false;
+        };
+        let known = &session.memory.known;
+        let is_open = task.worker().is_some() && task.open_question().is_some();
+        is_open && known.task == task.id && known.keys.contains(&task.question_key())
     }
 
     fn stop_for_hook(&self, connection: u64) -> Option<Briefing> {
@@ -153,10 +175,14 @@ impl Slot {
             if memory.known.task != given.task {
                 memory.known = Known {
                     task: given.task,
-                    keys: BTreeSet::new(),
+                    ..Known::default()
                 };
             }
-            memory.known.keys.extend(given.keys);
+            if given.is_only_shown {
+                memory.known.shown.extend(given.keys);
+            } else {
+                memory.known.keys.extend(given.keys);
+            }
         }
         // The user may have stopped it again while the hook was printing.
         if given.has_assignment && is_current {

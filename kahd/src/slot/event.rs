@@ -11,7 +11,7 @@ use kah_proto::{
 };
 
 use super::{Given, Session};
-use crate::workflow::{Look, Task};
+use crate::workflow::{CallOff, FilesSeen, Task};
 
 /// One moment by both clocks. `wall` is shown to the user, and decides only when a usage limit has ended.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub enum Event {
     Policy(Box<Policy>),
     Rejoining(Vec<Agent>),
     /// Of the task as it is now.
-    Looked(Box<Look>),
+    Looked(Box<FilesSeen>),
 
     // What a session did.
     Joined(Box<Session>),
@@ -41,7 +41,7 @@ pub enum Event {
     },
     /// This window has gone to another slot, and left its earlier conversations behind.
     WindowMoved(Process),
-    /// It sends or reads messages, which makes it the holder.
+    /// It sends or reads messages, which makes it the holder, unless the holder is at work on the task.
     Acted(u64),
     ReadTask(u64),
     ReadMessages(u64),
@@ -65,12 +65,13 @@ pub enum Event {
     Stepped {
         by: Option<u64>,
     },
-    /// The user's step has ended the work of this agent, which is told so in these words.
-    CalledOff(Agent, String),
+    CalledOff(CallOff),
     StepRefused {
         actor: Party,
         refusal: Refusal,
     },
+    /// See [`Slot::is_look_outdated`](super::Slot::is_look_outdated).
+    LookWanted,
     /// The user has looked at the conversation.
     UserRead,
     /// The user ran `kahctl wake`.

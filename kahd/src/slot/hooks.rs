@@ -6,6 +6,7 @@ use kah_proto::{Agent, HookEvent, HookReport, Known, Presence, Prompt, StopOrder
 
 use super::notices::Subject;
 use super::{Session, Slot, Time};
+use crate::workflow::CallOff;
 
 /// A client may report the start of a turn a moment before its status file shows it.
 const STATUS_FILE_LAG: Duration = Duration::from_secs(1);
@@ -56,20 +57,28 @@ impl Slot {
         if let Some(session) = self.session_mut(connection)
             && now.instant >= session.reported_at + STATUS_FILE_LAG
         {
-            session.presence = Presence::Idle;
+            set_presence(session, Presence::Idle);
             end_turn(session);
             let agent = session.agent;
             self.agent_mut(agent).waker.turn_ended(now.instant);
         }
     }
 
-    pub(super) fn call_off(&mut self, agent: Agent, text: String) {
-        let holder = self.holder(agent).map(|holder| holder.connection);
-        if let Some(session) = holder.and_then(|connection| self.session_mut(connection)) {
+    /// Besides the holder, any window of that agent which knows the task may be at work on it.
+    pub(super) fn call_off(&mut self, call_off: &CallOff) {
+        let holder = self.holder(call_off.to).map(|holder| holder.connection);
+        for session in &mut self.sessions {
+            let knows_task =
+                session.agent == call_off.to && session.memory.known.task == call_off.task;
+            if holder != Some(session.connection) && !knows_task {
+                continue;
+            }
+            // A client may try a failed request again, or go on by itself after a limit.
+            let may_go_on = session.memory.outage.is_some();
             session.memory.stop = Some(StopOrder {
-                text,
+                text: call_off.text.clone(),
                 was_told: false,
-                has_turn_ended: session.presence == Presence::Idle,
+                has_turn_ended: session.presence == Presence::Idle && !may_go_on,
             });
         }
     }
@@ -141,16 +150,24 @@ fn take_in(session: &mut Session, report: &HookReport, now: Time) {
         session.subagent_calls = report.from_subagent;
     }
     session.reported_at = now.instant;
-    let presence = presence_after(session.presence, report);
-    session.went_silent &= presence == session.presence;
-    session.presence = presence;
+    set_presence(session, presence_after(session, report));
     if !report.from_subagent {
         remember(session, &report.event);
     }
 }
 
-fn presence_after(before: Presence, report: &HookReport) -> Presence {
+fn set_presence(session: &mut Session, presence: Presence) {
+    session.went_silent &= presence == session.presence;
+    session.presence = presence;
+    let stands_still = matches!(presence, Presence::Idle | Presence::InDialog);
+    session.memory.standstill = stands_still.then_some(presence);
+}
+
+fn presence_after(session: &Session, report: &HookReport) -> Presence {
+    let before = session.presence;
     match report.event {
+        // It matters only where it ends a failure, since it may be reported after the end of the turn.
+        HookEvent::Answered if session.memory.outage.is_none() => before,
         HookEvent::Other | HookEvent::Forgot | HookEvent::Printed => before,
         HookEvent::Dialog => Presence::InDialog,
         // Subagents work on in the background of an idle session.
@@ -176,11 +193,19 @@ fn remember(session: &mut Session, event: &HookEvent) {
             memory.stop = None;
             memory.outage = None;
         }
+        HookEvent::Prompt(Prompt::FromClient) => {
+            memory.outage = None;
+            if let Some(order) = &mut memory.stop {
+                order.has_turn_ended = false;
+                order.was_told = false;
+            }
+        }
         // Each of these follows an answer from the model, or is a new try at one.
         HookEvent::Prompt(_)
         | HookEvent::BeforeEdit(_)
         | HookEvent::BeforeShell
         | HookEvent::BeforeBridgeTool
+        | HookEvent::Answered
         | HookEvent::Working => memory.outage = None,
         HookEvent::Stopped(_) => {
             memory.outage = None;

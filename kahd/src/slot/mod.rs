@@ -12,6 +12,7 @@
 mod blocks;
 mod briefing;
 mod event;
+mod holders;
 mod hooks;
 pub mod mailbox;
 mod notices;
@@ -26,7 +27,6 @@ mod waker;
 mod waking;
 mod windows;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
@@ -40,7 +40,7 @@ use notices::Subject;
 pub use session::{Session, session_that_ran};
 use waker::Waker;
 
-use crate::workflow::{self, Handover, Look, Task};
+use crate::workflow::{self, FilesSeen, Handover, Task};
 
 /// None of this needs to outlast the daemon, except what each shim keeps for it.
 #[derive(Debug)]
@@ -58,7 +58,7 @@ pub struct Slot {
     /// Messages between the agents since the last step or human prompt.
     exchanges: u32,
     /// What was last seen of that task's files.
-    look: Look,
+    look: FilesSeen,
     block_watch: BlockWatch,
     /// Since when the agent whose turn it is has been in a trouble that often passes by itself.
     troubled_since: Option<Instant>,
@@ -96,7 +96,7 @@ impl Slot {
             policy,
             rejoining: Vec::new(),
             exchanges: 0,
-            look: Look::default(),
+            look: FilesSeen::default(),
             block_watch: BlockWatch::default(),
             troubled_since: None,
             wrote_to_user: None,
@@ -123,6 +123,7 @@ impl Slot {
                 subagent,
             } => self.described(connection, *targets, subagent, now),
             Event::WindowMoved(window) => self.window_moved(window),
+            Event::Acted(connection) if self.would_displace_worker(connection) => {}
             Event::Acted(connection) => self.give_place_to(connection),
             Event::ReadTask(connection) => self.read_task(connection),
             Event::ReadMessages(connection) => {
@@ -142,8 +143,9 @@ impl Slot {
 
             Event::Spoke { sender, to_user } => self.spoke(sender, to_user, now),
             Event::Stepped { by } => self.stepped(by, now),
-            Event::CalledOff(agent, text) => self.call_off(agent, text),
+            Event::CalledOff(call_off) => self.call_off(&call_off),
             Event::StepRefused { actor, refusal } => self.step_refused(actor, refusal, now),
+            Event::LookWanted => self.begin_look(),
             Event::UserRead => self.wrote_to_user = None,
             Event::WakeNow(agents) => self.wake_now(&agents, now),
             Event::WakeTried { wake_up, result } => self.wake_tried(&wake_up, result, now),
@@ -185,7 +187,7 @@ impl Slot {
         self.handover.as_ref()
     }
 
-    pub fn look(&self) -> &Look {
+    pub fn look(&self) -> &FilesSeen {
         &self.look
     }
 
@@ -195,23 +197,6 @@ impl Slot {
 
     pub fn session(&self, connection: u64) -> Option<&Session> {
         self.sessions.iter().find(|s| s.connection == connection)
-    }
-
-    /// The session that has `agent`'s place: the last to send, read or take a step, else the first to join.
-    pub fn holder(&self, agent: Agent) -> Option<&Session> {
-        let rank = |session: &&Session| (session.memory.acted, Reverse(session.memory.joined));
-        self.windows(agent).max_by_key(rank)
-    }
-
-    pub fn is_holder(&self, connection: u64) -> bool {
-        let holder = self.session(connection).and_then(|s| self.holder(s.agent));
-        holder.is_some_and(|holder| holder.connection == connection)
-    }
-
-    /// The holder, and the bystanders.
-    fn windows(&self, agent: Agent) -> impl Iterator<Item = &Session> {
-        let sessions = self.sessions.iter();
-        sessions.filter(move |session| session.agent == agent && self.is_in_front(session))
     }
 
     fn session_mut(&mut self, connection: u64) -> Option<&mut Session> {
@@ -262,9 +247,14 @@ impl Slot {
 
     fn set_task(&mut self, task: Option<Arc<Task>>) {
         if self.task.as_ref().map(Arc::as_ptr) != task.as_ref().map(Arc::as_ptr) {
-            self.handover = task.as_deref().and_then(workflow::handover);
+            let handover = task.as_deref().and_then(workflow::handover);
+            // After any other step, such as one that assigns another role, nobody would wake a blocked agent.
+            if handover != self.handover {
+                self.forget_blocks();
+            }
+            self.handover = handover;
             self.task = task;
-            self.look = Look::default();
+            self.forget_look();
         }
     }
 
@@ -295,24 +285,6 @@ impl Slot {
         let connection = session.connection;
         self.sessions.push(session);
         self.enter_window(connection, now);
-    }
-
-    /// Whether the session is the holder because it acted last, so that acting again changes nothing.
-    pub fn has_earned_place(&self, connection: u64) -> bool {
-        let session = self.session(connection);
-        let has_acted = session.is_some_and(|session| session.memory.acted.is_some());
-        has_acted && self.is_holder(connection)
-    }
-
-    fn give_place_to(&mut self, connection: u64) {
-        self.seen_at_work(connection);
-        if self.has_earned_place(connection) {
-            return;
-        }
-        let number = self.next_number();
-        if let Some(session) = self.session_mut(connection) {
-            session.memory.acted = Some(number);
-        }
     }
 
     fn position(&self) -> Option<TaskPosition> {
@@ -367,11 +339,11 @@ impl Slot {
 
     fn stepped(&mut self, by: Option<u64>, now: Time) {
         self.progress_made();
-        self.forget_blocks();
         for state in self.agents.values_mut() {
             state.last_words = None;
         }
         if let Some(connection) = by {
+            self.forget_blocks();
             self.give_place_to(connection);
             // The step's result has the task in it.
             self.read_task(connection);

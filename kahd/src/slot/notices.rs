@@ -1,4 +1,4 @@
-//! What the user is told unasked. The texts are fixed: nothing that an agent wrote is in them.
+//! What the user is told unasked. Nothing that an agent wrote is in these texts.
 
 use std::time::Duration;
 
@@ -48,11 +48,9 @@ impl Slot {
         }
         let command = match situation.cause {
             Cause::Dialog => return Some(situation.headline),
-            Cause::Approval
-            | Cause::DesignRejected
-            | Cause::Completion
-            | Cause::ValidationFailed
-            | Cause::Absent => format!("Run `{}`", situation.next_command()?),
+            cause if cause.is_decision() || cause == Cause::Absent => {
+                format!("Run `{}`", situation.next_command()?)
+            }
             // The user must read the details first.
             _ => format!("See {}", self.command("status")),
         };

@@ -51,7 +51,7 @@ impl Session {
             window_closed: join.targets.window_has_closed,
             awaits_slow_wake_up: false,
             targets: join.targets,
-            presence: Presence::Connected,
+            presence: memory.standstill.unwrap_or(Presence::Connected),
             reported_at: now,
             went_silent: false,
             subagent_calls: false,

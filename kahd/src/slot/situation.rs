@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use kah_proto::{
-    Agent, Cause, Choice, Code, Hindrance, Offer, Outage, OutageKind, Party, Presence,
-    SENTENCE_TO_TYPE, Situation, WakeOutcome,
+    Agent, Cause, Choice, Code, Hindrance, Offer, Outage, OutageKind, Party, Presence, Role,
+    SENTENCE_TO_TYPE, Situation, WakeOutcome, naming_task,
 };
 
-use super::blocks::{is_by_files, is_occupied};
+use super::blocks::is_by_files;
 use super::{Session, Slot};
 use crate::workflow::{self, Task, Turn};
 
@@ -35,29 +35,31 @@ fn progress(cause: Cause, what: &str, details: impl Into<String>, choices: &[Cho
 impl Slot {
     /// `task` is the slot's own, or a finished one.
     pub fn situation(&self, task: &Task) -> Situation {
-        let Some(turn @ Turn::Agent(agent, _)) = task.turn() else {
+        let Some(turn @ Turn::Agent(agent, role)) = task.turn() else {
             let situation = workflow::situation(task, &self.look);
             return situation.expect("only an agent's turn is left to the slot");
         };
-        let progress = self.progress(agent);
+        let progress = self.progress(agent, role);
         let is_under_way = matches!(
             progress.cause,
             Cause::Working | Cause::BeingWoken | Cause::WakeUpHeld | Cause::Informed
         );
         let headline = format!("{} {}", agent.title(), progress.what);
-        let details = workflow::naming_task(&progress.details, &task.id, Party::User);
-        Situation {
-            who: Some(if is_under_way {
-                agent.into()
-            } else {
-                Party::User
-            }),
-            cause: progress.cause,
-            text: format!("It is {turn}. {headline} {details}"),
+        let details = naming_task(&progress.details, &task.id, Party::User);
+        let who = if is_under_way {
+            agent.into()
+        } else {
+            Party::User
+        };
+        let text = format!("It is {turn}. {headline} {details}");
+        let offers = self.offers(task, agent, &progress.choices);
+        workflow::situation_with(
+            Some(who),
+            progress.cause,
             headline,
-            question: None,
-            choices: self.offers(task, agent, &progress.choices),
-        }
+            text.trim_end().into(),
+            offers,
+        )
     }
 
     /// For a look that costs no more than a message does.
@@ -69,18 +71,18 @@ impl Slot {
         outage.is_some_and(|outage| outage.kind == OutageKind::Other)
     }
 
-    fn progress(&self, agent: Agent) -> Progress {
+    fn progress(&self, agent: Agent, role: Role) -> Progress {
         use Choice::*;
         let Some(holder) = self.holder(agent) else {
             let details = format!("Start it, or run {}.", self.command("up"));
             return progress(Cause::Absent, "is not connected.", details, &[Up, Assign]);
         };
         if let Some(outage) = &holder.memory.outage {
-            return self.in_outage(outage);
+            return self.in_outage(outage, role);
         }
         // A busy agent may be undoing a change of its own, but cannot help the other causes.
         if let Some(block) = &holder.memory.block
-            && !(is_by_files(block) && is_occupied(holder))
+            && !(is_by_files(block) && holder.presence.is_occupied())
         {
             return self.blocked(block);
         }
@@ -180,7 +182,10 @@ impl Slot {
                 "an edited design",
                 "It goes on once the text is put back. Or adopt the edit with `kahctl task edit KIND`.",
             ),
-            Code::WrongModel => ("its model", "It goes on once you switch it with `/model`."),
+            Code::WrongModel => (
+                "its model",
+                "Switch it with `/model`. If it does not go on then, wake it.",
+            ),
             _ => ("a lost record", "Run `kahctl task accept-changes`."),
         };
         let mut choices = workflow::ways_past(block.code);
@@ -190,7 +195,7 @@ impl Slot {
         progress(Cause::Blocked, &what, details, &choices)
     }
 
-    fn in_outage(&self, outage: &Outage) -> Progress {
+    fn in_outage(&self, outage: &Outage, role: Role) -> Progress {
         use Choice::*;
         let wake = self.command("wake");
         let (cause, what, way_on) = match outage.kind {
@@ -218,7 +223,7 @@ impl Slot {
             ),
         };
         let details = format!(
-            "It says: {:?} {way_on} Or give its role to another agent with `kahctl task assign`.",
+            "It says: {:?} {way_on} Or give its role to another agent with `kahctl task assign {role} AGENT`.",
             outage.text
         );
         let choices = match cause {

@@ -111,7 +111,7 @@ impl Waker {
         let episode = self.episode.get_or_insert_with(new);
 
         // Wake-ups must not pile up behind a long turn.
-        let is_occupied = matches!(due.presence, Presence::Busy | Presence::InDialog);
+        let is_occupied = due.presence.is_occupied();
         let is_queued = is_occupied && episode.is_outstanding;
         if episode.sending.is_some() || episode.has_given_up || is_queued {
             return Next::Nothing;

@@ -9,7 +9,7 @@ use super::file_kinds::is_source;
 use super::next_task::{Decision, NextTask};
 use super::{
     Findings, Implementation, NewRecord, Observation, Plan, Task, TreeFacts, evidence, gates,
-    validation,
+    undoing, validation,
 };
 
 /// How many paths a note names.
@@ -37,10 +37,10 @@ impl Plan<'_> {
         let differs_from_shown = shown.is_some_and(|shown| *shown != tree.changes);
         let must_be_unchanged = match &self.observation {
             Observation::PlanRestore(paths) => {
-                return gates::restore_is_safe(paths, differs_from_shown, tree);
+                return undoing::restore_is_safe(paths, differs_from_shown, tree);
             }
             Observation::PlanUndoWork(_) => {
-                return gates::undoing_work_is_safe(self.task, differs_from_shown, tree);
+                return undoing::undoing_work_is_safe(self.task, differs_from_shown, tree);
             }
             Observation::Compare | Observation::CompareAndRecord(_) => true,
             // The user accepts the changes that were on screen, and no others.

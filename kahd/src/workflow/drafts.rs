@@ -4,9 +4,11 @@
 
 use kah_proto::limits::EDITS;
 use kah_proto::text::excerpt;
-use kah_proto::{Agent, ArtifactKind, Code, Criterion, Draft, Refusal, Result, SectionEdit};
+use kah_proto::{
+    Agent, ArtifactKind, Code, Criterion, Draft, EventKind, Refusal, Result, SectionEdit,
+};
 
-use super::{Artifact, Task};
+use super::{Artifact, Event, Task};
 
 /// How much of an edit's `old` a refusal quotes.
 const QUOTED_BYTES: usize = 60;
@@ -109,9 +111,12 @@ pub fn hint_for_kept_draft(refusal: &Refusal) -> Option<&'static str> {
     }
 }
 
+/// A new brief counts too, because what was kept is a design for the old one.
 fn entered_state_at(task: &Task) -> usize {
-    let mut events = task.events.iter();
-    let index = events.rposition(|event| event.from != Some(event.to));
+    let begins_anew = |event: &Event| {
+        event.from != Some(event.to) || matches!(event.kind, EventKind::Edit { .. })
+    };
+    let index = task.events.iter().rposition(begins_anew);
     index.map_or(0, |index| index + 1)
 }
 
@@ -152,7 +157,12 @@ fn on_top_of(mut earlier: Draft, mut given: Draft) -> Draft {
     }
     let new_edits = given.edits.take().unwrap_or_default();
     for new in &new_edits {
-        edits.retain(|edit| section_of(edit) != section_of(new) || edit.old != new.old);
+        // Two edits that each add to the same words can both be meant.
+        let is_replaced = |kept: &SectionEdit| {
+            let is_of_same_words = section_of(kept) == section_of(new) && kept.old == new.old;
+            is_of_same_words && (kept.new == new.new || !kept.new.contains(&kept.old))
+        };
+        edits.retain(|kept| !is_replaced(kept));
     }
     edits.extend(new_edits);
 

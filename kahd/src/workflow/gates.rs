@@ -69,7 +69,7 @@ pub fn notes_were_given(action: &Action, facts: &Facts) -> Result<()> {
         Some(notes) if is_agents_step => Err(Refusal::new(
             Code::UnreadNote,
             notes,
-            "The step was not taken. Take this into account, then repeat the call.",
+            "The step was not taken. Repeat the call once you have taken this into account.",
         )),
         _ => Ok(()),
     }
@@ -257,85 +257,4 @@ pub fn may_begin_run(task: &Task, actor: Party, edited: &[ArtifactKind]) -> Resu
 /// In a read-only stage, what a run of the checks tests must be what was recorded.
 pub fn tree_may_be_checked(task: &Task, actor: Party, tree: &TreeFacts) -> Result<()> {
     tree_is_unchanged(task, actor, &future_run(), tree)
-}
-
-/// No `paths` means all. `differs_from_shown` is set if the user confirmed another list than the present one.
-pub fn restore_is_safe(paths: &[String], differs_from_shown: bool, tree: &TreeFacts) -> Result<()> {
-    if let Some(slot) = &tree.implementing_slot {
-        return Err(Refusal::new(
-            Code::WrongState,
-            format!(
-                "Slot `{slot}` is implementing in this same tree, and a restore would undo its work."
-            ),
-            "Keep the changes with `kahctl task accept-changes`. A worktree for each slot avoids this: `kahctl up --worktree`.",
-        ));
-    }
-    let refuse = |message: String, hint: &str| {
-        let refusal = Refusal::new(Code::TreeChanged, message, hint);
-        Err(refusal.with_paths(tree.changes.clone()))
-    };
-    let undoes_everything = paths.is_empty() && !tree.changes.is_empty();
-    if undoes_everything && let Some(activity) = &tree.git_activity {
-        return refuse(
-            format!("{activity}, so restoring everything would undo what Git has brought in."),
-            "Keep the changes with `kahctl task accept-changes`, or name what to undo: `kahctl task restore -- PATH…`.",
-        );
-    }
-    if differs_from_shown {
-        return refuse(
-            "The tree has changed again since the paths were shown.".into(),
-            "Run `kahctl task restore` again.",
-        );
-    }
-    Ok(())
-}
-
-/// For `task cancel --restore`. `tree.changes` lead from the baseline to the present tree.
-pub fn undoing_work_is_safe(task: &Task, differs_from_shown: bool, tree: &TreeFacts) -> Result<()> {
-    let id = &task.id;
-    let refuse = |code, message: String, hint: String| Err(Refusal::new(code, message, hint));
-    if differs_from_shown {
-        return refuse(
-            Code::TreeChanged,
-            "The tree has changed again since the paths were shown.".into(),
-            format!(
-                "Stop what is writing to it, and run `kahctl task cancel {id} --restore` again."
-            ),
-        );
-    }
-    if tree.changes.is_empty() {
-        return Ok(());
-    }
-    let by_hand =
-        format!("Run `kahctl task cancel {id}` without `--restore`, and undo the work with Git.");
-    if let Some(slot) = &tree.implementing_slot {
-        let message = format!(
-            "Slot `{slot}` is implementing in this same tree, and a restore would undo its work."
-        );
-        return refuse(Code::WrongState, message, by_hand);
-    }
-    if let Some(activity) = &tree.git_activity {
-        let message = format!("{activity}, so a restore would undo what Git has brought in.");
-        return refuse(Code::TreeChanged, message, by_hand);
-    }
-    Ok(())
-}
-
-/// After that restore. The task must not end while there is more to undo, because its records end with it.
-pub fn work_is_undone(task: &Task, tree: &TreeFacts) -> Result<()> {
-    if tree.changes.is_empty() {
-        return Ok(());
-    }
-    let paths = some_of(tree.changed_paths(), 5);
-    let refusal = Refusal::new(
-        Code::TreeChanged,
-        format!(
-            "The tree changed while it was being restored, so the task is not cancelled: {paths}."
-        ),
-        format!(
-            "Stop what is writing to it, and run `kahctl task cancel {} --restore` again.",
-            task.id
-        ),
-    );
-    Err(refusal.with_paths(tree.changes.clone()))
 }

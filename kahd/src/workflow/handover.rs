@@ -5,7 +5,7 @@ use kah_proto::{Agent, EventKind, Party, Role};
 use super::task::role_in;
 use super::{Event, Task, Turn};
 
-/// A message from kah to an agent: a hand-over, or a call-off. Neither wakes an agent by being unread.
+/// kah's message to the agent whose turn it is. It does not wake an agent by being unread.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Handover {
     pub to: Agent,
@@ -20,7 +20,15 @@ pub struct Handover {
     pub text: String,
 }
 
-/// For the agent whose turn it is.
+/// The same for an agent whose work the user has ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallOff {
+    pub task: String,
+    pub to: Agent,
+    pub key: String,
+    pub text: String,
+}
+
 pub fn handover(task: &Task) -> Option<Handover> {
     let Turn::Agent(agent, role) = task.turn()? else {
         return None;
@@ -62,7 +70,7 @@ fn is_news(event: &Event, agent: Agent, role: Role) -> bool {
 }
 
 /// For an agent that may still be working, when the user's step from `before` to `after` has ended its turn.
-pub fn call_off(before: &Task, after: &Task) -> Option<Handover> {
+pub fn call_off(before: &Task, after: &Task) -> Option<CallOff> {
     let (agent, role) = before.worker()?;
     let event = after.events.last()?;
     let is_edit = matches!(event.kind, EventKind::Edit { .. });
@@ -88,11 +96,9 @@ pub fn call_off(before: &Task, after: &Task) -> Option<Handover> {
         "Change nothing more, do not clean up, and end your turn."
     };
     let text = format!("Stop. {what} {what_now}");
-    Some(Handover {
+    Some(CallOff {
+        task: id.clone(),
         to: agent,
-        event: after.events.len(),
-        assigned_at: after.events.len(),
-        is_from_itself: false,
         key: format!("{id}/stop-{}", after.events.len()),
         text,
     })

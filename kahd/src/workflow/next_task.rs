@@ -5,8 +5,8 @@ use kah_proto::{ArtifactKind, EventKind, Party, State, sha256_hex};
 
 use super::{Artifact, Event, Facts, Stage, StageData, Task};
 
-/// An event's note is an excerpt; the artifact has the whole text.
-pub const NOTE_BYTES: usize = 2000;
+/// An event's note is an excerpt; the artifact has the whole text. An assignment quotes one that is whole.
+const NOTE_BYTES: usize = 6000;
 
 /// A task's next value, and the texts of the artifacts that its last step added.
 #[derive(Debug)]

@@ -20,13 +20,20 @@ impl Task {
         }
         None
     }
+
+    /// The key by which a conversation knows the newest question.
+    pub fn question_key(&self) -> String {
+        let is_question = |event: &Event| matches!(event.kind, EventKind::AskUser(_));
+        let index = self.events.iter().rposition(is_question);
+        format!("question-{}", index.unwrap_or_default())
+    }
 }
 
 fn closes_question(event: &Event) -> bool {
     match event.kind {
         EventKind::Answer { .. } | EventKind::Edit { .. } | EventKind::SealFailed { .. } => true,
         EventKind::Assign { role, .. } => role_in(event.to) == Some(role),
-        _ => event.from != Some(event.to),
+        _ => event.from.and_then(role_in) != role_in(event.to),
     }
 }
 
@@ -50,17 +57,15 @@ pub fn ask(next: &mut NextTask, question: &Question) -> Result<()> {
         return Err(Refusal::invalid("One of `options` is empty.", hint));
     }
     next.note(&question.question);
-    for (number, option) in (1..).zip(options) {
-        next.note(&format!("{number}. {option}"));
+    for line in question.option_lines() {
+        next.note(&line);
     }
     Ok(())
 }
 
 /// An answer that is only an option's number stands for that option.
 pub fn answer(next: &mut NextTask, question: &Question, text: &str, in_window: bool) {
-    let index = text.trim().parse::<usize>().ok();
-    let chosen = index.and_then(|number| question.options.get(number.checked_sub(1)?));
-    let text = chosen.map_or(text, String::as_str);
+    let text = chosen_option(question, text).unwrap_or(text);
     next.note(text);
     let asked = quoted(&question.question);
     // The agent could have run its hook itself, so whoever reads this should know how the answer came.
@@ -70,6 +75,12 @@ pub fn answer(next: &mut NextTask, question: &Question, text: &str, in_window: b
         "The answer"
     };
     next.write(ArtifactKind::Note, format!("{asked}\n{label}:\n\n{text}"));
+}
+
+fn chosen_option<'a>(question: &'a Question, text: &str) -> Option<&'a str> {
+    let number: usize = text.trim().parse().ok()?;
+    let option = question.options.get(number.checked_sub(1)?)?;
+    question.has_numbers().then_some(option)
 }
 
 pub fn add(next: &mut NextTask, text: &str) {

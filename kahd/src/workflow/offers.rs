@@ -1,7 +1,8 @@
 //! The user's choices. Each is tried out with the rules that would decide it, so an open one is not then refused.
 
 use kah_proto::{
-    Action, ArtifactKind, Change, Choice, Hindrance, Offer, Party, Refusal, Result, Role,
+    Action, ArtifactKind, Cause, Change, Choice, Hindrance, Offer, Party, Refusal, Result, Role,
+    Situation,
 };
 
 use super::task::role_in;
@@ -9,7 +10,7 @@ use super::{Facts, Observation, Task, TreeFacts, decide, gates, plan, table};
 
 /// What was last seen of a task's files. The default is that nothing has changed.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Look {
+pub struct FilesSeen {
     /// How the tree differs from the record.
     pub changes: Vec<Change>,
     /// Why the two could not be compared.
@@ -21,7 +22,7 @@ pub struct Look {
     pub edited: Vec<ArtifactKind>,
 }
 
-impl Look {
+impl FilesSeen {
     pub fn tree_is_as_recorded(&self) -> bool {
         self.changes.is_empty() && self.failure.is_none()
     }
@@ -56,7 +57,7 @@ const DECISIONS: [Choice; 8] = [
 ];
 
 /// The `likeliest` choices and then the other decisions, as far as the stage has them. Each is open or blocked.
-pub fn offers(task: &Task, look: &Look, likeliest: &[Choice]) -> Vec<Offer> {
+pub fn offers(task: &Task, look: &FilesSeen, likeliest: &[Choice]) -> Vec<Offer> {
     let mut offers = Vec::<Offer>::new();
     for &choice in likeliest.iter().chain(&DECISIONS) {
         let is_possible = |action| table::admit(task, Party::User, &action).is_ok();
@@ -87,7 +88,7 @@ fn action_of(choice: Choice) -> Option<Action> {
 }
 
 /// Why the choice would be refused, if it would.
-pub fn refusal_of(task: &Task, look: &Look, choice: Choice) -> Option<Refusal> {
+pub fn refusal_of(task: &Task, look: &FilesSeen, choice: Choice) -> Option<Refusal> {
     let outcome = match action_of(choice) {
         Some(action) => try_step(task, look, &action),
         None if choice == Choice::Verify => try_run(task, look),
@@ -96,7 +97,7 @@ pub fn refusal_of(task: &Task, look: &Look, choice: Choice) -> Option<Refusal> {
     outcome.err()
 }
 
-fn try_step(task: &Task, look: &Look, action: &Action) -> Result<()> {
+fn try_step(task: &Task, look: &FilesSeen, action: &Action) -> Result<()> {
     let facts = Facts {
         edited: look.edited.clone(),
         policy: task.policy.clone(),
@@ -112,12 +113,12 @@ fn try_step(task: &Task, look: &Look, action: &Action) -> Result<()> {
     decide(plan, &tree).map(drop)
 }
 
-fn try_run(task: &Task, look: &Look) -> Result<()> {
+fn try_run(task: &Task, look: &FilesSeen) -> Result<()> {
     gates::may_begin_run(task, Party::User, &look.edited)?;
     gates::tree_may_be_checked(task, Party::User, &look.tree()?)
 }
 
-fn command(task: &Task, look: &Look, choice: Choice) -> String {
+fn command(task: &Task, look: &FilesSeen, choice: Choice) -> String {
     let (name, rest) = match choice {
         Choice::Revise => ("request-changes", " --reason TEXT".into()),
         Choice::Rework => ("request-changes", " --implementation --reason TEXT".into()),
@@ -136,22 +137,23 @@ fn command(task: &Task, look: &Look, choice: Choice) -> String {
     format!("kahctl task {name} {}{rest}", task.id)
 }
 
-/// Puts the id into each `kahctl task` command that `text` suggests, so that it works from any slot.
-pub fn naming_task(text: &str, id: &str, reader: Party) -> String {
-    const START: &str = "`kahctl task ";
-    let mut parts = text.split(START);
-    let mut named = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let (name, rest) = part.split_at(part.find([' ', '`']).unwrap_or(0));
-        // An agent's `verify` finds its own slot, and the user may have allowed it as just these words.
-        let is_agents_own = name == "verify" && reader != Party::User;
-        let takes_no_id = matches!(name, "create" | "list" | "");
-        named += START;
-        named += name;
-        if !is_agents_own && !takes_no_id && !rest.starts_with(" task_") {
-            named += &format!(" {id}");
-        }
-        named += rest;
+/// The situation with these `offers`.
+pub fn situation_with(
+    who: Option<Party>,
+    cause: Cause,
+    headline: String,
+    text: String,
+    offers: Vec<Offer>,
+) -> Situation {
+    let forward = [Choice::Approve, Choice::Complete, Choice::Override];
+    let mut choices = offers.iter().map(|offer| offer.choice);
+    Situation {
+        who,
+        cause,
+        headline,
+        text,
+        question: None,
+        forward: choices.find(|choice| forward.contains(choice)),
+        choices: offers,
     }
-    named
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kah_proto::{Agent, BRIDGE_DIR, Role, State};
+use kah_proto::{Agent, BRIDGE_DIR, Role, State, naming_task};
 
 use super::{Task, Turn};
 
@@ -29,15 +29,18 @@ pub fn edit_denial(root: &Path, paths: &[String], held: Option<(Agent, &Task)>) 
         Some(Role::Implementer) => "Call `start_implementation` first.",
         Some(Role::Validator) => "If the code must change, call `submit_validation` with `fail`.",
         Some(_) => "Describe the change in what you submit; `get_active_task` says how.",
-        None if task.open_question().is_some() => "A question waits for the user: end your turn.",
+        None if task.open_question().is_some() => {
+            "A question is open, which the user answers with `kahctl task answer TEXT`: end your turn."
+        }
         None => "It is not your turn: stop, and you will be woken.",
     };
-    Some(format!(
-        "kah: task {id} is in `{}`, where you may not change the project's files, by tool or by shell. {instead} \
-         Put scratch files outside the project. If the user wants this edit now, they run `kahctl task pause {id}`.",
+    let denial = format!(
+        "kah: task {} is in `{}`, where you may not change the project's files, by tool or by shell. {instead} \
+         Put scratch files outside the project. If the user wants this edit now, they run `kahctl task pause`.",
+        task.id,
         task.state(),
-        id = task.id,
-    ))
+    );
+    Some(naming_task(&denial, &task.id, agent.into()))
 }
 
 fn is_in_bridge(path: &str) -> bool {

@@ -1,12 +1,12 @@
 //! The situation of a task that waits for no agent. `slot/situation.rs` has the others.
 
-use kah_proto::{Cause, Choice, Code, EventKind, Party, Situation};
+use kah_proto::{Cause, Choice, Code, EventKind, Party, Situation, naming_task};
 
 use super::task::role_in;
-use super::{Look, Stage, Task, Turn, naming_task, offers, refusal_of};
+use super::{FilesSeen, Stage, Task, Turn, offers, refusal_of, situation_with};
 
 /// `None` while an agent has the turn.
-pub fn situation(task: &Task, look: &Look) -> Option<Situation> {
+pub fn situation(task: &Task, look: &FilesSeen) -> Option<Situation> {
     let mut situation = match task.turn() {
         Some(Turn::Agent(..)) => return None,
         None => after_the_end(task),
@@ -21,21 +21,16 @@ pub fn situation(task: &Task, look: &Look) -> Option<Situation> {
 
 fn for_user(
     task: &Task,
-    look: &Look,
+    look: &FilesSeen,
     cause: Cause,
     headline: &str,
     advice: &str,
     choices: &[Choice],
 ) -> Situation {
     let advice = naming_task(advice, &task.id, Party::User);
-    Situation {
-        who: Some(Party::User),
-        cause,
-        headline: headline.into(),
-        text: format!("{headline} {advice}"),
-        question: None,
-        choices: offers(task, look, choices),
-    }
+    let text = format!("{headline} {advice}");
+    let offers = offers(task, look, choices);
+    situation_with(Some(Party::User), cause, headline.into(), text, offers)
 }
 
 fn after_the_end(task: &Task) -> Situation {
@@ -47,7 +42,7 @@ fn after_the_end(task: &Task) -> Situation {
         let headline = format!("The task is {state}.");
         (headline, "There is nothing more to do.")
     };
-    let look = Look::default();
+    let look = FilesSeen::default();
     let choices = [Choice::Export];
     Situation {
         who: None,
@@ -55,14 +50,14 @@ fn after_the_end(task: &Task) -> Situation {
     }
 }
 
-fn paused(task: &Task, look: &Look) -> Situation {
+fn paused(task: &Task, look: &FilesSeen) -> Situation {
     let choices = [Choice::Resume];
     let headline = "The task is paused.";
     let advice = "Go on with `kahctl task resume`.";
     for_user(task, look, Cause::Paused, headline, advice, &choices)
 }
 
-fn checking_before(task: &Task, look: &Look) -> Situation {
+fn checking_before(task: &Task, look: &FilesSeen) -> Situation {
     let headline = "The checks are running once before the work.";
     let advice = format!("{} starts when they end.", task.cast.implementer.title());
     Situation {
@@ -71,7 +66,7 @@ fn checking_before(task: &Task, look: &Look) -> Situation {
     }
 }
 
-fn question(task: &Task, look: &Look) -> Situation {
+fn question(task: &Task, look: &FilesSeen) -> Situation {
     let asker = role_in(task.state()).map(|role| task.cast.agent(role).title());
     let headline = format!("{} has a question for you.", asker.unwrap_or_default());
     let advice = "Answer it with `kahctl task answer TEXT`.";
@@ -79,7 +74,7 @@ fn question(task: &Task, look: &Look) -> Situation {
 }
 
 /// One of the two gates, or a last round that ended in an objection.
-fn decision(task: &Task, look: &Look) -> Situation {
+fn decision(task: &Task, look: &FilesSeen) -> Situation {
     use Choice::*;
     let (cause, headline, forward) = match task.stage {
         Stage::DesignRejected => (

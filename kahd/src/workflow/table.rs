@@ -87,6 +87,15 @@ fn destination(task: &Task, action: &Action) -> Option<State> {
         // Questions and notes.
         (_, AskUser(_)) if task.agent_on_turn().is_some() => here,
         (_, Answer { .. }) if has_question => here,
+        // Work is not handed on with its question open.
+        (
+            _,
+            SubmitDesign(_)
+            | SubmitDesignReview(_)
+            | RequestDesignChange { .. }
+            | ReportImplementation { .. }
+            | SubmitValidation(_),
+        ) if has_question => return None,
         // The work has not been judged against the note.
         (WorkPassed(..), Note { .. }) => State::AwaitingValidation,
         (_, Note { .. }) => here,
@@ -178,6 +187,9 @@ fn not_possible_now(task: &Task, actor: Party, action: &Action) -> Refusal {
         }
         Action::AskUser(_) if task.open_question().is_some() => {
             "Your last question is still open. End your turn, and ask this one once that is answered."
+        }
+        _ if actor != Party::User && task.open_question().is_some() => {
+            "A question is open. End your turn. If the user has answered only you, they run `kahctl task answer TEXT`."
         }
         Action::Answer { .. } if task.state().is_active() => {
             "No question is open. To add to the brief, use `kahctl task note TEXT`."

@@ -124,6 +124,12 @@ impl Task {
         Some((self.cast.agent(role), role))
     }
 
+    /// Before the work is undone: who may still add to it. A paused agent may be in the middle of a command.
+    pub fn agent_to_stop(&self, has_work: bool) -> Option<Agent> {
+        let role = role_in(self.state())?;
+        (has_work || self.state() == State::Implementing).then(|| self.cast.agent(role))
+    }
+
     pub fn agent_on_turn(&self) -> Option<Agent> {
         self.turn()?.party().agent()
     }

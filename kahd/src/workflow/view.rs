@@ -1,10 +1,13 @@
 //! A task as others see it.
 
-use kah_proto::{ArtifactView, EventView, EvidenceView, Situation, State, TaskDetail, TaskView};
+use kah_proto::{
+    ArtifactView, EventView, EvidenceView, Party, Situation, State, TaskDetail, TaskView,
+    naming_task,
+};
 
 use super::not_passed::not_passed;
 use super::own_work::own_work;
-use super::{Artifact, Event, Findings, Look, Task, Turn, evidence, flags};
+use super::{Artifact, Event, FilesSeen, Findings, Task, Turn, evidence, flags};
 
 impl Artifact {
     pub fn view(&self, task: &str) -> ArtifactView {
@@ -53,7 +56,7 @@ pub fn view(task: &Task, next_action: String) -> TaskView {
     }
 }
 
-pub fn detail(task: &Task, situation: Situation, look: &Look) -> TaskDetail {
+pub fn detail(task: &Task, situation: Situation, look: &FilesSeen) -> TaskDetail {
     let events = task.events.iter();
     let mut detail = TaskDetail {
         task: user_view(task, situation),
@@ -96,7 +99,8 @@ fn evidence_view(task: &Task) -> Option<EvidenceView> {
         tree_hash: evidence.tree_hash.clone(),
         counts: task.evidence_that_counts().is_some(),
         changed: evidence.changed.clone(),
-        hint: evidence::unsettled(task).map(|refusal| refusal.hint),
+        hint: evidence::unsettled(task)
+            .map(|refusal| naming_task(&refusal.hint, &task.id, Party::Harness)),
         run: evidence.run.clone(),
     })
 }

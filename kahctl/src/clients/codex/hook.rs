@@ -24,17 +24,20 @@ impl Hooks for CodexHooks {
         let mut understood = input.understand(agent)?;
         understood.report.thread = thread;
         if understood.event_name == "PostModelRequest" {
-            understood.report.event = failure(serde_json::from_slice(bytes).ok()?)?;
+            understood.report.event = outcome(serde_json::from_slice(bytes).ok()?)?;
         }
         Some(understood)
     }
 }
 
-/// `None` for a request that worked, or that was not the conversation's own.
-fn failure(request: ModelRequest) -> Option<HookEvent> {
+/// `None` for a request that was cut off, or was not the conversation's own.
+fn outcome(request: ModelRequest) -> Option<HookEvent> {
     let is_of_conversation = request.kind.is_none_or(|kind| kind == "sampling");
-    if request.status != "failed" || !is_of_conversation {
-        return None;
+    match request.status.as_str() {
+        _ if !is_of_conversation => return None,
+        "completed" => return Some(HookEvent::Answered),
+        "failed" => {}
+        _ => return None,
     }
     let words = request.error.unwrap_or_default();
     let says = |phrase: &str| words.to_lowercase().contains(phrase);

@@ -5,9 +5,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use kah_proto::text::count;
-use kah_proto::{
-    Action, Agent, Party, Presence, Refusal, Request, Restoration, Result, Seen, SlotStatus, State,
-};
+use kah_proto::{Action, Agent, Presence, Refusal, Request, Restoration, Result, Seen, SlotStatus};
 
 use super::restore::{describe_safety_copy, preview, request_restore, require_all_restored};
 use super::step;
@@ -60,15 +58,6 @@ fn cancel(target: &Target, action: Action, format: Format) -> Result<ExitCode> {
     format.report(&reply, step::describe)
 }
 
-/// The agent whose turn it is, unless there is no implementation that it could add to.
-fn agent_to_stop(planned: &Restoration) -> Option<Agent> {
-    let task = &planned.task;
-    if planned.restored.is_empty() && task.state != State::Implementing {
-        return None;
-    }
-    task.waiting_on.and_then(Party::agent)
-}
-
 /// One run of `task cancel --restore`.
 struct Undoing {
     loaded: LoadedTask,
@@ -83,15 +72,17 @@ impl Undoing {
     fn run(mut self) -> Result<ExitCode> {
         let planned = self.plan()?;
         self.ask(&planned)?;
-        let Some(agent) = agent_to_stop(&planned) else {
+        let Some(agent) = planned.agent_to_stop else {
             let done = self.undo(planned)?;
             return self.report(&done, None);
         };
 
-        let task = self.loaded.selector();
-        let daemon = &mut self.loaded.daemon;
-        step::send(daemon, task, Action::Pause, Seen::default())?;
-        let label = format!("Waiting for {} to stop", agent.title());
+        if !planned.task.paused {
+            let task = self.loaded.selector();
+            let daemon = &mut self.loaded.daemon;
+            step::send(daemon, task, Action::Pause, Seen::default())?;
+        }
+        let label = format!("The task is paused. Waiting for {} to stop", agent.title());
         let has_stopped = with_progress(&label, || self.await_end_of_turn(agent));
         let done = self.undo_as_it_is_now(&planned);
         let done = done.map_err(|refusal| self.with_way_out_of_pause(refusal))?;

@@ -38,7 +38,10 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let diffs = loaded.design_diffs(from, to)?;
     if newest == 1 {
         remark(
-            "The design has only one version. Read it with `kahctl task show`.",
+            &format!(
+                "The design has only one version. Read it with `kahctl task show {}`.",
+                loaded.detail.task.id
+            ),
             format,
         );
     } else if diffs.is_empty() {

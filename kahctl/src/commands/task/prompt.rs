@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use kah_proto::{Action, Change, Choice, Offer, Result, Seen, TaskView};
+use kah_proto::{Action, Change, Choice, Result, Seen};
 
 use super::approve::{BeforeOptions, approve};
 use super::step;
@@ -64,7 +64,7 @@ pub fn decide(
 /// Asks until the user makes a choice. `None` means that the user leaves without one.
 fn ask_for_choice(loaded: &mut LoadedTask, tree_changed: bool) -> Result<Option<Choice>> {
     let is_approved = loaded.detail.task.approved;
-    let forward = forward_offer(&loaded.detail.task).map(|offer| offer.choice);
+    let forward = loaded.detail.task.forward_offer().map(|offer| offer.choice);
     let (forward_key, label) = match forward {
         Some(Choice::Approve) if tree_changed => ("a", "[a]pprove, accepting the changed files"),
         Some(Choice::Approve) => ("a", "[a]pprove"),
@@ -106,16 +106,9 @@ fn ask_for_choice(loaded: &mut LoadedTask, tree_changed: bool) -> Result<Option<
     }
 }
 
-/// The likeliest of the choices that move the task towards its end.
-pub fn forward_offer(task: &TaskView) -> Option<&Offer> {
-    let forward = [Choice::Approve, Choice::Complete, Choice::Override];
-    let mut offers = task.situation.as_ref()?.choices.iter();
-    offers.find(|offer| forward.contains(&offer.choice))
-}
-
 /// Asks for the answer to the question that has just been shown.
 pub fn answer(mut loaded: LoadedTask, format: Format) -> Result<ExitCode> {
-    let typed = ask("\nYour answer, in one line or as an option's number. Just Enter leaves:")?;
+    let typed = ask("\nYour answer, in one line. Just Enter leaves:")?;
     if typed.is_empty() {
         say!("Nothing was changed.");
         return Ok(ExitCode::SUCCESS);

@@ -52,8 +52,11 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         restoration = request_restore(&mut loaded, action, Some(restoration.restored))?;
     }
     format.print(&restoration, |done, text| describe(done, &paths, text));
-    let hint = "Fix these by hand, or keep them as they are with `kahctl task accept-changes`.";
-    require_all_restored(&restoration, hint)?;
+    let id = &restoration.task.id;
+    let hint = format!(
+        "Fix these by hand, or keep them as they are with `kahctl task accept-changes {id}`."
+    );
+    require_all_restored(&restoration, &hint)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -34,12 +34,8 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
     let task = loaded.detail.task.clone();
     let mut text = Text::default();
     heading(&task, &mut text);
-    let cause = task.situation.as_ref().map(|situation| situation.cause);
-    let is_decision = matches!(
-        cause,
-        Some(Cause::Approval | Cause::DesignRejected | Cause::Completion | Cause::ValidationFailed)
-    );
-    if !is_decision {
+    let cause = loaded.cause();
+    if !cause.is_some_and(Cause::is_decision) {
         situation::describe(&task, text.end());
         if cause == Some(Cause::Question) && is_interactive() {
             text.print();
@@ -68,7 +64,9 @@ pub fn run(arguments: Arguments, format: Format) -> Result<ExitCode> {
         }
     };
     changed_tree(&changes, &mut text);
-    let is_blocked = prompt::forward_offer(&task).is_some_and(|offer| offer.blocked.is_some());
+    let is_blocked = task
+        .forward_offer()
+        .is_some_and(|offer| offer.blocked.is_some());
     if task.state == State::AwaitingUserDecision || is_blocked || !is_interactive() {
         text.end().styled_line(YELLOW, &task.next_action);
     }

@@ -68,7 +68,8 @@ pub fn doubt_names(daemon: &mut Daemon, reply: &mut TaskReply, agents: &[Agent])
         if unknown.contains(agent) && *presence == Presence::NotConnected {
             *notice += &format!(
                 "\nkah knows no client named `{agent}`, so start that one yourself. If the name is a slip, run \
-                 `kahctl task assign`."
+                 `kahctl task assign {} ROLE AGENT`.",
+                task.id
             );
         }
     }

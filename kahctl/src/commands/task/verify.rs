@@ -138,7 +138,7 @@ fn require_passed(evidence: &EvidenceView) -> Result<()> {
             failed.push(format!("{} ({})", check.id, check.outcome));
         }
         if check.outcome == CheckOutcome::TimedOut {
-            hint = "The limit is `check_timeout_s` in workflow.json; the user applies a new one with `kahctl task pause`, then `resume`.";
+            hint = "The limit is `check_timeout_s` in workflow.json; the user applies a new one by pausing and resuming the task.";
         }
     }
     if failed.is_empty() {

@@ -168,7 +168,7 @@ impl Reconnector {
             FromDaemon::AskForReply { number, messages } => {
                 self.reply_in_background(number, *messages)
             }
-            FromDaemon::Remember(memory) => self.join.memory = Some(memory),
+            FromDaemon::Remember(memory) => self.join.memory = Some(*memory),
             FromDaemon::MovedTo(slot) => self.join.slot = Some(slot),
             FromDaemon::Stopping => self.stopped = true,
         }

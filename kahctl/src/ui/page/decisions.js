@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { isUnplanned } from "./code.js";
 import { commentCard } from "./comments.js";
-import { count, h, openDialog, ownWork, pathList, refusal, who } from "./dom.js";
+import { count, h, openDialog, ownWork, pathList, refusal, who, withCode } from "./dom.js";
 import { beforeAndAfter, cautions, verdicts } from "./evidence.js";
 
 /** What has been typed into each dialog, so that closing one loses nothing. */
@@ -149,11 +149,9 @@ async function complete(context, detail, overriding) {
       cautions(detail),
       unplanned.length > 0 && h("div.notice.warn", h("p", "Changed, and not in the plan:"), pathList(unplanned)),
       edited.length > 0 &&
-        refusal({
-          message: "The tree has changed since the validation:",
-          paths: edited,
-          hint: `First run \`kahctl task accept-changes ${detail.task.id}\` or \`kahctl task restore ${detail.task.id}\`.`,
-        }),
+        h("div.notice.warn", h("p", "The tree has changed since the validation:"), pathList(edited)),
+      offerOf(detail, overriding ? "override" : "complete").blocked &&
+        h("p.notice.bad", withCode(detail.task.situation.text)),
       troubles.map(refusal),
       unsent(detail),
     ],
@@ -173,29 +171,22 @@ const cancel = (context, detail) =>
     fields: () => ({ choice: "cancel" }),
   });
 
-/** What an agent has asked, as plain text. @param {any} situation */
-export const openQuestion = ({ question }) =>
-  question &&
-  h(
-    "div.notice.warn.question",
-    h("p", question.question),
-    question.options.length > 0 &&
-      h(
-        "ol",
-        question.options.map((option) => h("li", option)),
-      ),
-  );
+/** What an agent has asked, as plain text. @param {any} detail */
+export function openQuestion({ task, option_lines }) {
+  const { question } = task.situation;
+  return question && h("div.notice.warn.question", h("p", [question.question, ...option_lines].join("\n")));
+}
 
 /** @param {import("./task.js").Context} context @param {any} detail */
 function answer(context, detail) {
   const { situation } = detail.task;
-  const { question, options } = situation.question;
+  const { question } = situation.question;
   ask(context, detail, {
     title: situation.headline,
     label: "Send answer",
     tone: "primary",
-    content: openQuestion(situation),
-    reason: { label: options.length ? "Your answer, or an option's number" : "Your answer", required: true },
+    content: openQuestion(detail),
+    reason: { label: "Your answer", required: true },
     fields: () => ({ choice: "answer", question }),
   });
 }
@@ -214,10 +205,15 @@ const note = (context, detail) =>
 /** @param {import("./task.js").Context} context @param {any} detail @param {boolean} isCurrent False while an older version is shown. */
 export function decisionButtons(context, detail, isCurrent) {
   const can = (choice) => offerOf(detail, choice) !== undefined;
-  const button = (tone, id, label, open) =>
-    h(`button.${tone}`, { id, disabled: !isCurrent && id !== "cancel", onclick: () => open(context, detail) }, label);
-  const likeliest = detail.task.situation.choices.find(({ choice }) => choice === "complete" || choice === "override");
-  const overriding = likeliest?.choice === "override";
+  const { forward } = detail.task.situation;
+  const overriding = forward === "override";
+  /** A blocked choice can be opened, to see what is in its way. */
+  const button = (tone, id, label, open) => {
+    const blocked = (id === "approve" || id === "complete") && offerOf(detail, forward).blocked;
+    const disabled = !isCurrent && id !== "cancel";
+    const onclick = () => open(context, detail);
+    return h(`button.${blocked ? "plain" : tone}`, { id, disabled, onclick, title: blocked?.message }, label);
+  };
   const comments = detail.comments.length ? ` (${detail.comments.length})` : "";
   return [
     can("cancel") && button("quiet", "cancel", "Cancel task", cancel),

@@ -6,7 +6,7 @@ import { diffLines, tally } from "./diff.js";
 import { badge, choice, empty, h, keyed, prose, who, whom, withCode, words } from "./dom.js";
 
 /** An artifact that can be commented on. @param {any} artifact @param {...any} extras For its heading. */
-export function artifactCard({ kind, title, version, intact, html }, ...extras) {
+export function artifactCard({ kind, title, version, intact, html, task }, ...extras) {
   const source = `${title}, v${version}`;
   const text = prose(html);
   text.dataset.source = source;
@@ -18,7 +18,7 @@ export function artifactCard({ kind, title, version, intact, html }, ...extras) 
       h(
         "p.notice.bad",
         withCode(
-          `This file was edited or removed after it was submitted. Put it back, or adopt it with \`kahctl task edit ${kind}\`.`,
+          `This file was edited or removed after it was submitted. Put it back, or adopt it with \`kahctl task edit ${task} ${kind}\`.`,
         ),
       ),
     text,

@@ -90,7 +90,7 @@ export function evidenceTab({ place, detail, query, body, go }) {
   const { evidence, criteria } = detail;
   const reason = evidence?.hint
     ? `it changed ${evidence.changed.join(", ")}. ${evidence.hint}`
-    : "it was of another tree. Run `kahctl task verify`.";
+    : `it was of another tree. Run \`kahctl task verify ${detail.task.id}\`.`;
   // A validation report stays in the timeline when its verdict no longer holds.
   const reports = REPORTS.filter(
     (kind) => kind !== "validation-report" || detail.judgements.length > 0 || detail.task.state === "implementing",

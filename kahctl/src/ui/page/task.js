@@ -74,7 +74,7 @@ export function taskView(place, refresh) {
         task.unverified &&
           h("p.notice.bad", "This task's file was edited or comes from another machine, so nothing here is proven."),
         status && h("p.standing", { role: "status" }, withCode(standing(status))),
-        openQuestion(task.situation),
+        openQuestion(detail),
       ),
       pipeline(stages),
     ]);

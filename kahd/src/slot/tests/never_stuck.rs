@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::workflow::tests::fixtures::{self, action, changed, good_facts};
-use crate::workflow::{self, Facts, Look, Observation, TreeFacts};
+use crate::workflow::{self, Facts, FilesSeen, Observation, TreeFacts};
 
 /// Each has one window, whose connection is its place in this list.
 const AGENTS: [Agent; 4] = [ANN, BOB, CAST.implementer, CAST.validator];
@@ -245,19 +245,18 @@ impl World {
         self.task = next;
         self.rig.step(&self.task, by);
         if let Some(call_off) = call_off {
-            self.rig
-                .handle(Event::CalledOff(call_off.to, call_off.text));
+            self.rig.handle(Event::CalledOff(call_off));
         }
     }
 
     /// As `kahctl status` would get it.
     fn situation(&mut self) -> Situation {
         if self.rig.slot.needs_a_look() {
-            let look = Look {
+            let look = FilesSeen {
                 changes: self.tree.changes.clone(),
                 git_activity: self.tree.git_activity.clone(),
                 edited: self.edited.clone(),
-                ..Look::default()
+                ..FilesSeen::default()
             };
             self.rig.handle(Event::Looked(Box::new(look)));
         }

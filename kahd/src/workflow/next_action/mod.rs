@@ -52,6 +52,9 @@ pub fn written_by_step(task: &Task) -> Vec<String> {
         .into_iter()
         .flat_map(|event| &event.artifacts);
     let mut keys = Vec::new();
+    if task.open_question().is_some() {
+        keys.push(task.question_key());
+    }
     for artifact in written {
         match artifact.kind {
             kind if kind.is_design() => keys.push(reader::design_key(artifact.version)),

@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use kah_proto::Agent;
 use kah_proto::text::quoted;
 
-use crate::workflow::next_task::NOTE_BYTES;
 use crate::workflow::{Artifact, Event, Task};
+
+/// A shorter note was not cut, in any format of the task's file, even if it ends in an ellipsis.
+const SHORTEST_EXCERPT_BYTES: usize = 2000;
 
 pub struct Reader<'a> {
     pub agent: Agent,
@@ -88,10 +90,10 @@ impl<'a> Telling<'a> {
 
     /// What `event` said, as a quotation, if it is whole and there is room.
     pub fn quotation(&mut self, event: &Event) -> Option<String> {
-        let note = event
-            .note
-            .as_deref()
-            .filter(|note| note.len() < NOTE_BYTES)?;
+        let note = event.note.as_deref()?;
+        if note.ends_with('…') && note.len() >= SHORTEST_EXCERPT_BYTES {
+            return None;
+        }
         let quotation = quoted(note);
         self.bytes_left = self.bytes_left.checked_sub(quotation.len())?;
         Some(quotation.trim_end().into())

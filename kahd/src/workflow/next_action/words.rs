@@ -12,18 +12,20 @@ const REPEATED_QUESTION_BYTES: usize = 300;
 
 /// A short brief, for a reader that lacks it.
 pub fn brief(telling: &mut Telling) -> Option<String> {
-    let event = event_of_brief(telling.task)?;
+    // A rewritten one stands among the user's words, so that it is plain which of those it holds over.
+    let event = event_of_brief(telling.task).filter(|event| !is_new_brief(event))?;
     let key = key_of(event.artifacts.first()?);
     if telling.knew(&key) && !telling.reader.has_asked {
         return None;
     }
     let quotation = telling.quotation(event)?;
     telling.give(key);
-    let title = match event.kind {
-        EventKind::Edit { .. } => "The user has rewritten the brief. It now says",
-        _ => "The brief",
-    };
-    Some(format!("{title}:\n{quotation}"))
+    Some(format!("The brief:\n{quotation}"))
+}
+
+fn is_new_brief(event: &Event) -> bool {
+    let section = ArtifactKind::Brief;
+    event.kind == EventKind::Edit { section }
 }
 
 fn event_of_brief(task: &Task) -> Option<&Event> {
@@ -36,16 +38,17 @@ fn event_of_brief(task: &Task) -> Option<&Event> {
 
 /// Every note, answer and reason of the user's.
 pub fn users_words(telling: &mut Telling) -> Option<String> {
+    let newest_brief = event_of_brief(telling.task);
     let is_wanted = |event: &Event| {
         let is_reason = matches!(
             event.kind,
             EventKind::RequestChanges { .. } | EventKind::Skip
         );
-        event.kind.is_note() || is_reason
+        event.kind.is_note() || is_reason || (is_new_brief(event) && Some(event) == newest_brief)
     };
     let list = list_of(telling, is_wanted)?;
     Some(format!(
-        "What the user has said since the brief, oldest first. It counts as part of the brief, also against the \
+        "What the user has said along the way, oldest first. It counts as part of the brief, also against the \
          design, and the later holds over the earlier.\n{list}"
     ))
 }
@@ -56,9 +59,10 @@ pub fn unread_notes(telling: &mut Telling) -> Option<String> {
     let known = telling.reader.known;
     let newest_brief = event_of_brief(task);
     let is_unread = |event: &Event| {
-        let is_new_brief = event.from.is_some() && Some(event) == newest_brief;
+        let is_present_brief = is_new_brief(event) && Some(event) == newest_brief;
         let mut artifacts = event.artifacts.iter();
-        (event.kind.is_note() || is_new_brief) && artifacts.any(|it| !known.contains(&key_of(it)))
+        (event.kind.is_note() || is_present_brief)
+            && artifacts.any(|it| !known.contains(&key_of(it)))
     };
     let list = list_of(telling, is_unread)?;
     Some(format!(
@@ -99,14 +103,19 @@ fn label(task: &Task, index: usize) -> String {
     let event = &task.events[index];
     let version = event.design_version;
     match &event.kind {
-        EventKind::Answer { .. } => {
+        EventKind::Answer { in_window } => {
             let mut earlier = task.events[..index].iter().rev();
             let question = earlier.find_map(|event| match &event.kind {
                 EventKind::AskUser(asked) => Some(asked.question.as_str()),
                 _ => None,
             });
             let question = excerpt(question.unwrap_or_default(), REPEATED_QUESTION_BYTES);
-            format!("Answer to {question:?}")
+            let source = if *in_window {
+                ", as the asker's window reported it"
+            } else {
+                ""
+            };
+            format!("Answer to {question:?}{source}")
         }
         EventKind::RequestChanges { implementation } if *implementation => {
             "The user objected to the implementation".into()
@@ -114,7 +123,9 @@ fn label(task: &Task, index: usize) -> String {
         EventKind::RequestChanges { .. } => format!("The user objected to design v{version}"),
         EventKind::Skip if event.to == State::AwaitingApproval => "Skipped the review".into(),
         EventKind::Skip => "Skipped the implementation".into(),
-        EventKind::Edit { .. } => "A new brief".into(),
+        EventKind::Edit { .. } => {
+            "The user has rewritten the brief, which holds over all that came before".into()
+        }
         _ => "Note".into(),
     }
 }
@@ -125,6 +136,12 @@ fn item(telling: &mut Telling, label: String, event: &Event) -> String {
         return format!("{label}:\n{quotation}");
     }
     match event.artifacts.first() {
+        Some(artifact) if telling.knew(&key_of(artifact)) => {
+            format!(
+                "{label}: you have had this; it is {}",
+                artifact.path(&telling.task.id)
+            )
+        }
         Some(artifact) => format!("{label}: read {}", artifact.path(&telling.task.id)),
         None => {
             let start = excerpt(event.note.as_deref().unwrap_or_default(), 200);

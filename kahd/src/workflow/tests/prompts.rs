@@ -139,7 +139,29 @@ fn many_long_notes_leave_an_assignment_short() {
     }
     let told = told(&task, Role::Designer);
     assert!(told.len() < 12_000, "{}", told.len());
-    assert!(told.contains("note-v100.md") && told.contains("the earlier `note-*`"));
+    assert!(told.contains("note-v99.md") && told.contains("the earlier `note-*`"));
+}
+
+#[test]
+fn a_new_brief_holds_over_earlier_notes_and_not_over_later_ones() {
+    let told = told(
+        &after(new_task(), "note edit-brief edit-brief note"),
+        Role::Designer,
+    );
+    let words = [
+        "> note 1",
+        "holds over all that came before:\n> brief 3",
+        "> note 4",
+    ];
+    assert!(
+        words
+            .map(|words| told.find(words).expect(words))
+            .is_sorted()
+    );
+    assert!(
+        !told.contains("brief 2") && !told.contains("The brief:"),
+        "{told}"
+    );
 }
 
 fn submit(task: &Task, draft: Draft) -> Result<Task> {

@@ -54,6 +54,7 @@ pub fn rows() -> Vec<Row> {
             Discovery,
             &[&[("begin", DesignDraft), ("answer", Discovery)]],
         ),
+        row("ask begin", DesignDraft, &[&[("answer", DesignDraft)]]),
         row("begin", DesignDraft, &[&[("design", AwaitingReview)]]),
         row(
             "begin design review-no",
@@ -159,7 +160,7 @@ impl Row {
             ("ask", _)
                 if role_in(here).is_some()
                     && !was_checking
-                    && self.path != "ask"
+                    && !self.path.starts_with("ask")
                     && !task.paused =>
             {
                 Some(here)

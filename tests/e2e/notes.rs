@@ -1,19 +1,8 @@
-//! The user stops an agent, adds notes, and answers questions.
+//! The user adds notes, and answers questions.
 
 use crate::prelude::*;
+use crate::stopping::edit;
 use crate::waking::{is_told_once, with_desktop};
-
-fn shell(client: &mut FakeClient) -> Option<String> {
-    client.hook("PreToolUse", json!({"tool_name": "Bash"}))
-}
-
-fn edit(client: &mut FakeClient) -> Option<String> {
-    let input = json!({"file_path": "src/new.txt"});
-    client.hook(
-        "PreToolUse",
-        json!({"tool_name": "Write", "tool_input": input}),
-    )
-}
 
 fn ask(client: &mut Shim) -> Value {
     let question = json!({"question": "어느 쪽?\u{1b}[2J", "options": ["left", "right"]});
@@ -21,75 +10,16 @@ fn ask(client: &mut Shim) -> Value {
 }
 
 #[test]
-fn each_step_that_ends_the_work_stops_the_agent_until_its_turn_ends() {
-    for words in [
-        "cancel",
-        "pause",
-        "assign implementer claude",
-        "skip --reason r",
-        "request-changes --reason r",
-        "edit risks",
-        "edit brief",
-    ] {
-        let pair = task_in("implementing");
-        let mut codex = at_work(&pair, "codex", "implementer");
-        assert_eq!((shell(&mut codex), edit(&mut codex)), (None, None));
-        pair.sh(&format!("EDITOR='echo more >>' kahctl task {words}"));
-
-        assert!(codex.after_tool().starts_with("kah: Stop."), "{words}");
-        assert_eq!(codex.after_tool(), "");
-        // A wake-up is no prompt. But this edit makes it the reviewer, and a new assignment does end a stop.
-        if words != "edit risks" {
-            codex.woken_as("implementer");
-        }
-        for denial in [shell(&mut codex), edit(&mut codex)] {
-            assert!(denial.expect(words).starts_with("kah: Stop."), "{words}");
-        }
-        codex.end_turn();
-        assert_eq!(shell(&mut codex), None, "{words}");
-    }
-}
-
-#[test]
-fn a_stop_outlasts_the_daemon_and_ends_with_the_users_prompt() {
-    let pair = task_in("implementing");
-    let mut codex = at_work(&pair, "codex", "implementer");
-    pair.ok(&["task", "pause"]);
-    // The shim has taken what it is to keep by the time that it has an answer.
-    codex.ok("health_check", Null);
-    pair.ok(&["daemon", "restart"]);
-    assert!(edit(&mut codex).is_some());
-
-    let notice = "<task-notification>done</task-notification>";
-    codex.hook("UserPromptSubmit", json!({"prompt": notice}));
-    assert!(shell(&mut codex).is_some());
-    codex.hook("UserPromptSubmit", json!({"prompt": "Fix the typo."}));
-    assert_eq!((shell(&mut codex), edit(&mut codex)), (None, None));
-}
-
-#[test]
-fn a_subagent_in_the_background_is_stopped_too() {
-    let pair = task_in("implementing");
-    let mut codex = at_work(&pair, "codex", "implementer");
-    codex.end_turn();
-    pair.ok(&["task", "cancel"]);
-    let of_subagent = json!({"tool_name": "Bash", "agent_id": "a"});
-    assert!(codex.hook("PreToolUse", of_subagent).is_some());
-    assert_eq!(shell(&mut codex), None);
-}
-
-#[test]
-fn a_new_assignment_ends_a_stop_and_other_steps_make_none() {
-    let pair = task_in("implementing");
-    let mut codex = at_work(&pair, "codex", "implementer");
-    pair.ok(&["task", "assign", "validator", "codex"]);
-    pair.ok(&["task", "note", "Go on."]);
-    assert_eq!(shell(&mut codex), None);
-    pair.ok(&["task", "pause"]);
-    pair.ok(&["task", "resume"]);
-    assert!(shell(&mut codex).is_some());
-    codex.woken_as("implementer");
-    assert_eq!((shell(&mut codex), edit(&mut codex)), (None, None));
+fn a_design_that_was_kept_for_the_old_brief_is_dropped() {
+    let mut pair = task_in("design_draft");
+    let mut incomplete = design();
+    incomplete["risks"].take();
+    pair.claude
+        .refused("submit_design", incomplete, "invalid_input");
+    pair.sh("EDITOR='echo Something else. >' kahctl task edit brief");
+    pair.claude.ok("get_active_task", Null);
+    pair.claude
+        .refused("submit_design", json!({"risks": "None."}), "invalid_input");
 }
 
 #[test]
@@ -247,7 +177,14 @@ fn only_a_prompt_that_the_user_types_to_the_asker_is_the_answer() {
 fn bad_notes_and_questions_are_refused_with_the_way_on() {
     let mut pair = task_in("discovery");
     let id = pair.id.as_str();
-    for words in [&[][..], &[" "], &[id], &["use", "tabs", "here"]] {
+    for words in [
+        &[][..],
+        &[" "],
+        &[id],
+        &[&id[5..9]],
+        &["use", "tabs", "here"],
+        &[&id[5..6], "word"],
+    ] {
         pair.refused(&[&["task", "note"], words].concat(), "invalid_input");
     }
     let two_words = pair.refused(&["task", "note", "use", "tabs"], "no_task");
@@ -264,4 +201,57 @@ fn bad_notes_and_questions_are_refused_with_the_way_on() {
         pair.claude.refused("ask_user", arguments, code);
     }
     assert_eq!(pair.json(&["task", "log"])["events"][1], Null);
+}
+
+#[test]
+fn a_verdict_that_was_on_its_way_when_a_note_came_is_refused_once() {
+    let pair = checked_task_in("awaiting_validation", "true");
+    let mut claude = at_work(&pair, "claude", "validator");
+    pair.ok(&["task", "verify"]);
+    pair.ok(&["task", "note", "- no tabs"]);
+    assert!(claude.after_tool().contains("> - no tabs"));
+    assert_eq!(claude.after_tool(), "");
+    claude.refused("submit_validation", passing(), "unread_note");
+    claude.ok("submit_validation", passing());
+}
+
+#[test]
+fn a_question_outlasts_its_askers_steps_and_a_conversation_that_never_saw_it() {
+    let pair = task_in("discovery");
+    let mut claude = at_work(&pair, "claude", "designer");
+    ask(&mut claude);
+    claude.ok("begin_design", Null);
+    claude.refused("submit_design", design(), "wrong_state");
+    claude.hook("SessionStart", json!({"source": "clear"}));
+    claude.hook(
+        "UserPromptSubmit",
+        json!({"prompt": "How do I centre a box?"}),
+    );
+    assert_eq!(pair.task()["situation"]["cause"], "question");
+}
+
+#[test]
+fn among_options_that_are_numbers_a_number_means_itself() {
+    let mut pair = task_in("discovery");
+    let question = json!({"question": "How many?", "options": ["3 times", "5", "10"]});
+    pair.claude.ok("ask_user", question);
+    assert!(pair.ok(&["task", "status"]).contains("│ - 3 times\n"));
+    assert!(
+        pair.ok(&["task", "answer", "3"])
+            .ends_with("Your answer: 3\n")
+    );
+}
+
+#[test]
+fn an_edit_that_was_kept_is_not_lost_to_another_that_adds_to_the_same_words() {
+    let mut pair = task_in("awaiting_review");
+    pair.review("request_changes");
+    pair.ok(&["task", "note", "Check first."]);
+    let edit = |new| json!({"edits": [{"section": "implementation_plan", "old": "1. Append.", "new": new}]});
+    pair.claude
+        .refused("submit_design", edit("1. Append. 2. Lock."), "unread_note");
+    pair.claude
+        .ok("submit_design", edit("0. Check. 1. Append."));
+    let plan = pair.ok(&["task", "show", "implementation-plan"]);
+    assert!(plan.contains("0. Check. 1. Append. 2. Lock."), "{plan}");
 }
