@@ -74,9 +74,12 @@ impl Hints {
     }
 }
 
-/// `.bridge/` has a `.git` too, but only to keep `git clean` out.
+/// `.bridge/` has a `.git` too, but only to keep `git clean` out. And a sandbox may put an empty one into each folder
+/// that it can write to, such as `/tmp`.
 fn is_repository(folder: &Path) -> bool {
-    folder.join(".git").exists() && !folder.ends_with(BRIDGE_DIR)
+    let git = folder.join(".git");
+    let is_link_to_one = git.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+    (is_link_to_one || git.join("HEAD").exists()) && !folder.ends_with(BRIDGE_DIR)
 }
 
 fn has_bridge(folder: &Path) -> bool {

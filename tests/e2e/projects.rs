@@ -184,3 +184,11 @@ fn even_a_clone_of_ones_own_project_is_not_served() {
     )
     .refusal("not_initialised");
 }
+
+#[test]
+fn an_empty_git_folder_above_is_not_taken_for_the_projects_root() {
+    let sandbox = sandbox!();
+    sandbox.sh("mkdir ../.git");
+    sandbox.ok(&["init"]);
+    assert!(sandbox.project.join(".bridge").exists() && !sandbox.root.join(".bridge").exists());
+}
