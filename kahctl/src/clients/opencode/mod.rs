@@ -1,5 +1,6 @@
 //! OpenCode. It has no hooks, so `plugin.js` does their work. That also registers the shim and takes wake-ups.
 
+mod hook;
 mod screen;
 mod session;
 mod setup;
@@ -9,22 +10,13 @@ use std::sync::Arc;
 
 use kah_proto::client_files::ClientFiles;
 use kah_proto::process::Process;
-use kah_proto::{Agent, MarkValue, OutageKind, Result, ScreenRules};
+use kah_proto::{Agent, MarkValue, Result, ScreenRules};
 
-use super::common::hook::{Input, Tools, text};
-use super::common::{doctor, outage};
-use super::{Check, Client, HookInput, Hooks, Launch, Mark, Quirks, Session, generic};
+use super::common::doctor;
+use super::{Check, Client, Hooks, Launch, Mark, Quirks, Session, generic};
 use crate::setup::{Edit, Installation};
 
 const AGENT: Agent = Agent::named("opencode");
-
-const TOOLS: Tools = Tools {
-    edits: &["write", "edit", "apply_patch"],
-    shells: &["bash"],
-    path_keys: &["filePath"],
-    patch_key: Some("patchText"),
-    bridge_prefix: "bridge_",
-};
 
 /// What OpenCode writes when it starts, as it installs a package for plugins. Our own two files are here so that
 /// OpenCode can be set up in the middle of a task.
@@ -90,7 +82,7 @@ impl Client for OpenCode {
     }
 
     fn hooks(&self) -> &dyn Hooks {
-        self
+        &hook::PluginHooks
     }
 
     fn marks(&self) -> &'static [Mark] {
@@ -117,23 +109,5 @@ impl Client for OpenCode {
 
     fn session(&self, process: Process) -> Arc<dyn Session> {
         Arc::new(session::OpenCodeSession { process })
-    }
-}
-
-impl Hooks for OpenCode {
-    /// The plugin writes Claude's format, with OpenCode's own tools in it, and an HTTP status as the error.
-    fn parse(&self, agent: Agent, input: &[u8]) -> Option<HookInput> {
-        let input = Input::read(input)?;
-        let words = text(input.last_assistant_message).unwrap_or_default();
-        let failure = match text(input.error).as_deref() {
-            Some("429") => Some(outage::usage_limit(&words, false)),
-            Some("401") => Some(OutageKind::Login),
-            _ => None,
-        };
-        let mut understood = input.understand_with(agent, &TOOLS)?;
-        if let Some(kind) = failure {
-            understood.report.event = outage::failed(kind, &words);
-        }
-        Some(understood)
     }
 }

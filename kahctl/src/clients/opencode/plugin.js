@@ -22,9 +22,11 @@ import { createInterface } from "node:readline";
  * @typedef {{ permissionDecisionReason?: string, additionalContext?: string }} Reply What the hook has printed.
  * @typedef {{ output?: string, content?: Part[] }} ToolResult A tool of an MCP server has `content`.
  *
+ * @typedef {{ type: string, message?: string, next?: number }} Status With `retry`, `next` is when, in milliseconds.
+ *
  * @typedef {object} Event
  * @property {string} type
- * @property {{ sessionID?: string, info?: { id: string, parentID?: string }, error?: { data?: { message?: string, statusCode?: number } } }} properties
+ * @property {{ sessionID?: string, status?: Status, info?: { id: string, parentID?: string }, error?: { data?: { message?: string, statusCode?: number } } }} properties
  *
  * @typedef {object} Api The part of OpenCode's API that is used here.
  * @property {{ status: () => Promise<{ data?: Record<string, { type: string }> }>, promptAsync: (request: object) => Promise<unknown> }} session
@@ -130,7 +132,7 @@ class Sessions {
 
   /** @param {Event} event */
   take({ type, properties }) {
-    const { info, error } = properties;
+    const { info, error, status } = properties;
     const session = properties.sessionID ?? "";
     switch (type) {
       case "session.created":
@@ -155,6 +157,10 @@ class Sessions {
       case "session.error":
         this.said(session, error?.data?.message ?? "");
         if (session === this.#current) this.#errorStatus = error?.data?.statusCode;
+        break;
+      case "session.status":
+        // OpenCode waits as long as the provider asks it to, which may be hours, and the turn does not end meanwhile.
+        if (status?.type === "retry") this.report("Retry", session, { reason: status.message, next_try: status.next });
         break;
       case "session.idle":
         // After an error or Esc, this event comes twice.
