@@ -161,3 +161,18 @@ fn undoing_a_task_leaves_alone_what_another_has_completed_since() {
     assert!(says(&refusal["message"], &pair.id), "{refusal}");
     assert_eq!(pair.read("src/other.txt"), "other");
 }
+
+#[test]
+fn a_stop_holds_when_claude_goes_on_by_itself_after_a_limit() {
+    let pair = task_in("design_draft");
+    let mut claude = at_work(&pair, "claude", "designer");
+    let limit = json!({"error": "rate_limit", "last_assistant_message": "You've hit your limit"});
+    claude.hook("StopFailure", limit);
+    pair.ok(&["task", "cancel"]);
+    claude.hook("Notification", json!({"notification_type": "idle_prompt"}));
+    let prompt = "It has reset. Go on from when the limit was reached; do not repeat work that is already complete.";
+    claude.hook("UserPromptSubmit", json!({"prompt": prompt}));
+    assert!(shell(&mut claude).is_some());
+    claude.end_turn();
+    assert_eq!(shell(&mut claude), None);
+}

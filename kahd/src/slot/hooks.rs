@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kah_proto::{Agent, HookEvent, HookReport, Known, Presence, Prompt, StopOrder};
+use kah_proto::{Agent, HookEvent, HookReport, Known, OutageKind, Presence, Prompt, StopOrder};
 
 use super::notices::Subject;
 use super::{Session, Slot, Time};
@@ -58,7 +58,7 @@ impl Slot {
             && now.instant >= session.reported_at + STATUS_FILE_LAG
         {
             set_presence(session, Presence::Idle);
-            end_turn(session);
+            rest(session);
             let agent = session.agent;
             self.agent_mut(agent).waker.turn_ended(now.instant);
         }
@@ -211,8 +211,23 @@ fn remember(session: &mut Session, event: &HookEvent) {
             memory.outage = None;
             end_turn(session);
         }
-        HookEvent::Idle => end_turn(session),
+        HookEvent::Idle => rest(session),
         _ => {}
+    }
+}
+
+/// A client that is idle only until its usage limit resets then goes on with the same work.
+fn rest(session: &mut Session) {
+    let kind = session.memory.outage.as_ref().map(|outage| &outage.kind);
+    let goes_on = matches!(
+        kind,
+        Some(OutageKind::UsageLimit {
+            goes_on_by_itself: true,
+            ..
+        })
+    );
+    if !goes_on {
+        end_turn(session);
     }
 }
 

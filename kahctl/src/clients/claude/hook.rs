@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use kah_proto::{Agent, HookEvent, OutageKind};
+use kah_proto::{Agent, HookEvent, OutageKind, Prompt};
 
 use super::files;
 use crate::clients::common::hook::{Input, text};
 use crate::clients::common::outage;
 use crate::clients::{HookInput, Hooks};
+
+/// How each of the prompts ends with which Claude goes on by itself after a usage limit.
+const END_OF_RESUMING: &str = "limit was reached; do not repeat work that is already complete.";
 
 pub struct ClaudeHooks;
 
@@ -21,6 +24,11 @@ impl Hooks for ClaudeHooks {
         let mut understood = input.understand(agent)?;
         if let Some(failure) = failure {
             understood.report.event = failure;
+        }
+        if let HookEvent::Prompt(prompt) = &mut understood.report.event
+            && matches!(prompt, Prompt::Typed(text) if text.trim_end().ends_with(END_OF_RESUMING))
+        {
+            *prompt = Prompt::FromClient;
         }
         Some(understood)
     }
