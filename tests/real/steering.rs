@@ -1,9 +1,12 @@
 //! The user reaches an agent in the middle of its turn, and answers its question.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::added_client::{await_presence, rig_with};
-use crate::model::{ANSWER, ASKS_FIRST, ASSIGNMENT, FROM_USER, HEEDLESS, QUESTION, Turn};
+use crate::model::{ANSWER, ASKS_FIRST, ASSIGNMENT, FROM_USER, Failure, HEEDLESS, QUESTION};
+use crate::outages;
 use crate::past::{Past, with_each_past};
 use crate::rig::Rig;
 use crate::waiting::eventually;
@@ -16,6 +19,7 @@ const AFTER_START: usize = 1;
 const AFTER_FIRST_FILE: usize = 2;
 const AFTER_COMMAND: usize = 5;
 const AFTER_FAILED_COMMAND: usize = 6;
+const AFTER_ALL: usize = 7;
 
 /// Starts the client so that it edits and runs commands without asking, and gives it the roles.
 fn open<'a>(rig: &'a Rig, agent: &str) -> Window<'a> {
@@ -52,14 +56,10 @@ fn implement_until(rig: &Rig, window: &Window, calls: usize) {
     });
 }
 
-fn last_request(rig: &Rig) -> Turn {
-    rig.model.requests().pop().unwrap()
-}
-
 /// Lets the model try the rest of its files and commands. Each must be denied with `reason`.
 #[track_caller]
 fn the_rest_is_denied(rig: &Rig, reason: &str) {
-    let last = rig.model.run_until(AFTER_FAILED_COMMAND, || {});
+    let last = rig.model.run_until(AFTER_ALL, || {});
     for result in &last.results[AFTER_FIRST_FILE..] {
         assert!(result.contains(reason), "{last:#?}");
     }
@@ -88,6 +88,40 @@ fn codex_is_stopped_by_a_pause_and_by_a_cancel(past: Past) {
     the_rest_is_denied(&rig, "Stop. The user ran `cancel`");
 }
 
+/// A failed request looks like the end of the turn, but Codex tries it again.
+#[test]
+fn codex_is_stopped_between_two_tries_at_a_request() {
+    let rig = rig_for("codex");
+    let window = open(&rig, "codex");
+    implement_until(&rig, &window, AFTER_FIRST_FILE);
+    rig.model.fail_held_request(Failure::Login);
+    eventually("it has failed", || rig.situation()["cause"] == "login");
+    rig.ok(&["task", "cancel"]);
+    the_rest_is_denied(&rig, "Stop. The user ran `cancel`");
+}
+
+#[test]
+#[ignore = "it takes about two minutes"]
+fn claude_is_stopped_when_it_goes_on_by_itself_after_a_limit() {
+    let rig = rig_for("claude");
+    rig.give_roles_to("claude");
+    let window = Window::open(&rig, outages::CLAUDE);
+    let resets_at = outages::now() + 20;
+    rig.model.fail("claude", Failure::UsageLimit { resets_at });
+    rig.create_task();
+    window.await_text("Continuing automatically");
+    rig.ok(&["task", "cancel"]);
+    rig.model.recover();
+    // It waits for about a minute after the reset.
+    std::thread::sleep(Duration::from_secs(70));
+    eventually("it goes on", || rig.model.requests().len() > 1);
+    let resumed = &rig.model.requests()[1];
+    assert!(
+        resumed.has_just_heard("Stop. The user ran `cancel`"),
+        "{resumed:#?}"
+    );
+}
+
 /// Claude takes a wake-up from its inbox in the middle of a turn, and reports it as it does a person's prompt.
 #[test]
 fn a_wake_up_lifts_no_stop() {
@@ -104,7 +138,7 @@ fn a_wake_up_lifts_no_stop() {
     assert!(!rig.project.join("by-wake-up.txt").exists());
 }
 
-/// After one of the bridge's tools, an edit, a command and a command that fails.
+/// After one of the bridge's tools, an edit, a command and a command that fails. The last command is denied.
 fn hears_the_user_at_its_next_tool_call(agent: &str) {
     let rig = rig_for(agent);
     let window = open(&rig, agent);
@@ -124,13 +158,20 @@ fn hears_the_user_at_its_next_tool_call(agent: &str) {
         let next = rig.model.run_until(calls, || {});
         assert!(next.has_just_heard(text), "{text}: {next:#?}");
     }
-    rig.model.release();
-    await_end_of_turn(&rig, &window);
-
-    let heard = last_request(&rig).heard;
-    let messages = heard.iter().filter(|(_, text)| text.contains(FROM_USER));
-    assert_eq!(messages.count(), 2, "each is given once");
     assert_eq!(rig.status(agent)["unread"], 0);
+
+    rig.ok(&["task", "cancel"]);
+    let last = rig.model.run_until(AFTER_ALL, || {});
+    assert!(
+        last.has_just_heard("Stop. The user ran `cancel`"),
+        "{last:#?}"
+    );
+    assert!(!rig.project.join("src/last.txt").exists());
+    let messages = last
+        .heard
+        .iter()
+        .filter(|(_, text)| text.contains(FROM_USER));
+    assert_eq!(messages.count(), 2, "each is given once");
     assert_eq!(rig.wake_ups(agent), 2, "one to design and one to implement");
     rig.assert_nothing_was_fetched();
 }

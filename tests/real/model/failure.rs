@@ -8,6 +8,10 @@ pub enum Failure {
     UsageLimit {
         resets_at: i64,
     },
+    /// That of a provider's API, which says how many seconds to wait.
+    RateLimit {
+        retry_after: i64,
+    },
     Login,
 }
 
@@ -26,6 +30,11 @@ impl Failure {
                     format!("x-codex-primary-reset-at: {resets_at}"),
                 ],
                 json!({"type": "usage_limit_reached", "message": "No more.", "plan_type": "plus", "resets_at": resets_at}),
+            ),
+            Self::RateLimit { retry_after } => (
+                "429 Too Many Requests",
+                vec![format!("retry-after: {retry_after}")],
+                json!({"type": "rate_limit_error", "message": "You are over your rate limit."}),
             ),
             Self::Login => (
                 "401 Unauthorized",

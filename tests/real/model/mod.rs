@@ -109,6 +109,8 @@ struct State {
     turns: Vec<Turn>,
     /// A request with so many results gets no answer yet.
     held_at: Option<usize>,
+    /// What ends the request that is held, though the next is held again.
+    held_fails_with: Option<Failure>,
     /// Whose requests fail, and how.
     failing: Option<(&'static str, Failure)>,
 }
@@ -160,6 +162,11 @@ impl Model {
         self.shared.hold_has_moved.notify_all();
     }
 
+    pub fn fail_held_request(&self, failure: Failure) {
+        self.shared.state.lock().unwrap().held_fails_with = Some(failure);
+        self.shared.hold_has_moved.notify_all();
+    }
+
     pub fn fail(&self, agent: &'static str, failure: Failure) {
         self.shared.state.lock().unwrap().failing = Some((agent, failure));
     }
@@ -174,8 +181,13 @@ impl Shared {
     fn admit(&self, turn: &Turn) -> Option<String> {
         let mut state = self.state.lock().unwrap();
         state.turns.push(turn.clone());
-        let is_held = |state: &mut State| state.held_at == Some(turn.results.len());
-        let state = self.hold_has_moved.wait_while(state, is_held).unwrap();
+        let is_held = |state: &mut State| {
+            state.held_at == Some(turn.results.len()) && state.held_fails_with.is_none()
+        };
+        let mut state = self.hold_has_moved.wait_while(state, is_held).unwrap();
+        if let Some(failure) = state.held_fails_with.take() {
+            return Some(failure.response());
+        }
         let (agent, failure) = state.failing?;
         (agent == turn.agent).then(|| failure.response())
     }

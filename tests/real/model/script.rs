@@ -9,7 +9,7 @@ use super::{Move, Turn};
 /// In a task of this title, Codex does a part of the implementation and then ends its turn.
 pub const STOPS_HALF_WAY: &str = "Stops half way";
 
-/// In a task of this title, the implementer writes three files and runs two commands, whatever it is told meanwhile.
+/// In a task of this title, the implementer writes three files and runs three commands, whatever it is told meanwhile.
 pub const HEEDLESS: &str = "Heedless";
 /// In a task of this title, the designer asks the question unless it has been given the answer.
 pub const ASKS_FIRST: &str = "Asks first";
@@ -171,6 +171,7 @@ fn heedless_step(done: usize) -> Move {
         },
         3 => shell("touch src/by-shell.txt"),
         4 => shell("ls no-such-file"),
+        5 => shell("touch src/last.txt"),
         _ => Move::Say("That was all.".into()),
     }
 }
