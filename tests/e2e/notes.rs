@@ -28,7 +28,11 @@ fn a_note_reaches_a_working_agent_once_and_needs_no_wake_up() {
     let mut codex = at_work(&pair, "codex", "implementer");
     let noted = pair.json(&["task", "note", &pair.id, "Use tabs."]);
     assert_eq!(noted["task"]["state"], "implementing");
-    assert!(codex.after_tool().contains("Note:\n> Use tabs."));
+    assert!(
+        codex
+            .after_tool()
+            .contains("Note, in `implementing`:\n> Use tabs.")
+    );
     assert_eq!(codex.after_tool(), "");
     let status = pair.json(&["status"])["agents"][1].take();
     assert_eq!(status["unread"], 0);
@@ -163,7 +167,10 @@ fn only_a_prompt_that_the_user_types_to_the_asker_is_the_answer() {
     assert_eq!(pair.task()["situation"]["cause"], "question");
 
     let told = claude.told_at("UserPromptSubmit", json!({"prompt": "가운데로."}));
-    assert!(told.contains("> 가운데로."), "{told}");
+    assert!(
+        told.contains("2. right") && told.contains("> 가운데로."),
+        "{told}"
+    );
     assert_eq!(pair.task()["situation"]["cause"], "working");
     let events = pair.json(&["task", "log"])["events"].take();
     assert_eq!(
@@ -254,4 +261,34 @@ fn an_edit_that_was_kept_is_not_lost_to_another_that_adds_to_the_same_words() {
         .ok("submit_design", edit("0. Check. 1. Append."));
     let plan = pair.ok(&["task", "show", "implementation-plan"]);
     assert!(plan.contains("0. Check. 1. Append. 2. Lock."), "{plan}");
+}
+
+#[test]
+fn a_reworded_criterion_keeps_its_check_until_an_empty_one_drops_it() {
+    let mut pair = checked_task_in("awaiting_review", "test -e a");
+    for (criterion, check) in [
+        (
+            json!({"id": "AC1", "text": "Other words."}),
+            json!("test -e a"),
+        ),
+        (
+            json!({"id": "AC1", "check": "test -e b"}),
+            json!("test -e b"),
+        ),
+        (
+            json!({"id": "AC1", "text": "Other words.", "check": ""}),
+            Null,
+        ),
+    ] {
+        pair.ok(&["task", "request-changes", "--reason", "Again."]);
+        pair.claude
+            .ok("submit_design", json!({"acceptance_criteria": [criterion]}));
+        let stored = pair.json(&["task", "review"])["criteria"][0].take();
+        assert_eq!(
+            (&stored["text"], &stored["check"]),
+            (&json!("Other words."), &check)
+        );
+    }
+    let script = format!("bash .bridge/tasks/{}/checks.sh", pair.id);
+    assert_eq!(pair.sh(&script).trim(), "AC1: no check");
 }

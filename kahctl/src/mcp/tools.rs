@@ -141,7 +141,7 @@ fn design_tools() -> Vec<Tool> {
     vec![
         step(
             "begin_design",
-            "Designer: end discovery, once you have read the brief and the code concerned.",
+            "Designer: begin the design. Call it along with your first reads.",
             json!({}),
             &[],
         ),
@@ -150,7 +150,7 @@ fn design_tools() -> Vec<Tool> {
             "Designer: submit the design for review, in Markdown, in the language of the brief. The first version needs the five \
              sections and acceptance_criteria, and for existing code repository_facts. In a revision, or after a \
              refusal that says the design is kept, send only what changes: the rest carries over. A list replaces the old \
-             one, but a criterion given as only its id stays as it was.",
+             one, but a criterion needs only its id and what changes; an empty check drops the old one.",
             json!({
                 "requirements": text("Behaviour, edge cases, non-goals, assumptions"),
                 "architecture": text("Components, interfaces, rejected alternatives"),

@@ -178,16 +178,24 @@ fn on_top_of(mut earlier: Draft, mut given: Draft) -> Draft {
     }
 }
 
-/// Fills in each criterion that is only an id, where `known` has that id.
+/// Fills in what a criterion leaves out, where `known` has its id. A check is dropped only by an empty one, because
+/// a model that rewords a criterion expects its check to stay.
 fn carry_over(draft: &mut Draft, known: &[Criterion]) {
     // A longer list is refused in any case, and searching it for each id would take long.
     let known = &known[..known.len().min(kah_proto::limits::CRITERIA)];
     for criterion in draft.acceptance_criteria.iter_mut().flatten() {
         let has_same_id = |other: &&Criterion| other.id.trim() == criterion.id.trim();
-        if is_only_an_id(criterion)
-            && let Some(whole) = known.iter().find(has_same_id)
-        {
+        let Some(whole) = known.iter().find(has_same_id) else {
+            continue;
+        };
+        if is_only_an_id(criterion) {
             *criterion = whole.clone();
+        } else if criterion.text.trim().is_empty() {
+            criterion.text = whole.text.clone();
+        }
+        if criterion.check.is_none() {
+            criterion.check = whole.check.clone();
+            criterion.guard |= whole.guard;
         }
     }
 }

@@ -67,7 +67,8 @@ pub fn ask(next: &mut NextTask, question: &Question) -> Result<()> {
 pub fn answer(next: &mut NextTask, question: &Question, text: &str, in_window: bool) {
     let text = chosen_option(question, text).unwrap_or(text);
     next.note(text);
-    let asked = quoted(&question.question);
+    let options = question.option_lines().join("\n");
+    let asked = quoted(format!("{}\n\n{options}", question.question).trim_end());
     // The agent could have run its hook itself, so whoever reads this should know how the answer came.
     let label = if in_window {
         "The answer, as the agent's window reported it"

@@ -31,10 +31,12 @@ pub fn script_file(task: &Task) -> String {
 pub fn checks_script(task: &Task) -> Option<String> {
     let mut script = format!("{START}\nseconds={}\n", task.policy.check_timeout_s);
     for criterion in &task.design.as_ref()?.criteria {
+        let id = as_one_word(&criterion.id);
         if let Some(check) = &criterion.check {
-            let id = as_one_word(&criterion.id);
             let check = as_one_word(check);
             script += &format!("check {id} {check}\n");
+        } else {
+            script += &format!("printf '%s: no check\\n' {id}\n");
         }
     }
     Some(script + "exit \"$failed\"\n")

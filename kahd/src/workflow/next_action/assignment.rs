@@ -98,8 +98,9 @@ fn round(used: u32, allowed: u32) -> String {
     if used + 1 >= allowed {
         "This is the last round: after a rejection, the user decides how to go on.".into()
     } else {
-        let number = used + 1;
-        format!("This is round {number} of {allowed}; after the last, the user decides.")
+        format!(
+            "Rejections since the user last decided: {used}. At {allowed}, the user decides again."
+        )
     }
 }
 
@@ -187,7 +188,7 @@ fn how_to_validate(telling: &mut Telling, has_users_words: bool) -> Vec<String> 
 /// How checks run, for those who write or review them.
 fn shell(task: &Task) -> String {
     format!(
-        "Checks run in `bash -e -o pipefail`, in the project root, with no input, for at most {} s each. A line that \
+        "Checks run in `bash -e -o pipefail`, in the project root, with no input, with the PATH of the user or the validator, for at most {} s each. A line that \
          starts with `!`, or fails before an `&&`, counts only as the last line of its check.",
         task.policy.check_timeout_s
     )

@@ -35,8 +35,9 @@ pub fn reading_list(telling: &mut Telling, is_takeover: bool) -> Option<String> 
         lines.push(format!("Read first (paths are relative to {root}):"));
         lines.extend(list.new.iter().map(|path| format!("- {path}")));
     }
-    // Without hooks kah cannot tell that a conversation was cleared, but then the agent asks.
-    if !list.known.is_empty() && telling.reader.has_asked {
+    // Without hooks kah cannot tell that a conversation was cleared, but then the agent asks. And a validator must know
+    // what to judge by.
+    if !list.known.is_empty() && (telling.reader.has_asked || is_validating) {
         let paths = list.known.join(", ");
         lines.push(format!(
             "You have had these; open one only if you lost it: {paths}"

@@ -27,7 +27,7 @@ List findings, the most serious first, each with place, consequence, fix, and wh
 minor findings.";
 
 pub const IMPLEMENT: &str = "Follow the plan, keep to the planned files and the project's conventions, and write the \
-tests of the test plan. Fix the review's minor findings, or answer them in your report. Run the project's tests. Never \
+tests of the test plan. Fix any minor findings of the last review, or answer them in your report. Run the project's tests. Never \
 weaken a test or a check, and never edit `.bridge/`. Do not commit or push unless the brief says so. Files that Git \
 ignores never count as changes. If the design cannot work, do not improvise: call `request_design_change`. For what \
 only the user can decide, call `ask_user`.";

@@ -24,6 +24,10 @@ pub fn next_action(task: &Task, reader: &Reader) -> Told {
         None => format!("The task is {}. There is nothing more to do.", task.state()),
         _ if task.paused => format!("The user has paused the task. {stop}"),
         _ if has_asked(task, reader) => instructions::AFTER_ASKING.into(),
+        Some(turn @ Turn::User) => {
+            let id = &task.id;
+            format!("It is {turn}; `kahctl task review {id}` shows them what waits. {stop}")
+        }
         Some(turn) => format!("It is {turn}. {stop}"),
     };
     telling.end(text)

@@ -1,7 +1,7 @@
 //! The parts of an assignment that others wrote: the brief, what the user has said since, and objections.
 
 use kah_proto::text::{excerpt, quoted};
-use kah_proto::{ArtifactKind, BRIDGE_DIR, EventKind, Party, State, ValidationVerdict};
+use kah_proto::{ArtifactKind, BRIDGE_DIR, EventKind, Party, Question, State, ValidationVerdict};
 
 use super::reader::{Telling, key_of};
 use crate::workflow::{Event, Task, task_folder};
@@ -38,6 +38,9 @@ fn event_of_brief(task: &Task) -> Option<&Event> {
 
 /// Every note, answer and reason of the user's.
 pub fn users_words(telling: &mut Telling) -> Option<String> {
+    if has_just_begun(telling) {
+        return unread_notes(telling);
+    }
     let newest_brief = event_of_brief(telling.task);
     let is_wanted = |event: &Event| {
         let is_reason = matches!(
@@ -51,6 +54,16 @@ pub fn users_words(telling: &mut Telling) -> Option<String> {
         "What the user has said along the way, oldest first. It counts as part of the brief, also against the \
          design, and the later holds over the earlier.\n{list}"
     ))
+}
+
+/// Whether this is the result of the step with which the reader took up the assignment that it has just had.
+fn has_just_begun(telling: &Telling) -> bool {
+    let instructions = match telling.task.events.last().map(|event| &event.kind) {
+        Some(EventKind::BeginDesign) => "design",
+        Some(EventKind::StartImplementation) => "implement",
+        _ => return false,
+    };
+    telling.knew(instructions) && !telling.reader.has_asked
 }
 
 /// For a reader in the middle of its work.
@@ -105,11 +118,11 @@ fn label(task: &Task, index: usize) -> String {
     match &event.kind {
         EventKind::Answer { in_window } => {
             let mut earlier = task.events[..index].iter().rev();
-            let question = earlier.find_map(|event| match &event.kind {
-                EventKind::AskUser(asked) => Some(asked.question.as_str()),
+            let question = earlier.find_map(|earlier| match &earlier.kind {
+                EventKind::AskUser(asked) => Some(as_repeated(asked, event)),
                 _ => None,
             });
-            let question = excerpt(question.unwrap_or_default(), REPEATED_QUESTION_BYTES);
+            let question = question.unwrap_or_default();
             let source = if *in_window {
                 ", as the asker's window reported it"
             } else {
@@ -126,8 +139,20 @@ fn label(task: &Task, index: usize) -> String {
         EventKind::Edit { .. } => {
             "The user has rewritten the brief, which holds over all that came before".into()
         }
-        _ => "Note".into(),
+        _ => format!("Note, in `{}`", event.from.unwrap_or(event.to)),
     }
+}
+
+/// An answer in the user's own words, such as "the first one", may refer to the options.
+fn as_repeated(asked: &Question, answer: &Event) -> String {
+    let mut text = excerpt(&asked.question, REPEATED_QUESTION_BYTES).into_owned();
+    let mut options = asked.options.iter();
+    if !options.any(|option| Some(option.trim()) == answer.note.as_deref()) {
+        for line in asked.option_lines() {
+            text += &format!(" {}", excerpt(&line, REPEATED_QUESTION_BYTES));
+        }
+    }
+    text
 }
 
 /// The text after its label, or else where to read it.
@@ -181,7 +206,12 @@ fn objection(telling: &mut Telling, event: &Event) -> Option<String> {
         _ => "Check that every point has been answered",
     };
     let name = event.kind.name();
-    let label = format!("`{}` objected (`{name}`). {what_to_do}", event.actor);
+    let who = if event.actor == telling.reader.agent.into() {
+        "You".into()
+    } else {
+        format!("`{}`", event.actor)
+    };
+    let label = format!("{who} objected (`{name}`). {what_to_do}");
     let key = key_of(artifact);
     let was_known = telling.knew(&key);
     telling.give(key);
