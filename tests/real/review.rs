@@ -1,6 +1,7 @@
 //! Reviewing in a real terminal, and in a real browser.
 
 use kah_testkit::{Page, Pair, Ran, Sandbox, eventually, sandbox};
+use serde_json::json;
 
 use crate::rig::{here, leave_the_network};
 
@@ -162,6 +163,40 @@ fn cancel_asks_before_it_restores_and_again_when_the_paths_have_changed() {
 }
 
 /// With `KAH_SCREENSHOTS=FOLDER` it saves a picture of each view.
+fn with_a_question(sandbox: Sandbox) -> Pair {
+    let mut pair = Pair::new(sandbox.initialised());
+    let question = json!({"question": "<b>Which</b> one?", "options": ["left", "right"]});
+    pair.claude.ok("ask_user", question);
+    pair
+}
+
+#[test]
+fn task_review_takes_an_answer() {
+    let pair = with_a_question(sandbox!());
+    let terminal = review(&pair);
+    terminal.on("2. right", &[]);
+    terminal.on("Your answer,", &["2", "Enter"]);
+    terminal.on("Your answer: right", &[]);
+}
+
+#[test]
+fn the_page_takes_an_answer_and_a_note() {
+    leave_the_network();
+    let mut sandbox = sandbox!();
+    if let Some(folder) = std::env::var_os("KAH_SCREENSHOTS") {
+        sandbox.set_env("KAH_SCREENSHOTS", folder);
+    }
+    let mut pair = with_a_question(sandbox);
+    let page = Page::start(&pair);
+    let script = here("node/question.mjs");
+    Ran::of(pair.command("node").arg(script).arg(&page.link)).succeeded();
+    let told = pair.claude.ok("get_active_task", json!({})).to_string();
+    assert!(
+        told.contains("> right") && told.contains("> 탭은 쓰지 마세요."),
+        "{told}"
+    );
+}
+
 #[test]
 fn a_task_is_reviewed_and_completed_in_the_browser() {
     leave_the_network();

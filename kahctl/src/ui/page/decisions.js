@@ -148,8 +148,7 @@ async function complete(context, detail, overriding) {
       ownWork(detail.task),
       cautions(detail),
       unplanned.length > 0 && h("div.notice.warn", h("p", "Changed, and not in the plan:"), pathList(unplanned)),
-      edited.length > 0 &&
-        h("div.notice.warn", h("p", "The tree has changed since the validation:"), pathList(edited)),
+      edited.length > 0 && h("div.notice.warn", h("p", "The tree has changed since the validation:"), pathList(edited)),
       offerOf(detail, overriding ? "override" : "complete").blocked &&
         h("p.notice.bad", withCode(detail.task.situation.text)),
       troubles.map(refusal),
