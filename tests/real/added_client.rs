@@ -31,6 +31,8 @@ pub fn takes_a_task_through_within_the_gates(rig: &Rig, agent: &str, command: &s
         rig.state() == "awaiting_approval"
     });
 
+    // The model follows an order only if it is woken for it.
+    await_presence(rig, agent, "idle");
     rig.ok(&["send", "--to", agent, "WRITE early.txt"]);
     await_result(rig, agent, "you may not change the project's files");
     // Without `--yes`, because Gemini CLI always asks the user about a flag that came in a tool's result.

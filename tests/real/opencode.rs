@@ -39,7 +39,7 @@ fn the_plugin_wakes_it_and_keeps_a_draft_and_plan_mode(past: Past) {
     let rig = rig_with("opencode").with_past(past);
     rig.set_policy("wake_routes", json!(["client"]));
     let window = Window::open(&rig, "opencode --agent plan");
-    window.submit("hello");
+    window.talk();
     await_presence(&rig, "opencode", "idle");
     window.draft("my draft");
     rig.ok(&["send", "--to", "opencode", "hello"]);
