@@ -15,6 +15,8 @@ mod rivals;
 mod start;
 mod tree;
 
+use std::process::Command;
+
 const SECTIONS: &[(&str, fn())] = &[
     ("delivery", delivery::run),
     ("start", start::run),
@@ -37,10 +39,20 @@ fn main() {
     if arguments.first().is_some_and(|first| first == floor::RELAY) {
         return floor::relay(arguments.get(1));
     }
+    build_as_installed();
     for &(name, run) in SECTIONS {
         if arguments.is_empty() || arguments.iter().any(|wanted| wanted == name) {
             println!("\n{name}");
             run();
         }
     }
+}
+
+/// `cargo bench` builds the programs with the features that the tests' libraries turn on, such as Unicode tables, which
+/// make them larger and slower to start. This puts the programs that users get in their place.
+fn build_as_installed() {
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--release", "--locked", "--package", "kah"]);
+    build.current_dir(env!("CARGO_MANIFEST_DIR"));
+    assert!(build.status().unwrap().success(), "the build failed");
 }
