@@ -141,6 +141,23 @@ fn a_closed_window_gets_no_message_and_the_next_takes_over() {
     is_gated(&rig, &second);
 }
 
+/// The shared server keeps a closed window's conversation for about a minute.
+#[test]
+fn codex_goes_on_with_a_conversation_that_was_closed_a_moment_ago() {
+    let rig = Rig::new().trusting_hooks();
+    rig.create_task();
+    let first = Window::open(&rig, "codex");
+    first.talk();
+    first.close();
+
+    let second = Window::open(&rig, "codex resume --last");
+    second.await_text("Good morning");
+    eventually("it is back", || rig.windows("codex") == 1);
+    is_woken(&rig, &second);
+    is_gated(&rig, &second);
+    second.close();
+}
+
 #[test]
 fn codex_joins_a_project_in_which_it_ran_before_init() {
     let rig = Rig::new().trusting_hooks();
