@@ -14,12 +14,8 @@ pub fn run() {
     let Ok(earlier) = std::env::var("KAH_BENCH_RELEASE") else {
         return println!("  not measured: KAH_BENCH_RELEASE is not set");
     };
-    let sandboxes = || {
-        let theirs = Sandbox::new(&earlier, "home", "project");
-        [sandbox!().initialised(), theirs.initialised()]
-    };
+    let sandboxes = || [sandbox!(), Sandbox::new(&earlier, "home", "project")].map(with_copies);
 
-    // This comes first, because other processes of a build would share its pages.
     let mut pairs = sandboxes().map(Pair::without_task);
     if let [Some(ours), Some(theirs)] = pairs.each_mut().map(memory::after_1000_messages) {
         let times = ours / theirs;
@@ -47,6 +43,17 @@ pub fn run() {
     compare("hook, a small edit", 500, with_clients, |(claude, pair)| {
         start::hook(pair, claude, &event)
     });
+}
+
+/// How many of a program's pages Linux maps at a time depends on how its file came into the cache. That moves the memory
+/// of one and the same build by a tenth, so both builds are run from fresh copies.
+fn with_copies(mut sandbox: Sandbox) -> Sandbox {
+    let folder = sandbox.root.join("bin");
+    for name in ["kahctl", "kahd"] {
+        std::fs::copy(sandbox.kahctl.with_file_name(name), folder.join(name)).unwrap();
+    }
+    sandbox.kahctl = folder.join("kahctl");
+    sandbox.initialised()
 }
 
 /// `builds` has what `measure` needs of this build, and then of the earlier one.
