@@ -70,6 +70,12 @@ impl Registry {
         live.cloned().collect()
     }
 
+    /// Whether a client that kah knows has joined under another name than `agent`.
+    pub fn has_known_client_besides(&self, agent: Agent) -> bool {
+        let mut members = self.0.iter();
+        members.any(|member| member.is_known_client && member.agent != agent)
+    }
+
     /// The members that the process descends from, the nearest first, and then those whose marks it carries.
     pub fn members_behind(&self, pid: u32, marks: &Marks) -> Vec<Member> {
         if self.0.is_empty() {

@@ -107,6 +107,10 @@ impl Project {
     /// An agent must not start a shim under another name, and so review its own work unseen. A script is no agent in
     /// this sense, and may play several.
     pub(super) fn require_own_name(&self, caller: &Caller, join: &Join) -> Result<()> {
+        // This spares the first join a walk through the process's ancestors.
+        if !self.daemon.registry().has_known_client_besides(join.agent) {
+            return Ok(());
+        }
         // Such a mark is in the environment of the client's own shim too, and does not tell two of its windows apart.
         let mut marks = caller.marks.clone();
         for rule in &join.client.marks {
