@@ -3,7 +3,7 @@ use std::fmt::{self, Display};
 use bincode::{Decode, Encode};
 use serde::Serialize;
 
-use crate::Change;
+use crate::{Change, Party, naming_task};
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
@@ -70,6 +70,12 @@ impl Refusal {
 
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(Code::InvalidInput, message, hint)
+    }
+
+    /// Puts the task's id into the commands that the hint suggests.
+    pub fn for_task(self, id: &str, reader: Party) -> Self {
+        let hint = naming_task(&self.hint, id, reader);
+        Self { hint, ..self }
     }
 
     pub fn with_paths(self, paths: Vec<Change>) -> Self {

@@ -67,18 +67,7 @@ fn a_closed_pipe_is_quiet() {
 fn korean_columns_align() {
     let sandbox = project();
     for slot in ["검색", "abcd"] {
-        sandbox.ok(&[
-            "task",
-            "create",
-            "--type",
-            "greenfield",
-            "--title",
-            "t",
-            "--goal",
-            "g",
-            "--slot",
-            slot,
-        ]);
+        sandbox.ok(&[&CREATE_TASK[..], &["--slot", slot]].concat());
     }
     let list = sandbox.ok(&["task", "list"]);
     assert!(

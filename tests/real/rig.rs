@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use kah_testkit::{Ran, Sandbox, Shim, sandbox};
+use kah_testkit::{Ran, Sandbox, Shim, sandbox, task_create};
 use serde_json::{Value, json};
 
 use crate::model::{ASSIGNMENT, FROM_USER, Model, Turn};
@@ -171,16 +171,7 @@ impl Rig {
     }
 
     pub fn create_task_titled(&self, title: &str) -> String {
-        let created = self.json(&[
-            "task",
-            "create",
-            "--type",
-            "greenfield",
-            "--title",
-            title,
-            "--goal",
-            "Add it.",
-        ]);
+        let created = self.json(&task_create(title, "Add it."));
         created["task"]["id"].as_str().unwrap().into()
     }
 

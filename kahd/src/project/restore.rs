@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use kah_proto::{Action, Party, Refusal, Restoration, Result, naming_task};
+use kah_proto::{Action, Party, Refusal, Restoration, Result};
 
 use super::steps::StepCall;
 use super::{Project, in_background};
@@ -32,10 +32,7 @@ impl Project {
             return Ok(report);
         }
 
-        let named = |mut refusal: Refusal| {
-            refusal.hint = naming_task(&refusal.hint, &task.id, Party::User);
-            refusal
-        };
+        let named = |refusal: Refusal| refusal.for_task(&task.id, Party::User);
         let step = self
             .work_out(&call, &task, Party::User)
             .await

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kah_proto::{Agent, DeliveryOutcome, Party, Presence, TaskReply, TaskView, naming_task};
+use kah_proto::{Agent, DeliveryOutcome, Party, Presence, TaskReply, TaskView};
 
 use super::Project;
 use super::caller::Seat;
@@ -81,10 +81,7 @@ impl Project {
                     look.changes = tree.changes;
                     look.git_activity = tree.git_activity;
                 }
-                Err(mut refusal) => {
-                    refusal.hint = naming_task(&refusal.hint, &task.id, Party::User);
-                    look.failure = Some(refusal);
-                }
+                Err(refusal) => look.failure = Some(refusal.for_task(&task.id, Party::User)),
             }
         }
         look.implementing_slot = self.tasks.borrow().implementing_besides(&task.slot);

@@ -262,8 +262,7 @@ impl Project {
 
     /// Tells the slot, and makes the refusal fit in a result.
     pub(super) fn refused(self: &Rc<Self>, task: &Task, actor: Party, refusal: Refusal) -> Refusal {
-        let mut refusal = payloads::cut_paths(&self.store, refusal);
-        refusal.hint = naming_task(&refusal.hint, &task.id, actor);
+        let refusal = payloads::cut_paths(&self.store, refusal).for_task(&task.id, actor);
         let event = Event::StepRefused {
             actor,
             refusal: refusal.clone(),

@@ -48,9 +48,7 @@ impl Slot {
         let (Some(task), Some(session)) = (&self.task, self.session(connection)) else {
             return false;
         };
-        let is_worker = task
-            .worker()
-            .is_some_and(|(agent, _)| agent == session.agent);
+        let is_worker = task.is_worker(session.agent);
         let Some(holder) = self.holder(session.agent).filter(|_| is_worker) else {
             return false;
         };

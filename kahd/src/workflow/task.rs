@@ -124,6 +124,10 @@ impl Task {
         Some((self.cast.agent(role), role))
     }
 
+    pub fn is_worker(&self, agent: Agent) -> bool {
+        self.worker().is_some_and(|(worker, _)| worker == agent)
+    }
+
     /// Before the work is undone: who may still add to it. A paused agent may be in the middle of a command.
     pub fn agent_to_stop(&self, has_work: bool) -> Option<Agent> {
         let role = role_in(self.state())?;

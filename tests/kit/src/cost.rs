@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{FakeClient, Sandbox, design};
+use crate::{FakeClient, Sandbox, design, task_create};
 
 const BRIEF: &str = "Add a third line to src/lib.txt. It must say `three`, come after the two lines that are there, \
     and end with a line feed. Leave the first two lines exactly as they are, and add no other file.";
@@ -67,16 +67,7 @@ pub fn cost_of_a_clean_task(sandbox: &Sandbox, has_hooks: bool) -> Cost {
         cost: Cost::default(),
     });
     let title = "Add a third line";
-    sandbox.ok(&[
-        "task",
-        "create",
-        "--type",
-        "greenfield",
-        "--title",
-        title,
-        "--goal",
-        BRIEF,
-    ]);
+    sandbox.ok(&task_create(title, BRIEF));
     let mut design = design();
     design["acceptance_criteria"] = json!([
         {"id": "AC1", "text": "The line is there.", "check": "grep -qx three src/lib.txt"},

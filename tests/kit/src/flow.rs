@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::{Sandbox, Shim};
+use crate::{Sandbox, Shim, task_create};
 
 pub fn design() -> Value {
     json!({
@@ -53,16 +53,7 @@ impl Pair {
     }
 
     pub fn create_task(&mut self) {
-        let created = self.json(&[
-            "task",
-            "create",
-            "--type",
-            "greenfield",
-            "--title",
-            "Third line",
-            "--goal",
-            "Add it.",
-        ]);
+        let created = self.json(&task_create("Third line", "Add it."));
         self.id = created["task"]["id"].as_str().unwrap().into();
     }
 

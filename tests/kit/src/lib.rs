@@ -22,16 +22,20 @@ pub use sandbox::{Ran, Sandbox};
 pub use shim::Shim;
 
 /// The arguments that create a task, for tests to which its title and goal do not matter.
-pub const CREATE_TASK: [&str; 8] = [
-    "task",
-    "create",
-    "--type",
-    "greenfield",
-    "--title",
-    "t",
-    "--goal",
-    "g",
-];
+pub const CREATE_TASK: [&str; 8] = task_create("t", "g");
+
+pub const fn task_create<'a>(title: &'a str, goal: &'a str) -> [&'a str; 8] {
+    [
+        "task",
+        "create",
+        "--type",
+        "greenfield",
+        "--title",
+        title,
+        "--goal",
+        goal,
+    ]
+}
 
 /// How long a test waits for an event before it fails. It is never a measure of speed.
 pub const TIMEOUT: Duration = Duration::from_secs(60);

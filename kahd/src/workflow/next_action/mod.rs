@@ -34,15 +34,14 @@ pub fn next_action(task: &Task, reader: &Reader) -> Told {
 }
 
 fn has_asked(task: &Task, reader: &Reader) -> bool {
-    let is_worker = task
-        .worker()
-        .is_some_and(|(agent, _)| agent == reader.agent);
-    is_worker && task.open_question().is_some()
+    task.is_worker(reader.agent) && task.open_question().is_some()
 }
 
 /// What the user has added to the brief, and `reader` has not been given. `None` unless it is working on the task.
 pub fn unread_notes(task: &Task, reader: &Reader) -> Option<Told> {
-    task.worker().filter(|(agent, _)| *agent == reader.agent)?;
+    if !task.is_worker(reader.agent) {
+        return None;
+    }
     let mut telling = Telling::new(task, reader);
     let text = words::unread_notes(&mut telling)?;
     Some(telling.end(text))
